@@ -1,0 +1,141 @@
+"""What a model is: one `request` method over messages that belong to no provider."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, PositiveInt
+
+from brains.tokens import estimate_tokens
+
+OnText = Callable[[str], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A call that a model asks for. `error` says why its arguments could not be read, if so."""
+
+    name: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    id: str = ""
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One entry of a prompt. A `tool` turn answers the call that `call_id` names."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str = ""
+    native: Any = None
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """A tool as a model sees it; `parameters` is a JSON Schema."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call to a model. With `schema`, the reply's text is to be JSON that fits it."""
+
+    turns: tuple[Turn, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    schema: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens of one call. `input` includes those that were `cached`."""
+
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's answer.
+
+    `native` is JSON that the provider wants back with this turn, such as signed thinking. It is
+    returned within the cycle and never carried into another.
+    """
+
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    usage: Usage = Usage()
+    thinking: str = ""
+    truncated: bool = False
+    native: Any = None
+
+
+class ModelError(Exception):
+    """This request failed, and sending it again would not help."""
+
+
+class ModelUnavailable(ModelError):
+    """The model cannot answer now. The work waits, for `retry_after` seconds if the server said so."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class ModelRefused(ModelError):
+    """No request will work until a person acts: a wrong key, a spent quota, an unknown model."""
+
+
+class Model(ABC):
+    """A provider. It makes one attempt for each request: waiting and retrying are the runtime's job."""
+
+    class Options(BaseModel):
+        """The keys that a provider takes in YAML. Declare secrets as `SecretStr`."""
+
+        model_config = ConfigDict(extra="forbid", frozen=True)
+
+        context: PositiveInt | None = None
+        max_tokens: PositiveInt | None = None
+
+    concurrency = 8
+    """How many requests it takes at once, unless the config says otherwise."""
+
+    small = False
+    """Whether it needs narrow questions, one at a time, in place of a free choice of tools."""
+
+    def __init__(self, options: Options | None = None) -> None:
+        """Keep this cheap: no download, no connection, no heavy import."""
+        self.options = options or self.Options()
+
+    @property
+    def context(self) -> int:
+        """Tokens that prompt and reply may take together."""
+        return self.options.context or 8192
+
+    @property
+    def max_tokens(self) -> int:
+        """Tokens of the context that are kept free for the reply."""
+        return self.options.max_tokens or min(4096, self.context // 4)
+
+    @abstractmethod
+    async def request(self, request: Request, on_text: OnText) -> Reply:
+        """Answer, and pass each piece of the reply's text to `on_text` as it arrives."""
+
+    def count_tokens(self, text: str) -> int:
+        return estimate_tokens(text)
+
+    def body(self, request: Request) -> dict[str, Any] | None:
+        """The JSON that `request` sends to a server, if it sends any. Traces show it."""
+        return None
+
+    async def open(self) -> None:  # noqa: B027
+        """Get ready, once, before the first request: download, load, import."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release what `open` took."""

@@ -1,0 +1,1 @@
+"""What a model can call: the memory tools, functions, files and MCP servers."""

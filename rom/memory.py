@@ -1,0 +1,117 @@
+"""The ROM: named values in scopes."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+import trio
+
+from rom.feed import Feed, catch_up
+from rom.snapshot import Snapshot
+from rom.source import Source
+from rom.text import as_text
+
+START_WAIT = 2.0
+"""The most seconds that `run` waits for first values."""
+
+_ORDER = {"fixed": 0, "set": 1, "polled": 2, "eager": 2, "clock": 3}
+
+
+class ROM:
+    """Values for the swarm (scope ""), an agent ("Ops") or one brain ("Ops:Reporter").
+
+    Use it from the trio thread only.
+    """
+
+    def __init__(self, clock: Callable[[], datetime] | None = None) -> None:
+        self._clock = clock or (lambda: datetime.now(UTC))
+        self._feeds: dict[str, dict[str, Feed]] = {}
+        self._set: dict[str, dict[str, str]] = {}
+        self._nursery: trio.Nursery | None = None
+        self._on_change: Callable[[str, str], None] | None = None
+
+    def add(self, name: str, source: Source, scope: str = "") -> None:
+        """Take a value from a source."""
+        feeds = self._feeds.setdefault(scope, {})
+        if name in feeds:
+            raise ValueError(f"ROM already has a source named {name!r} here: choose another name, or use set")
+        feeds[name] = Feed(name, source, self._clock)
+        self._follow(feeds[name], scope)
+
+    def set(self, name: str, value: str, scope: str = "") -> None:
+        """Give a value, which hides a source of that name in that scope until `unset`."""
+        before = self._value(name, scope)
+        self._set.setdefault(scope, {})[name] = as_text(value)
+        if self._value(name, scope) != before:
+            self._changed(name, scope)
+
+    def unset(self, name: str, scope: str = "") -> None:
+        """Undo `set`, if there was one."""
+        before = self._value(name, scope)
+        self._set.get(scope, {}).pop(name, None)
+        if self._value(name, scope) != before:
+            self._changed(name, scope)
+
+    async def run(
+        self,
+        on_change: Callable[[str, str], None] | None = None,
+        task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
+    ) -> None:
+        """Keep the values current until cancelled, calling `on_change(name, scope)` for each change."""
+        try:
+            async with trio.open_nursery() as self._nursery:
+                feeds = [(feed, scope) for scope, named in self._feeds.items() for feed in named.values()]
+                followed = [feed for feed, scope in feeds if self._follow(feed, scope)]
+                with trio.move_on_after(START_WAIT):
+                    for feed in followed:
+                        await feed.first_read.wait()
+                self._on_change = on_change
+                task_status.started()
+                await trio.sleep_forever()
+        finally:
+            self._nursery = self._on_change = None
+
+    async def snapshot(self, *scopes: str) -> Snapshot:
+        """The swarm's values, overridden by those of each scope in turn."""
+        entries: dict[str, Feed | str] = {}
+        for scope in ("", *scopes):
+            entries.update(self._feeds.get(scope, ()))
+            entries.update(self._set.get(scope, ()))
+        feeds = [entry for entry in entries.values() if isinstance(entry, Feed)]
+        await self._refresh(feeds)
+        ordered = sorted(entries.items(), key=lambda item: _ORDER[_kind(item[1])])
+        return Snapshot(
+            {name: entry if isinstance(entry, str) else entry.value for name, entry in ordered},
+            stale=[feed.name for feed in feeds if feed.stale],
+            changing=[feed.name for feed in feeds if feed.source.kind != "fixed"],
+        )
+
+    async def _refresh(self, feeds: list[Feed]) -> None:
+        if self._nursery and (eager := [feed for feed in feeds if feed.source.kind == "eager"]):
+            await catch_up(eager)
+        for feed in feeds:
+            kind = feed.source.kind
+            settled = kind == "fixed" and not feed.stale
+            if kind == "clock" or not (self._nursery or settled):
+                await feed.read()
+
+    def _follow(self, feed: Feed, scope: str) -> bool:
+        def changed() -> None:
+            if feed.name not in self._set.get(scope, ()):
+                self._changed(feed.name, scope)
+
+        if not self._nursery or feed.source.kind == "clock":
+            return False
+        self._nursery.start_soon(feed.follow, changed, name=f"rom {feed.name}")
+        return True
+
+    def _value(self, name: str, scope: str) -> str | None:
+        feed = self._feeds.get(scope, {}).get(name)
+        return self._set.get(scope, {}).get(name, feed.value if feed else None)
+
+    def _changed(self, name: str, scope: str) -> None:
+        if self._on_change:
+            self._on_change(name, scope)
+
+
+def _kind(entry: Feed | str) -> str:
+    return "set" if isinstance(entry, str) else entry.source.kind

@@ -1,0 +1,136 @@
+"""A typed Python function as a tool."""
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints, overload
+
+import docstring_parser
+import pydantic_core
+import trio
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+
+from brains.models.base import ToolSpec
+from brains.tools.base import Tool, ToolError
+
+if TYPE_CHECKING:
+    from brains.cycle import Cycle
+
+Function = Callable[..., Any]
+
+
+@overload
+def tool(function: Function, /, *, name: str = ..., idempotent: bool = ..., timeout: float = ...) -> Tool: ...
+@overload
+def tool(*, name: str = ..., idempotent: bool = ..., timeout: float = ...) -> Callable[[Function], Tool]: ...
+def tool(
+    function: Function | None = None,
+    /,
+    *,
+    name: str = "",
+    idempotent: bool = False,
+    timeout: float = Tool.timeout,
+) -> Tool | Callable[[Function], Tool]:
+    """Make a tool of a function, whose types and docstring tell the model how to call it.
+
+    A first parameter named `cycle` receives the running cycle. Say `idempotent=True` if the function
+    may safely run again after a crash cut it off.
+    """
+    if function is None:
+        return lambda function: tool(function, name=name, idempotent=idempotent, timeout=timeout)
+    if not callable(function):
+        raise TypeError(f"@tool takes keywords only: write @tool(name={function!r})")
+    name = name or getattr(function, "__name__", "")
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise TypeError(f"Models cannot call a tool named {name!r}: give @tool(name=...) a plain ASCII name.")
+
+    parameters = list(inspect.signature(function).parameters.values())
+    takes_cycle = bool(parameters) and parameters[0].name == "cycle"
+    if takes_cycle and not inspect.iscoroutinefunction(function):
+        raise TypeError(f"Tool {name} takes the cycle, so it must be async: write `async def`.")
+    arguments = _Arguments(name, function, parameters[1:] if takes_cycle else parameters)
+
+    async def run(cycle: "Cycle", given: dict[str, Any]) -> str:
+        leading = [cycle] if takes_cycle else []
+        result = await _call(partial(function, *leading, **arguments.validate(given)))
+        return result if isinstance(result, str) else pydantic_core.to_json(result, fallback=str).decode()
+
+    return Tool(arguments.spec, run, outside=not takes_cycle, idempotent=idempotent, timeout=timeout)
+
+
+async def _call(function: Callable[[], Any]) -> Any:
+    if inspect.iscoroutinefunction(function):
+        return await function()
+    # A limiter of its own, since a thread that hangs would keep a place in trio's shared one for ever.
+    limiter = trio.CapacityLimiter(1)
+    # In a list, because trio refuses a coroutine as a thread's result and a plain wrapper may return one.
+    [result] = await trio.to_thread.run_sync(lambda: [function()], abandon_on_cancel=True, limiter=limiter)
+    return await result if inspect.isawaitable(result) else result
+
+
+class _Arguments:
+    """A function's parameters, as a schema for the model and a check on what it sends."""
+
+    def __init__(self, name: str, function: Function, parameters: list[inspect.Parameter]) -> None:
+        # Fields are numbered, because pydantic keeps names such as `json` and `schema` for itself.
+        self._names = {f"field{n}": parameter.name for n, parameter in enumerate(parameters)}
+        fields: dict[str, Any] = {
+            field: _field(name, function, parameter)
+            for field, parameter in zip(self._names, parameters, strict=True)
+        }
+        config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+        try:
+            self._model: type[BaseModel] = create_model(name, __config__=config, **fields)
+            schema = _without_titles(self._model.model_json_schema())
+        except PydanticUserError as error:
+            raise TypeError(
+                f"Tool {name} has a parameter that JSON cannot carry: use str, numbers, bool, lists, "
+                "dicts, enums, dataclasses or pydantic models."
+            ) from error
+        doc = docstring_parser.parse(inspect.getdoc(function) or "")
+        for described in doc.params:
+            if described.description and described.arg_name in schema["properties"]:
+                schema["properties"][described.arg_name].setdefault("description", described.description)
+        self.spec = ToolSpec(name, (doc.description or "").strip(), schema)
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        try:
+            values = self._model.model_validate(given)
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            takes = ", ".join(self._names.values()) or "no arguments"
+            raise ToolError(f"Wrong arguments. {faults}. {self.spec.name} takes: {takes}.") from None
+        return {name: getattr(values, field) for field, name in self._names.items()}
+
+
+def _field(name: str, function: Function, parameter: inspect.Parameter) -> tuple[Any, Any]:
+    if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+        raise TypeError(f"Tool {name} cannot take `{parameter}`: a model passes each argument by its name.")
+    if parameter.annotation is parameter.empty:
+        raise TypeError(f"Tool {name} needs a type for each parameter: write `{parameter.name}: str`, say.")
+    # Resolved one by one, since the annotations of `cycle` and of the result need not resolve.
+    holder = type("Holder", (), {"__annotations__": {"it": parameter.annotation}})
+    try:
+        namespace = getattr(inspect.unwrap(function), "__globals__", {})
+        annotation = get_type_hints(holder, namespace, include_extras=True)["it"]
+    except NameError as error:
+        raise TypeError(f"Tool {name}, parameter {parameter.name}: {error}. Import it at the top.") from None
+    default = ... if parameter.default is parameter.empty else parameter.default
+    return Annotated[annotation, Field(alias=parameter.name)], default
+
+
+def _without_titles(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_without_titles(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    compact = {}
+    for key, value in schema.items():
+        if key in ("properties", "$defs"):
+            compact[key] = {name: _without_titles(inner) for name, inner in value.items()}
+        elif key != "title":
+            compact[key] = (
+                value if key in ("default", "const", "enum", "examples") else _without_titles(value)
+            )
+    return compact

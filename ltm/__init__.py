@@ -1,0 +1,22 @@
+"""The shared long-term memory: versioned, searchable, and readable as it stood at any moment."""
+
+from ltm.errors import Conflict, InvalidInput, NotFound, StoreError
+from ltm.ids import MemId
+from ltm.records import Block, Event, Hit, Hits, Memory
+from ltm.search import Embedder
+from ltm.store import LTM
+
+__all__ = [
+    "LTM",
+    "Block",
+    "Conflict",
+    "Embedder",
+    "Event",
+    "Hit",
+    "Hits",
+    "InvalidInput",
+    "MemId",
+    "Memory",
+    "NotFound",
+    "StoreError",
+]

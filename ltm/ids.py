@@ -1,0 +1,114 @@
+"""MemIds: how a memory, or one version of it, is named."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from itertools import groupby
+
+from ltm.errors import InvalidInput
+
+EOT = "\x04"
+MAX_NAME = 120
+
+_PLAIN = re.compile(rf"[\w.-]{{1,{MAX_NAME}}}", re.ASCII)
+_VERSION = re.compile(r"-?[0-9]{1,15}")
+_DELIMITED = re.compile(rf"{EOT}([^{EOT}\s]{{5,400}})(?={EOT})")
+
+
+@dataclass(frozen=True, slots=True)
+class MemId:
+    """`Agent:Brain:Name`, with an optional version. 0 is the latest, and -1 the one before it."""
+
+    agent: str
+    brain: str
+    name: str
+    version: int | None = None
+
+    def __post_init__(self) -> None:
+        for part in (self.agent, self.brain, self.name):
+            if not is_name(part):
+                raise InvalidInput(
+                    f"{part[:40]!r} cannot be part of a MemId. Use 1 to {MAX_NAME} letters, digits, "
+                    "'_', '-' or '.', as in Ops:Shared:Count."
+                )
+
+    @classmethod
+    def parse(cls, text: str) -> "MemId":
+        """Read an id, with or without its EOT characters."""
+        return cls(*_split(text))
+
+    @classmethod
+    def find_all(cls, text: str) -> list["MemId"]:
+        """The delimited ids in a text, in order."""
+        found = []
+        position = 0
+        while match := _DELIMITED.search(text, position):
+            position = match.end()
+            try:
+                found.append(cls.parse(match[1]))
+            except InvalidInput:
+                continue
+            position += 1
+        return found
+
+    def __str__(self) -> str:
+        bare = f"{self.agent}:{self.brain}:{self.name}"
+        return bare if self.version is None else f"{bare}:{self.version}"
+
+    @property
+    def delimited(self) -> str:
+        """The form for prompts and links."""
+        return f"{EOT}{self}{EOT}"
+
+    @property
+    def latest(self) -> "MemId":
+        """This id without its version."""
+        return self if self.version is None else self.at(None)
+
+    def at(self, version: int | None) -> "MemId":
+        return MemId(self.agent, self.brain, self.name, version)
+
+
+def as_id(id: MemId | str) -> MemId:
+    """An id as a caller gave it. The name is only a suggestion, so it is cleaned and not refused."""
+    if isinstance(id, MemId):
+        return id
+    agent, brain, name, version = _split(id)
+    return MemId(agent, brain, clean_name(name), version)
+
+
+def key_of(id: MemId) -> str:
+    """What all spellings and versions of one memory's id have in common."""
+    return fold(f"{id.agent}:{id.brain}:{id.name}")
+
+
+def fold(name: str) -> str:
+    return name.lower() if name.isascii() else unicodedata.normalize("NFKC", name).casefold()
+
+
+def is_name(text: str) -> bool:
+    return bool(_PLAIN.fullmatch(text)) or (0 < len(text) <= MAX_NAME and all(map(_fits_name, text)))
+
+
+def clean_name(suggestion: str) -> str:
+    """Make a name of any text: "what I did" becomes WhatIDid."""
+    if is_name(suggestion):
+        return suggestion
+    words = ["".join(run) for fits, run in groupby(suggestion[: MAX_NAME * 4], _fits_name) if fits]
+    name = words[0] if len(words) == 1 else "".join(word[0].upper() + word[1:] for word in words)
+    return name[:MAX_NAME] or "Memory"
+
+
+def _fits_name(character: str) -> bool:
+    return character in "_-." or unicodedata.category(character)[0] in "LMN"
+
+
+def _split(text: str) -> tuple[str, str, str, int | None]:
+    if not isinstance(text, str):
+        raise InvalidInput(f"A MemId is needed, not a {type(text).__name__}. For a memory, pass its .id.")
+    match text.strip().strip(EOT + "␄").split(":", 4):
+        case [agent, brain, name] if name:
+            return agent, brain, name, None
+        case [agent, brain, name, version] if name and _VERSION.fullmatch(version):
+            return agent, brain, name, int(version)
+    raise InvalidInput(f"{text[:80]!r} is not a MemId. Write Agent:Brain:Name, or Agent:Brain:Name:3.")

@@ -1,0 +1,93 @@
+"""What the store returns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from ltm.ids import MemId
+
+Tier = Literal["fading", "salient", "gone"]
+BlockKind = Literal["user", "assistant", "cognition", "tool_call", "tool_result", "system"]
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """One version of a memory. `tier` and `expires_at` are as they stood at the instant of the read."""
+
+    id: MemId
+    text: str
+    meta: dict[str, Any] = field(hash=False)
+    tier: Tier
+    expires_at: datetime | None
+    keyword: str | None
+    author: str
+    cycle: int | None
+    commit: int
+    committed_at: datetime
+
+    @property
+    def version(self) -> int:
+        assert self.id.version is not None
+        return self.id.version
+
+    @property
+    def links(self) -> list[MemId]:
+        return MemId.find_all(self.text)
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that happened to a memory, and the tier that it left it in.
+
+    `block` is the turn that caused it. Nobody writes an `expire`, so that has no `commit`.
+    """
+
+    id: MemId
+    kind: Literal["mention", "pin", "forget", "unforget", "expire", "erase"]
+    cause: str
+    tier: Tier
+    expires_at: datetime | None
+    author: str
+    cycle: int | None
+    block: int | None
+    commit: int | None
+    committed_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """One entry of the timeline. A turn has a `thread`; the other steps of a cycle have none."""
+
+    id: int
+    thread: str | None
+    parent: int | None
+    kind: BlockKind
+    speaker: str
+    recipient: str | None
+    text: str
+    at: datetime
+    cycle: int | None
+    step: int | None
+    git: str | None
+    commit: int
+    committed_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Hit(Generic[Item]):
+    """A search result. `why` holds the parts that add up to `score`."""
+
+    item: Item
+    score: float
+    why: dict[str, float] = field(hash=False)
+
+
+class Hits(list[Hit[Item]]):
+    """Results, best first. `pending` counts the texts that were not yet embedded."""
+
+    def __init__(self, hits: Iterable[Hit[Item]] = (), pending: int = 0) -> None:
+        super().__init__(hits)
+        self.pending = pending

@@ -1,0 +1,213 @@
+"""`LTM`: the shared store, as its users see it."""
+
+import builtins
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Self
+from weakref import WeakValueDictionary
+
+from ltm.backend import erasure, memories, tiers, versions
+from ltm.backend.database import Transaction
+from ltm.backend.memories import Filter
+from ltm.backend.opening import Durability, open_database
+from ltm.backend.versions import Author
+from ltm.batch import Batch
+from ltm.errors import Conflict
+from ltm.ids import MemId, as_id, key_of
+from ltm.limits import checked_label, checked_text
+from ltm.records import Event, Hits, Memory, Tier
+from ltm.search import WAIT, Embedder, Engine, Mode
+from ltm.timeline import Timeline
+from ltm.times import AsOf, Clock
+
+
+class LTM:
+    """A copy-on-write memory that threads and processes may share.
+
+    Every write returns once it is on disk. Every read takes `as_of`, a time or a commit number, and
+    then sees the store as it stood. Writes are signed `author`, unless a call names another.
+    """
+
+    def __init__(
+        self,
+        location: str | os.PathLike[str],
+        *,
+        embedder: "Embedder | str | os.PathLike[str] | None" = None,
+        clock: Clock | None = None,
+        author: str = "user",
+        fade_after: timedelta = tiers.FADE_AFTER,
+        durability: Durability = "full",
+        cache_mb: int = 64,
+        workspace: str | os.PathLike[str] = ".",
+    ) -> None:
+        self._author = Author(checked_label(author, "author"))
+        self._fade_after = fade_after
+        self._queues: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
+        self._queueing = threading.Lock()
+        self._db = open_database(location, clock, Path(workspace).resolve(), durability, cache_mb)
+        try:
+            self._engine = Engine(self._db, embedder)
+        except BaseException:
+            self._db.close()
+            raise
+        self.timeline = Timeline(self._db, self._engine)
+
+    def create(
+        self,
+        id: MemId | str,
+        text: str,
+        *,
+        meta: dict[str, Any] | None = None,
+        rename: bool = False,
+        author: str | None = None,
+    ) -> Memory:
+        """Store a new, salient memory. A taken id is a `Conflict`, or with `rename` gets a number."""
+        target, by = as_id(id), self._by(author)
+        return self._db.write(lambda tx: versions.create(tx, target, text, by, meta, rename))
+
+    def update(
+        self,
+        id: MemId | str,
+        text: str | None = None,
+        *,
+        meta: dict[str, Any] | None = None,
+        author: str | None = None,
+    ) -> Memory:
+        """Add a version. If `id` has a version that is no longer the latest, raise `Conflict`."""
+        target, by = as_id(id), self._by(author)
+        return self._db.write(lambda tx: versions.update(tx, target, text, by, meta))
+
+    def modify(self, id: MemId | str, change: Callable[[str], str], *, author: str | None = None) -> Memory:
+        """Replace the latest text with `change(text)`. That runs again if another write came between."""
+        target = as_id(id)
+        versions.refuse_relative(target)
+        with self._queueing:
+            queue = self._queues.setdefault(key_of(target), threading.RLock())
+        with queue:
+            while True:
+                current = self.get(target.latest)
+                text = checked_text(change(current.text), "result of the function given to modify")
+                with suppress(Conflict):
+                    return self.update(current.id, text, author=author)
+
+    def batch(self, *, author: str | None = None) -> Batch:
+        """Creates and updates that commit as one: `with store.batch() as batch: ...`."""
+        return Batch(self._db, self._by(author))
+
+    def get(self, id: MemId | str, *, as_of: AsOf = None) -> Memory:
+        return self._db.read(lambda tx: memories.get(tx, as_id(id), as_of))
+
+    def history(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Memory]:
+        """Every version, oldest first, even of a memory that is gone."""
+        return self._db.read(lambda tx: memories.history(tx, as_id(id), as_of))
+
+    def events(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Event]:
+        """What has moved a memory between tiers, oldest first."""
+        return self._db.read(lambda tx: tiers.events(tx, as_id(id), as_of))
+
+    def backlinks(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Memory]:
+        """The live memories whose text links to this one."""
+        return self._db.read(lambda tx: memories.backlinks(tx, as_id(id), as_of))
+
+    def list(
+        self,
+        *,
+        agent: str | None = None,
+        brain: str | None = None,
+        author: str | None = None,
+        tier: Tier | None = None,
+        meta: dict[str, Any] | None = None,
+        as_of: AsOf = None,
+        after: MemId | str | None = None,
+        limit: int | None = None,
+    ) -> builtins.list[Memory]:
+        """Latest versions in the order of their ids. For the next page, pass the last id as `after`."""
+        only, start = Filter(agent, brain, author, tier, meta), None if after is None else as_id(after)
+        return self._db.read(lambda tx: memories.listing(tx, only, as_of, start, limit))
+
+    def search(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        agent: str | None = None,
+        brain: str | None = None,
+        author: str | None = None,
+        tier: Tier | None = None,
+        meta: dict[str, Any] | None = None,
+        all_versions: bool = False,
+        as_of: AsOf = None,
+        mode: Mode = "hybrid",
+        wait: float = WAIT,
+    ) -> Hits[Memory]:
+        """The `k` best matches among those that pass the filters, after up to `wait` s for embedding."""
+        only = Filter(agent, brain, author, tier, meta, all_versions)
+        return self._engine.search_memories(query, k, only, as_of, mode, wait)
+
+    def similar(
+        self,
+        id: MemId | str,
+        k: int = 10,
+        *,
+        agent: str | None = None,
+        as_of: AsOf = None,
+        wait: float = WAIT,
+    ) -> Hits[Memory]:
+        """The other memories that are closest in meaning to this one."""
+        return self._engine.similar(self.get(id, as_of=as_of), k, Filter(agent), as_of, wait)
+
+    def mention(self, id: MemId | str, text: str, *, author: str | None = None) -> Memory:
+        """Report a fact under the keyword that is `id`'s name. Said once it fades; said again it stays."""
+        target, by = as_id(id), self._by(author)
+        return self._db.write(lambda tx: tiers.mention(tx, target, text, by, self._fade_after))
+
+    def pin(self, id: MemId | str, *, author: str | None = None) -> Memory:
+        """Make a memory salient."""
+        return self._db.write(lambda tx: tiers.pin(tx, as_id(id), self._by(author)))
+
+    def forget(self, id: MemId | str, *, author: str | None = None) -> None:
+        """Hide a memory, and the exchanges that stated it, from every brain. Its history stays."""
+        self._db.write(lambda tx: tiers.forget(tx, as_id(id), self._by(author)))
+
+    def unforget(self, id: MemId | str, *, author: str | None = None) -> Memory:
+        """Bring back a forgotten or expired memory, as salient."""
+        return self._db.write(lambda tx: tiers.unforget(tx, as_id(id), self._by(author)))
+
+    def erase(self, id: MemId | str, *, author: str | None = None) -> builtins.list[MemId]:
+        """Destroy the text of every version, of its source turns, and of the cycles that saw them.
+
+        Returns the other memories that came from those turns and cycles, as they may repeat it.
+        """
+
+        def erase(tx: Transaction) -> builtins.list[MemId]:
+            erased = erasure.erase(tx, as_id(id), self._by(author))
+            self._engine.erase(tx, erased.versions, erased.blocks)
+            return erased.others
+
+        others = self._db.write(erase)
+        self._engine.scrub()
+        self._db.scrub()
+        return others
+
+    def sync(self) -> None:
+        """Wait until everything written so far is embedded and searchable."""
+        self._engine.sync()
+
+    def close(self) -> None:
+        try:
+            self._engine.close()
+        finally:
+            self._db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _by(self, author: str | None) -> Author:
+        return self._author if author is None else Author(checked_label(author, "author"))

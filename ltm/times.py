@@ -1,0 +1,33 @@
+"""Instants. The database holds them as whole microseconds since 1970, in UTC."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from ltm.errors import InvalidInput
+
+Clock = Callable[[], datetime]
+AsOf = datetime | str | int | None
+
+SECOND = 1_000_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def to_micros(moment: datetime | str) -> int:
+    """A time without a zone is local time, as everywhere in Python."""
+    try:
+        if isinstance(moment, str):
+            moment = datetime.fromisoformat(moment)
+        return (moment.astimezone(UTC) - _EPOCH) // _MICROSECOND
+    except (ValueError, OverflowError, AttributeError):
+        raise InvalidInput(
+            f"{moment!r:.60} is not a time. Give a datetime, or ISO text such as 2026-03-01T09:30:00Z."
+        ) from None
+
+
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + timedelta(0, 0, micros)
+
+
+def from_optional(micros: int | None) -> datetime | None:
+    return None if micros is None else from_micros(micros)

@@ -1,0 +1,31 @@
+"""The `brains` command. Each module in `COMMANDS` adds its commands to one of the `groups`."""
+
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from runtime.cli import exits, groups
+
+COMMANDS = [
+    "mem_read",
+    "mem_write",
+    "mem_history",
+    "timeline",
+    "store",
+]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    return exits.status_of(lambda: typer.main.get_command(application()).main(arguments, "brains"))
+
+
+def application() -> typer.Typer:
+    for name in COMMANDS:
+        import_module(f"{__name__}.{name}")
+    return groups.app

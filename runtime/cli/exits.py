@@ -1,0 +1,61 @@
+"""The one place where an error becomes a message and an exit status."""
+
+import os
+import sys
+from collections.abc import Callable
+
+from ltm import Conflict, InvalidInput, NotFound, StoreError
+from runtime.display import note
+from runtime.errors import Failure, UsageError
+
+STATUSES: dict[type[BaseException], int] = {
+    UsageError: 2,
+    InvalidInput: 2,
+    Failure: 1,
+    NotFound: 1,
+    Conflict: 1,
+    StoreError: 1,
+    OSError: 1,
+    KeyboardInterrupt: 130,
+}
+"""Any other exception is a bug of ours, and keeps its traceback."""
+
+
+def status_of(command: Callable[[], object]) -> int:
+    try:
+        command()
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except BaseException as raised:
+        errors = _leaves(raised)
+        if not all(isinstance(error, tuple(STATUSES)) for error in errors):
+            raise
+        for message in dict.fromkeys(filter(None, map(_message, errors))):
+            note(("Error: ", "bold red"), message)
+        return max(status for kind, status in STATUSES.items() for e in errors if isinstance(e, kind))
+    finally:
+        _flush()
+    return 0
+
+
+def _leaves(error: BaseException) -> list[BaseException]:
+    """What went wrong, out of the groups that nurseries wrap it in."""
+    if isinstance(error, BaseExceptionGroup):
+        return [leaf for inner in error.exceptions for leaf in _leaves(inner)]
+    return [error]
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt | BrokenPipeError):
+        return ""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
+
+
+def _flush() -> None:
+    """Left to the interpreter's exit, a flush into a closed pipe would print a complaint."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

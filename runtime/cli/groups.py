@@ -1,0 +1,38 @@
+"""The command and its groups. A command's docstring is its help, and ends with `Example: brains ...`."""
+
+from typing import Annotated
+
+import typer
+
+from runtime.display import show
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+mem = typer.Typer(no_args_is_help=True, help="Read, change and travel through the long-term memory.")
+timeline = typer.Typer(help="Read, branch and import what was said and done.")
+store = typer.Typer(no_args_is_help=True, help="Move, copy and check a whole store.")
+
+app.add_typer(mem, name="mem")
+app.add_typer(timeline, name="timeline")
+app.add_typer(store, name="store")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        show(f"brains {version('brains-runtime')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _brains(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Run swarms of LLM agents that share one versioned long-term memory."""

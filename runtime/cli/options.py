@@ -1,0 +1,53 @@
+"""The options that many commands share, and what they lead to."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ltm import LTM, NotFound
+from ltm.backend import database_of, from_micros
+from ltm.backend.opening import is_url
+from runtime.display import note
+from runtime.moments import parse_moment
+
+DEFAULT_STORE = "brains.db"
+MOMENT = 'a time, a date, "2 hours ago" or a commit number'
+
+Store = Annotated[
+    str | None,
+    typer.Option(
+        "--store",
+        envvar="BRAINS_STORE",
+        metavar="STORE",
+        help=f"A store's file or URL, or the YAML file of a swarm that uses it. Default: {DEFAULT_STORE}.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+AsOf = Annotated[
+    str | None, typer.Option("--as-of", metavar="WHEN", help=f"Read the store as it stood at {MOMENT}.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
+
+
+def open_store(store: str | None, *, create: bool = False) -> LTM:
+    """Open what `--store` names. Only a command that adds something may create it."""
+    location = store or DEFAULT_STORE
+    if not create and not is_url(location) and not Path(location).expanduser().exists():
+        raise NotFound(f"There is no store at {location}. Name yours with --store or BRAINS_STORE.")
+    return LTM(location)
+
+
+def understood(ltm: LTM, moment: str | None, label: str = "As of") -> datetime | int | None:
+    """What the user typed, as an `as_of`. The instant that it stands for is printed on stderr."""
+    if moment is None:
+        return None
+    as_of = parse_moment(moment)
+    if as_of == 0:
+        note((f"{label} commit 0: the empty store", "dim"))
+        return as_of
+    instant = from_micros(database_of(ltm).read(lambda tx: tx.instant(as_of)))
+    commit = f"commit {as_of}: " if isinstance(as_of, int) else ""
+    note((f"{label} {commit}{instant.astimezone().isoformat(sep=' ')}", "dim"))
+    return as_of

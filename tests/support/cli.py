@@ -1,0 +1,30 @@
+"""Running the `brains` command in this process."""
+
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from unittest.mock import patch
+
+from runtime.cli import main
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+def brains(*arguments, stdin=""):
+    """`brains("mem", "list", "--store", location).json`. An unexpected exception propagates."""
+    source = io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8")
+    out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+    with redirect_stdout(out), redirect_stderr(err), patch("sys.stdin", source):
+        status = main([str(argument) for argument in arguments])
+    return Outcome(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())

@@ -97,12 +97,17 @@ CREATE TABLE inbox (
     block BIGINT NOT NULL,
     hops BIGINT NOT NULL,
     root BIGINT,
+    awaited BIGINT NOT NULL,
     cycle BIGINT,
     PRIMARY KEY (recipient, block)
 ) {compact};
 
+-- Messages whose sender waits for a reply, up to the real time `until`.
+CREATE TABLE requests (block BIGINT PRIMARY KEY, cycle BIGINT NOT NULL, until BIGINT NOT NULL, reply BIGINT);
+CREATE INDEX requests_unanswered ON requests (cycle) WHERE reply IS NULL;
+
 -- `state` is open, done, dead or retried. An open cycle is its worker's lease on the brain.
--- `chain` counts the cycles that a root has led to, and `awaits` is a request that has no reply yet.
+-- `chain` counts the cycles that a root has led to.
 CREATE TABLE cycles (
     id {id},
     brain TEXT NOT NULL,
@@ -114,7 +119,6 @@ CREATE TABLE cycles (
     hops BIGINT NOT NULL,
     root BIGINT,
     chain BIGINT NOT NULL DEFAULT 0,
-    awaits BIGINT,
     started_at BIGINT NOT NULL,
     finished_at BIGINT,
     input_tokens BIGINT NOT NULL DEFAULT 0,

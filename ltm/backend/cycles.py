@@ -1,0 +1,151 @@
+"""A cycle's row: taking a message, ending, and the dead letters.
+
+A brain has at most one open cycle, and only the worker that is named in it may add to it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from ltm.backend import blocks, inbox
+from ltm.backend.database import Transaction
+from ltm.backend.inbox import Origin
+from ltm.errors import Conflict, NotFound
+from ltm.times import from_micros, from_optional
+
+State = Literal["open", "done", "dead", "retried"]
+
+
+class Fenced(Exception):
+    """The cycle is no longer this worker's."""
+
+
+@dataclass(frozen=True)
+class CycleRecord:
+    id: int
+    brain: str
+    message: int
+    state: State
+    worker: str | None
+    attempts: int
+    error: str | None
+    hops: int
+    root: int | None
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    snapshot: str | None
+    started_at: datetime
+    finished_at: datetime | None
+
+
+class Taken(NamedTuple):
+    """A cycle that a worker now holds. One that is resumed has a `snapshot`."""
+
+    id: int
+    message: int
+    origin: Origin
+    awaited: bool = False
+    attempts: int = 0
+    snapshot: str | None = None
+
+
+def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> Taken | None:
+    """Resume the brain's open cycle, unless another worker has it, or else begin one on its next message."""
+    if unfinished := tx.row("SELECT id, worker FROM cycles WHERE brain = ? AND state = 'open'", brain):
+        return _resume(tx, worker, unfinished[0]) if unfinished[1] in (None, worker) else None
+    if not (waiting := inbox.oldest(tx, inboxes)):
+        return None
+    block, recipient, hops, root, awaited, retried = waiting
+    tx.change("DELETE FROM inbox WHERE recipient = ? AND block = ?", recipient, block)
+    if retried is not None:
+        return _resume(tx, worker, retried)
+    return begin(tx, worker, brain, block, Origin(hops, root), bool(awaited))
+
+
+def begin(
+    tx: Transaction, worker: str, brain: str, message: int, origin: Origin, awaited: bool = False
+) -> Taken:
+    id = tx.insert(
+        "INSERT INTO cycles (brain, message, state, worker, hops, root, started_at) VALUES (?, ?, 'open', ?, ?, ?, ?)",
+        *(brain, message, worker, *origin, tx.now),
+    )
+    return Taken(id, message, origin, awaited)
+
+
+def lengthen_chain(tx: Transaction, root: int) -> int:
+    tx.changed = True
+    return int(tx.value("UPDATE cycles SET chain = chain + 1 WHERE id = ? RETURNING chain", root) or 0)
+
+
+def keep_snapshot(tx: Transaction, id: int, snapshot: str) -> None:
+    tx.change("UPDATE cycles SET snapshot = ? WHERE id = ?", snapshot, id)
+
+
+def check_lease(tx: Transaction, id: int, worker: str) -> None:
+    if tx.value("SELECT worker FROM cycles WHERE id = ?", id) != worker:
+        raise Fenced
+
+
+def charge(tx: Transaction, id: int, input_tokens: int, output_tokens: int, cost: float) -> None:
+    tx.change(
+        "UPDATE cycles SET input_tokens = input_tokens + ?, output_tokens = output_tokens + ?, cost = cost + ? "
+        "WHERE id = ?",
+        *(input_tokens, output_tokens, cost, id),
+    )
+
+
+def count_failure(tx: Transaction, id: int, error: str) -> None:
+    tx.change("UPDATE cycles SET attempts = attempts + 1, error = ? WHERE id = ?", error, id)
+
+
+def end(tx: Transaction, id: int, worker: str, state: State, error: str | None = None) -> None:
+    """Let go of a cycle. One that stays `open` will be resumed."""
+    sql = "UPDATE cycles SET state = ?, error = ?, finished_at = ?, worker = NULL WHERE id = ? AND worker = ?"
+    if not tx.change(sql, state, error, None if state == "open" else tx.now, id, worker):
+        raise Fenced
+
+
+def holders(tx: Transaction) -> dict[str, str | None]:
+    """Each brain that has an open cycle, and the worker that holds it."""
+    return dict(tx.rows("SELECT brain, worker FROM cycles WHERE state = 'open'"))
+
+
+def select(tx: Transaction, where: str, *parameters: Any) -> list[CycleRecord]:
+    columns = ", ".join(CycleRecord.__dataclass_fields__)
+    rows = tx.rows(f"SELECT {columns} FROM cycles WHERE {where}", *parameters)
+    return [CycleRecord(*(*row[:-2], from_micros(row[-2]), from_optional(row[-1]))) for row in rows]
+
+
+def get(tx: Transaction, id: int) -> CycleRecord:
+    found = select(tx, "id = ?", id) if 0 < id < blocks.END else []
+    if not found:
+        raise NotFound(f"There is no cycle {id}.")
+    return found[0]
+
+
+def dead_letters(tx: Transaction) -> list[CycleRecord]:
+    return select(tx, "state = 'dead' ORDER BY id")
+
+
+def retry(tx: Transaction, id: int, fresh: bool) -> None:
+    """Queue a dead letter again: to go on from its journal, or `fresh`, as a new cycle that may repeat it."""
+    cycle = get(tx, id)
+    if cycle.state != "dead":
+        raise Conflict(f"Cycle {id} is {cycle.state}, not a dead letter.")
+    if not tx.row(f"SELECT 1 FROM blocks b WHERE id = ? AND {blocks.VISIBLE}", cycle.message):
+        raise Conflict(f"The message of cycle {id} was forgotten or erased. Send a new one.")
+    if not fresh and cycle.snapshot is None and tx.row("SELECT 1 FROM blocks WHERE cycle = ?", id):
+        raise Conflict(f"Cycle {id} has lost its journal. Retry it with --fresh, which may repeat its work.")
+    tx.change("UPDATE cycles SET state = 'retried', attempts = 0, hops = 0, root = NULL WHERE id = ?", id)
+    resumable = not fresh and cycle.snapshot is not None
+    recipient = cycle.brain if resumable else blocks.get(tx, cycle.message).recipient or cycle.brain
+    awaited = tx.row("SELECT 1 FROM requests WHERE block = ?", cycle.message) is not None
+    inbox.enqueue(tx, recipient, cycle.message, inbox.OUTSIDE, awaited, id if resumable else None)
+
+
+def _resume(tx: Transaction, worker: str, id: int) -> Taken:
+    tx.change("UPDATE cycles SET state = 'open', worker = ?, finished_at = NULL WHERE id = ?", worker, id)
+    cycle = get(tx, id)
+    return Taken(id, cycle.message, Origin(cycle.hops, cycle.root), False, cycle.attempts, cycle.snapshot)

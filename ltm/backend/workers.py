@@ -1,0 +1,108 @@
+"""The processes that run brains: their leases, and the budgets that they share."""
+
+import os
+import socket
+import sys
+import uuid
+from typing import NamedTuple
+
+from ltm.backend import marks
+from ltm.backend.database import Transaction
+from ltm.times import SECOND
+
+LEASE = 15.0
+"""Seconds without a sign of life after which a worker's cycles pass to others."""
+
+WHOLE_RUN = ""
+
+
+class Worker(NamedTuple):
+    id: str
+    run: str
+
+
+class Spent(NamedTuple):
+    steps: int = 0
+    requests: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+
+
+def join(tx: Transaction, lease: float = LEASE) -> Worker:
+    """Become a worker of the run that is under way, or begin a new run."""
+    reap(tx)
+    run = tx.value("SELECT run FROM workers ORDER BY expires_at DESC LIMIT 1") or uuid.uuid4().hex[:12]
+    tx.change("DELETE FROM spending WHERE run <> ?", run)
+    worker = Worker(uuid.uuid4().hex[:12], run)
+    renew(tx, worker, lease)
+    return worker
+
+
+def renew(tx: Transaction, worker: Worker, lease: float = LEASE) -> None:
+    tx.change(
+        "INSERT INTO workers (id, run, host, pid, expires_at) VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at",
+        *(*worker, socket.gethostname(), os.getpid(), tx.wall_time() + round(lease * SECOND)),
+    )
+
+
+def leave(tx: Transaction, worker: str) -> None:
+    tx.change("DELETE FROM workers WHERE id = ?", worker)
+    _free_cycles(tx)
+
+
+def living(tx: Transaction) -> list[str]:
+    """The workers that are within their lease, but for any on this machine whose process has ended."""
+    here = socket.gethostname()
+    rows = tx.rows("SELECT id, host, pid FROM workers WHERE expires_at > ?", tx.wall_time())
+    return [id for id, host, pid in rows if host != here or _is_running(pid)]
+
+
+def reap(tx: Transaction) -> None:
+    """Free the cycles of dead workers. If one was only asleep, it finds itself fenced out."""
+    among, ids = tx.among(living(tx))
+    tx.change(f"DELETE FROM workers WHERE NOT (id {among})", ids)
+    _free_cycles(tx)
+
+
+def spend(tx: Transaction, run: str, account: str, spent: Spent) -> None:
+    tx.change(
+        "INSERT INTO spending (run, brain, steps, requests, tokens, cost) VALUES (?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT (run, brain) DO UPDATE SET steps = spending.steps + excluded.steps, "
+        "requests = spending.requests + excluded.requests, tokens = spending.tokens + excluded.tokens, "
+        "cost = spending.cost + excluded.cost",
+        *(run, account, *spent),
+    )
+
+
+def spent(tx: Transaction, run: str, account: str) -> Spent:
+    row = tx.row(
+        "SELECT steps, requests, tokens, cost FROM spending WHERE run = ? AND brain = ?", run, account
+    )
+    return Spent(*row or ())
+
+
+def pace(tx: Transaction, name: str, per_minute: float) -> float:
+    """Book the next evenly spaced turn under a rate limit, and return the seconds until it comes."""
+    now = tx.wall_time()
+    turn = max(now, int(marks.get(tx, f"pace:{name}") or 0))
+    marks.put(tx, f"pace:{name}", str(turn + round(60 * SECOND / per_minute)))
+    return (turn - now) / SECOND
+
+
+def _free_cycles(tx: Transaction) -> None:
+    tx.change(
+        "UPDATE cycles SET worker = NULL WHERE state = 'open' AND worker NOT IN (SELECT id FROM workers)"
+    )
+
+
+def _is_running(pid: int) -> bool:
+    if sys.platform == "win32":  # There, signal 0 is Ctrl-C.
+        return True
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        return True
+    return True

@@ -2,7 +2,7 @@
 
 from ltm.errors import Conflict, InvalidInput, NotFound, StoreError
 from ltm.ids import MemId
-from ltm.records import Block, Event, Hit, Hits, Memory
+from ltm.records import Block, Difference, Event, Hit, Hits, Memory, Reversal
 from ltm.search import Embedder
 from ltm.store import LTM
 
@@ -10,6 +10,7 @@ __all__ = [
     "LTM",
     "Block",
     "Conflict",
+    "Difference",
     "Embedder",
     "Event",
     "Hit",
@@ -18,5 +19,6 @@ __all__ = [
     "MemId",
     "Memory",
     "NotFound",
+    "Reversal",
     "StoreError",
 ]

@@ -1,5 +1,7 @@
 """What the store returns."""
 
+import difflib
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -55,6 +57,40 @@ class Event:
     block: int | None
     commit: int | None
     committed_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """A memory before and after. On a side where it is not live, it is None."""
+
+    before: Memory | None
+    after: Memory | None
+
+    @property
+    def id(self) -> MemId:
+        either = self.before or self.after
+        assert either is not None
+        return either.id.latest
+
+    @property
+    def patch(self) -> str:
+        """A unified diff of the text, and of the meta if that differs."""
+        sides = (self.before, self.after)
+        names = [str(side.id) if side else "(none)" for side in sides]
+        old, new = (side.text.split("\n") if side else [] for side in sides)
+        if self.before and self.after:
+            metas = [f"(meta) {json.dumps(m.meta, ensure_ascii=False)}" for m in (self.before, self.after)]
+            if metas[0] != metas[1]:
+                old, new = [*old, metas[0]], [*new, metas[1]]
+        return "\n".join(difflib.unified_diff(old, new, *names, lineterm=""))
+
+
+@dataclass(frozen=True, slots=True)
+class Reversal:
+    """What a revert undoes, and the writes of others that keep it from going further."""
+
+    undone: list[Difference]
+    contested: list[Memory | Event]
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from ltm.backend import erasure, memories, tiers, versions
+from ltm.backend import changes, erasure, memories, tiers, undo, versions
+from ltm.backend.changes import Writes
 from ltm.backend.database import Transaction
 from ltm.backend.memories import Filter
 from ltm.backend.opening import Durability, open_database
@@ -19,7 +20,7 @@ from ltm.batch import Batch
 from ltm.errors import Conflict
 from ltm.ids import MemId, as_id, key_of
 from ltm.limits import checked_label, checked_text
-from ltm.records import Event, Hits, Memory, Tier
+from ltm.records import Difference, Event, Hits, Memory, Reversal, Tier
 from ltm.search import WAIT, Embedder, Engine, Mode
 from ltm.timeline import Timeline
 from ltm.times import AsOf, Clock
@@ -192,6 +193,44 @@ class LTM:
         self._engine.scrub()
         self._db.scrub()
         return others
+
+    def log(
+        self,
+        id: MemId | str | None = None,
+        *,
+        agent: str | None = None,
+        author: str | None = None,
+        cycle: int | None = None,
+        since: AsOf = None,
+        until: AsOf = None,
+        limit: int | None = None,
+    ) -> builtins.list[Memory | Event]:
+        """The last `limit` versions and events after `since` and up to `until`, oldest first."""
+        writes = Writes(None if id is None else as_id(id), agent, author, cycle, since, until)
+        return self._db.read(lambda tx: changes.log(tx, writes, limit))
+
+    def diff(self, since: AsOf, until: AsOf = None, *, agent: str | None = None) -> builtins.list[Difference]:
+        """The memories that came, changed or went between two moments."""
+        return self._db.read(lambda tx: changes.diff(tx, since, until, agent))
+
+    def restore(self, id: MemId | str, *, as_of: AsOf = None, author: str | None = None) -> Memory:
+        """Write an old version again, as the newest: the one in `id`, or the one that was live `as_of`."""
+        return self._db.write(lambda tx: undo.restore(tx, as_id(id), as_of, self._by(author)))
+
+    def revert(
+        self,
+        *,
+        author: str | None = None,
+        cycle: int | None = None,
+        since: AsOf = None,
+        until: AsOf = None,
+        preview: bool = False,
+    ) -> Reversal:
+        """Undo in one commit what an author or a cycle wrote, except where others have written since."""
+        writes = Writes(author=author, cycle=cycle, since=since, until=until)
+        if preview:
+            return self._db.read(lambda tx: undo.plan(tx, writes, self._author))
+        return self._db.write(lambda tx: undo.revert(tx, writes, self._author))
 
     def sync(self) -> None:
         """Wait until everything written so far is embedded and searchable."""

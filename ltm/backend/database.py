@@ -9,7 +9,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -43,6 +43,10 @@ class Transaction(ABC):
 
     @abstractmethod
     def rows(self, sql: str, *parameters: Any) -> list[Row]: ...
+
+    @abstractmethod
+    def stream(self, sql: str, *parameters: Any) -> Iterator[Row]:
+        """Like `rows`, for more of them than memory should hold."""
 
     @abstractmethod
     def change(self, sql: str, *parameters: Any) -> int:
@@ -154,6 +158,9 @@ class Database(ABC):
     path: Path | None = None
     """The database's file, if it has one. Caches are kept beside it."""
 
+    read_only = False
+    """Whether every write will be refused."""
+
     def __init__(self, name: str, clock: Clock | None, workspace: Path) -> None:
         self.name = name
         self.clock = clock
@@ -172,7 +179,27 @@ class Database(ABC):
         """Whether the driver raised this, so that the transaction cannot go on."""
 
     @abstractmethod
+    def is_duplicate(self, error: BaseException) -> bool:
+        """Whether the driver raised this because a row's key is taken."""
+
+    @abstractmethod
     def has_table(self, tx: Transaction, name: str) -> bool: ...
+
+    @abstractmethod
+    def resume_ids(self, tx: Transaction, table: str) -> None:
+        """Make a table's new ids go on from its highest, after rows were put in with ids of their own."""
+
+    @abstractmethod
+    def damage(self, tx: Transaction) -> list[str]:
+        """What the back end's own check of its storage finds wrong."""
+
+    @abstractmethod
+    def size(self, tx: Transaction) -> int:
+        """The bytes that the database takes."""
+
+    @abstractmethod
+    def backup(self, target: Path) -> None:
+        """Copy one consistent state into an empty file, while others go on writing."""
 
     @abstractmethod
     def wait(self, seen: object, timeout: float) -> object:
@@ -194,6 +221,16 @@ class Database(ABC):
         """Run `work` as one atomic commit, and return once that is durable."""
         write = Write(work)
         self.write_all([write])
+        return write.result()
+
+    def write_alone(self, work: Callable[[Transaction], T]) -> T:
+        """Like `write`, but `work` runs exactly once, so it may read a stream or report its progress."""
+        write = Write(work)
+        with self._writing:
+            self._check_open()
+            self._transact([write])
+        for listener in self.on_commit:
+            listener()
         return write.result()
 
     def write_all(self, writes: Sequence[Write[Any]]) -> None:

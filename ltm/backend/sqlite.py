@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -41,7 +41,16 @@ class SQLiteTransaction(Transaction):
         self._cursor = connection.cursor()
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
-        return self._cursor.execute(sql, parameters).fetchall()
+        try:
+            return self._cursor.execute(sql, parameters).fetchall()
+        except UnicodeDecodeError as error:
+            raise apsw.CorruptError from error
+
+    def stream(self, sql: str, *parameters: Any) -> Iterator[Row]:
+        try:
+            yield from self.connection.execute(sql, parameters)
+        except UnicodeDecodeError as error:
+            raise apsw.CorruptError from error
 
     def change(self, sql: str, *parameters: Any) -> int:
         self.changed = True
@@ -82,15 +91,22 @@ class SQLite(Database):
         self._watching = threading.Lock()
         if not self.path.parent.is_dir():
             raise StoreError(f"The folder {self.path.parent} does not exist. Create it, or use another path.")
+        self.read_only = self.path.is_file() and not all(
+            os.access(place, os.W_OK) for place in (self.path, self.path.parent)
+        )
+        self._log = Path(f"{self.path}-wal")
         with self._explained():
             self._writer = self._connect()
             self._refuse_foreign()
-            self._use_wal()
+            if not self.read_only:
+                self._use_wal()
             self._watcher = self._connect()
 
     @contextmanager
     def transaction(self, write: bool) -> Iterator[Transaction]:
         with self._explained():
+            if write and self.read_only:
+                raise apsw.ReadOnlyError
             connection = self._writer if write else self._take_reader()
             try:
                 connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -108,14 +124,38 @@ class SQLite(Database):
     def is_fault(self, error: BaseException) -> bool:
         return isinstance(error, apsw.Error)
 
+    def is_duplicate(self, error: BaseException) -> bool:
+        return isinstance(error, apsw.ConstraintError)
+
     def has_table(self, tx: Transaction, name: str) -> bool:
         return tx.row("SELECT 1 FROM sqlite_schema WHERE name = ?", name) is not None
+
+    def resume_ids(self, tx: Transaction, table: str) -> None:
+        """SQLite always goes on from the highest."""
+
+    def damage(self, tx: Transaction) -> list[str]:
+        return [finding for finding in tx.column("PRAGMA integrity_check(20)") if finding != "ok"]
+
+    def size(self, tx: Transaction) -> int:
+        return int(tx.value("PRAGMA page_count") * tx.value("PRAGMA page_size"))
+
+    def backup(self, target: Path) -> None:
+        with self._explained(), closing(self._connect()) as source:
+            source.execute("BEGIN; SELECT 1 FROM store_format").fetchall()
+            try:
+                with (
+                    closing(apsw.Connection(str(target))) as copy,
+                    copy.backup("main", source, "main") as job,
+                ):
+                    job.step()
+            except (apsw.FullError, apsw.IOError) as error:
+                raise StoreError("The backup could not be written. Check that its disk has room.") from error
 
     def wait(self, seen: object, timeout: float) -> object:
         deadline = time.monotonic() + timeout
         while True:
             with self._watching, self._explained():
-                token = seen if self.closed else self._watcher.pragma("data_version")
+                token = seen if self.closed else self._version()
             if token != seen or time.monotonic() >= deadline:
                 return token
             time.sleep(_POLL)
@@ -135,8 +175,18 @@ class SQLite(Database):
             self._readers.pop().close()
         self._writer.close()
 
+    def _version(self) -> object:
+        if not self.read_only:
+            return self._watcher.pragma("data_version")
+        with closing(self._connect()) as connection:
+            return connection.execute("SELECT MAX(number) FROM commits").fetchall()
+
     def _connect(self) -> apsw.Connection:
-        connection = apsw.Connection(str(self.path), statementcachesize=250)
+        # A reader that may not write cannot start a log, so where there is none it takes the file as fixed.
+        # It keeps that belief for one read only: see `_return_reader`.
+        mode = "mode=rwc" if not self.read_only else "mode=ro" if self._log.exists() else "immutable=1"
+        flags = apsw.SQLITE_OPEN_URI | apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE
+        connection = apsw.Connection(f"{self.path.as_uri()}?{mode}", flags, statementcachesize=250)
         connection.set_busy_handler(_wait_for_turn)
         connection.pragma("synchronous", "NORMAL" if self._relaxed else "FULL")
         connection.pragma("fullfsync", not self._relaxed)
@@ -167,14 +217,14 @@ class SQLite(Database):
             return self._connect()
 
     def _return_reader(self, connection: apsw.Connection) -> None:
-        if self.closed or len(self._readers) >= _IDLE_READERS:
+        if self.closed or self.read_only or len(self._readers) >= _IDLE_READERS:
             connection.close()
         else:
             self._readers.append(connection)
 
     def _sync_log(self) -> None:
         self._sync = None
-        with suppress(FileNotFoundError), Path(f"{self.path}-wal").open("r+b") as log:
+        with suppress(FileNotFoundError), self._log.open("r+b") as log:
             os.fsync(log.fileno())
 
     @contextmanager

@@ -1,16 +1,18 @@
 """How a memory moves between fading, salient and gone."""
 
 from datetime import timedelta
+from itertools import zip_longest
+from typing import Any
 
 from ltm.backend import exchanges, memories, versions
-from ltm.backend.database import Transaction
+from ltm.backend.database import Row, Transaction
 from ltm.backend.memories import Head
 from ltm.backend.versions import Author, add_event, refuse_relative
 from ltm.errors import Conflict, NotFound
 from ltm.ids import MemId, fold, key_of
 from ltm.limits import checked_text
 from ltm.records import Event, Memory
-from ltm.times import SECOND, AsOf, from_micros, from_optional
+from ltm.times import SECOND, AsOf, from_micros, from_optional, to_micros
 
 FADE_AFTER = timedelta(days=7)
 
@@ -19,7 +21,7 @@ def mention(tx: Transaction, id: MemId, text: str, by: Author, fade_after: timed
     """Report a fact. The name in `id` is its keyword, or the name of the live memory that holds it."""
     refuse_relative(id)
     text = checked_text(text)
-    head = _holder(tx, id.agent, id.name) or memories.find_head(tx, "key = ?", key_of(id))
+    head = holder(tx, id.agent, id.name) or memories.find_head(tx, "key = ?", key_of(id))
     if head is None or not head.is_live(tx.now):
         head = memories.head_of(tx, versions.create(tx, id.latest, text, by, rename=True).id, live=True)
         cause, expires_at = "first mention", tx.stamp().at + round(fade_after.total_seconds() * SECOND)
@@ -61,7 +63,7 @@ def unforget(tx: Transaction, id: MemId, by: Author) -> Memory:
     memory = memories.version(tx, head.id)
     if head.is_live(tx.now):
         return memory
-    if memory.keyword and (rival := _holder(tx, id.agent, memory.keyword)):
+    if memory.keyword and (rival := holder(tx, id.agent, memory.keyword)):
         raise Conflict(
             f"The keyword {memory.keyword} is live again, as {rival.id.latest}. Forget that one first.",
             memories.version(tx, rival.id),
@@ -74,25 +76,35 @@ def unforget(tx: Transaction, id: MemId, by: Author) -> Memory:
 def events(tx: Transaction, id: MemId, as_of: AsOf = None) -> list[Event]:
     """A memory's events, oldest first, with an `expire` wherever a timer ran out."""
     head, now = memories.head_of(tx, id, live=False), tx.instant(as_of)
-    rows = tx.rows(
-        "SELECT committed_at, version, kind, cause, expires_at, author, cycle, block, commit_number "
-        "FROM events WHERE memory = ? AND committed_at <= ? ORDER BY id",
-        *(head.row, now),
-    )
+    written = select(tx, "m.id = ? AND e.committed_at <= ? ORDER BY e.id", head.row, now)
     found = []
-    for index, (at, version, kind, cause, expiry, *origin) in enumerate(rows):
-        of, tier = head.id.at(version), memories.tier_of(expiry, at)
-        timer = from_optional(expiry) if tier == "fading" else None
-        author, cycle, block, commit = origin
-        found.append(Event(of, kind, cause, tier, timer, author, cycle, block, commit, from_micros(at)))
-        until = rows[index + 1][0] - 1 if index + 1 < len(rows) else now
-        if timer and expiry <= until:
+    for event, following in zip_longest(written, written[1:]):
+        found.append(event)
+        until = to_micros(following.committed_at) - 1 if following else now
+        if (timer := event.expires_at) and to_micros(timer) <= until:
             found.append(
-                Event(of, "expire", "not said again", "gone", None, "system", None, None, None, timer)
+                Event(event.id, "expire", "not said again", "gone", None, "system", None, None, None, timer)
             )
     return found
 
 
-def _holder(tx: Transaction, agent: str, keyword: str) -> Head | None:
+def select(tx: Transaction, where: str, *parameters: Any) -> list[Event]:
+    """The events, known as `e`, of memories `m` that match."""
+    sql = (
+        "SELECT m.agent, m.brain, m.name, e.version, e.kind, e.cause, e.expires_at, e.author, e.cycle, "
+        "e.block, e.commit_number, e.committed_at FROM memories m JOIN events e ON e.memory = m.id"
+    )
+    return [_event(row) for row in tx.rows(f"{sql} WHERE {where}", *parameters)]
+
+
+def holder(tx: Transaction, agent: str, keyword: str) -> Head | None:
+    """The live memory that has this keyword."""
     where = "agent_key = ? AND keyword_key = ? AND (expires_at IS NULL OR expires_at > ?)"
     return memories.find_head(tx, where, fold(agent), fold(keyword), tx.now)
+
+
+def _event(row: Row) -> Event:
+    kind, cause, expiry, author, cycle, block, commit, at = row[4:]
+    tier = memories.tier_of(expiry, at)
+    timer = from_optional(expiry) if tier == "fading" else None
+    return Event(MemId(*row[:4]), kind, cause, tier, timer, author, cycle, block, commit, from_micros(at))

@@ -1,0 +1,89 @@
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+import trio
+from pydantic import ValidationError
+
+from brains.tools.base import ToolError
+from brains.tools.mcp import McpServer, connect
+from tests.support.real_server import listening
+
+SCRIPT = str(Path(__file__).parents[2] / "support" / "mcp_server.py")
+TOKEN = "very-secret"
+
+
+async def use_until_it_dies(tools):
+    tools = {tool.spec.name: tool for tool in tools}
+    add = tools["add"]
+    assert (add.spec.description, add.spec.parameters["required"]) == ("Add two numbers.", ["a", "b"])
+    assert (add.outside, add.idempotent, tools["die"].idempotent) == (True, True, False)
+    with trio.move_on_after(0.1):
+        await tools["hang"].run(None, {})
+    assert await add.run(None, {"a": 2, "b": 3}) == "5"
+    assert "image/png" in await tools["picture"].run(None, {})
+    assert (await tools["who_asks"].run(None, {})).startswith(TOKEN)
+    with pytest.raises(ToolError, match="integer"):
+        await add.run(None, {"a": "two", "b": 3})
+    with pytest.raises(ToolError, match="MCP server sums was lost") as lost:
+        await tools["die"].run(None, {})
+    return tools, str(lost.value)
+
+
+async def test_a_stdio_server_is_used_and_restarted_when_it_dies(tmp_path):
+    options = McpServer(command=sys.executable, args=[SCRIPT], env={"TOKEN": TOKEN}, idempotent=["add"])
+    async with connect("sums", options, tmp_path) as tools:
+        tools, lost = await use_until_it_dies(tools)
+        assert "out of cheese" in lost
+        assert await tools["who_asks"].run(None, {}) == f"{TOKEN} in {tmp_path.name}"
+
+
+async def test_an_http_server_is_used_and_its_death_stops_only_its_calls(tmp_path):
+    with listening([sys.executable, SCRIPT]) as (port, _):
+        url = f"http://127.0.0.1:{port}/mcp"
+        with pytest.raises(KeyError):
+            async with connect("sums", McpServer(url=url, only=["add"]), tmp_path) as tools:
+                assert [tool.spec.name for tool in tools] == ["add"]
+                raise KeyError("the caller's own error comes out as it is")
+        with pytest.raises(ToolError, match=r"no tool 'ad'. It has: add, "):
+            async with connect("sums", McpServer(url=url, only=["ad"]), tmp_path):
+                pass
+        options = McpServer(url=url, headers={"X-Token": TOKEN}, idempotent=["add"])
+        async with connect("sums", options, tmp_path) as tools:
+            tools, _ = await use_until_it_dies(tools)
+            with pytest.raises(ToolError, match="did not connect"):
+                await tools["add"].run(None, {"a": 2, "b": 3})
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"command": "no-such-program"}, "No such file.*Check `command`"),
+        ({"command": "sh", "args": ["-c", "echo bad $TOKEN >&2"], "env": {"TOKEN": TOKEN}}, r"'bad \*\*\*'"),
+        ({"command": "sh", "args": ["-c", "cat >/dev/null"], "timeout": 0.2}, "raise `timeout`"),
+    ],
+)
+async def test_a_server_that_will_not_start_is_explained(tmp_path, keys, cause):
+    with pytest.raises(ToolError, match=f"MCP server sums did not start.*{cause}"):
+        async with connect("sums", McpServer(**keys), tmp_path):
+            pass
+
+
+async def test_a_url_that_does_not_answer_is_named_without_its_secret(tmp_path):
+    with socket.socket() as unused, pytest.raises(ToolError, match="Check `url`") as caught:
+        unused.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}/mcp?key={TOKEN}"
+        async with connect("sums", McpServer(url=url), tmp_path):
+            pass
+    assert TOKEN not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"command": "a", "url": "http://a"}, {"url": "http://a", "env": {"A": TOKEN}}, {"url": TOKEN}],
+)
+def test_options_name_one_transport_and_errors_show_no_secret(keys):
+    with pytest.raises(ValidationError) as caught:
+        McpServer(**keys)
+    assert TOKEN not in str(caught.value)

@@ -115,13 +115,14 @@ class Command(Source):
     async def read(self, now: datetime) -> str:
         process = await trio.lowlevel.open_process(
             self.options.command,
-            shell=isinstance(self.options.command, str),  # type: ignore[call-overload]
+            shell=isinstance(self.options.command, str),
             cwd=self.options.cwd,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        assert process.stdout
         try:
             return decode(await _output(process))
         except BaseException:

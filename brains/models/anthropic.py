@@ -60,7 +60,7 @@ def _blocks(turn: Turn) -> list[Json]:
         result = turn.text if turn.text.strip() else "(empty)"
         return [{"type": "tool_result", "tool_use_id": turn.call_id, "content": result}]
     calls = [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in turn.calls]
-    blocks = []
+    blocks: list[Json] = []
     # Signed thinking must go back in its place among the other blocks.
     for block in turn.native if isinstance(turn.native, list) else [{"type": "text", "text": turn.text}]:
         if block["type"] == "tool_use":

@@ -45,11 +45,10 @@ def repair(reply: Reply, raw_calls: list[RawCall], request: Request) -> Reply:
     if request.schema is not None and not raw_calls:
         text = _json_in_text(text)
     taken = {call.id for turn in request.turns for call in turn.calls}
-    calls = [
-        ToolCall(_name(raw.name, names), id=_unique(raw.id, taken), **_arguments(raw.arguments, cut))
-        for raw in raw_calls
-        for cut in [reply.truncated and raw is raw_calls[-1]]
-    ]
+    calls = []
+    for raw in raw_calls:
+        arguments, error = _arguments(raw.arguments, cut=reply.truncated and raw is raw_calls[-1])
+        calls.append(ToolCall(_name(raw.name, names), arguments, _unique(raw.id, taken), error))
     return replace(reply, text=encodable(text), thinking=encodable(thinking), calls=tuple(calls))
 
 
@@ -63,20 +62,20 @@ def plain_json(value: Any) -> Any:
     return json.loads(encodable(json.dumps(value, ensure_ascii=False, allow_nan=False)))
 
 
-def _arguments(raw: Any, cut: bool) -> dict[str, Any]:
-    """The `arguments` of a call, or its `error`."""
+def _arguments(raw: Any, cut: bool) -> tuple[dict[str, Any], str | None]:
+    """The arguments, or none and the reason."""
     if raw is None or (isinstance(raw, str) and raw.strip() in ("", "null")):
-        return {"error": _CUT} if cut else {}
+        return {}, _CUT if cut else None
     value = _parse(raw) if isinstance(raw, str) else raw
     if isinstance(value, str):
         value = _parse(value)
     try:
         if isinstance(value, dict):
-            return {"arguments": plain_json(value)}
+            return plain_json(value), None
     except (ValueError, TypeError, RecursionError):
         pass
     start = encodable(raw[:200]) if isinstance(raw, str) else type(raw).__name__
-    return {"error": _CUT if cut else f"The arguments were not one whole JSON object; you sent: {start}"}
+    return {}, _CUT if cut else f"The arguments were not one whole JSON object; you sent: {start}"
 
 
 def _parse(text: str) -> Any:

@@ -6,11 +6,15 @@ are first turned by the same Hadamard rotation, which spreads an outlier and lea
 """
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import torch
 
 _BLOCK = 64
+_ROWS = 32  # Slices that fit the CPU's cache convert several times faster than a whole matrix.
 _LEVELS = 127
+_WEIGHT_LEVELS = 63  # Seven bits: with eight, AVX2 overflows as it sums pairs of products.
 _KERNEL = "linear_with_input_q_dq_qweight_dq_output_fp32"
 
 
@@ -19,28 +23,41 @@ def available() -> bool:
 
 
 def quantise(model: torch.nn.Module) -> None:
-    """Replace the model's linear layers, one at a time to spare memory, and make the rest float32."""
+    """Replace the model's linear layers, and make the rest float32."""
     rotation = _hadamard(_BLOCK)
-    for parent in list(model.modules()):
-        for name, child in parent.named_children():
-            if type(child) is torch.nn.Linear and child.in_features % _BLOCK == 0:
-                setattr(parent, name, _Linear(child, rotation))
-                del child.weight
+
+    def replace(name: str) -> None:
+        model.set_submodule(name, _Linear(model.get_submodule(name), rotation))
+
+    names = [
+        name
+        for name, layer in model.named_modules()
+        if type(layer) is torch.nn.Linear and layer.in_features % _BLOCK == 0
+    ]
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # Packing a layer uses one core, so each core takes whole layers.
+    # Quantised tensors are deprecated, with no successor that is as fast on AVX2.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(threads) as pool:
+        list(pool.map(replace, names))
+    torch.set_num_threads(threads)
     model.float()
 
 
 class _Linear(torch.nn.Module):
-    def __init__(self, linear: torch.nn.Linear, rotation: torch.Tensor) -> None:
+    def __init__(self, linear: Any, rotation: torch.Tensor) -> None:
         super().__init__()
         self.rotation = rotation
         self.bias = linear.bias
-        # Slices that fit the CPU's cache convert several times faster than the whole matrix.
-        slices = [_round(self._rotate(rows.float())) for rows in linear.weight.detach().split(128)]
-        weights, scales = (torch.cat(parts) for parts in zip(*slices, strict=True))
-        with warnings.catch_warnings(action="ignore"):  # Deprecated, with no successor as fast on AVX2.
-            zeros = torch.zeros(len(scales), dtype=torch.long)
-            quantised = torch._make_per_channel_quantized_tensor(weights, scales.double(), zeros, 0)
-            self.packed = torch.ops.quantized.linear_prepack(quantised, None)
+        weights = torch.empty(linear.weight.shape, dtype=torch.int8)
+        scales = torch.empty(len(weights), 1)
+        for start in range(0, len(weights), _ROWS):
+            rows = slice(start, start + _ROWS)
+            rotated = self._rotate(linear.weight.detach()[rows].float())
+            scales[rows] = _peaks(rotated) / _WEIGHT_LEVELS
+            weights[rows] = rotated.div_(scales[rows]).round_()
+        zeros = torch.zeros(len(weights), dtype=torch.long)
+        quantised = torch._make_per_channel_quantized_tensor(weights, scales.flatten().double(), zeros, 0)
+        self.packed = torch.ops.quantized.linear_prepack(quantised, None)
         self.kernel = getattr(torch.ops.quantized, _KERNEL)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -56,11 +73,6 @@ class _Linear(torch.nn.Module):
 
 def _peaks(rows: torch.Tensor) -> torch.Tensor:
     return rows.abs().amax(-1, keepdim=True).clamp_(min=1e-12)
-
-
-def _round(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    scales = _peaks(rows) / 63  # Seven bits: with eight, AVX2 overflows as it sums pairs of products.
-    return rows.div_(scales).round_().to(torch.int8), scales.flatten()
 
 
 def _hadamard(size: int) -> torch.Tensor:

@@ -28,7 +28,7 @@ from brains.models.local import calls
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 _SMALL_BELOW = 7e9
 _CPU_CONTEXT = 4096  # A CPU takes minutes to read more.
 _GPU_CONTEXT = 16384

@@ -21,7 +21,7 @@ from ltm.errors import Conflict
 from ltm.ids import MemId, as_id, key_of
 from ltm.limits import checked_label, checked_text
 from ltm.records import Difference, Event, Hits, Memory, Reversal, Tier
-from ltm.search import WAIT, Embedder, Engine, Mode
+from ltm.search import WAIT, Embedder, Engine, Mode, Progress
 from ltm.timeline import Timeline
 from ltm.times import AsOf, Clock
 
@@ -37,7 +37,7 @@ class LTM:
         self,
         location: str | os.PathLike[str],
         *,
-        embedder: "Embedder | str | os.PathLike[str] | None" = None,
+        embedder: Embedder | str | os.PathLike[str] | None = None,
         clock: Clock | None = None,
         author: str = "user",
         fade_after: timedelta = tiers.FADE_AFTER,
@@ -143,11 +143,15 @@ class LTM:
         all_versions: bool = False,
         as_of: AsOf = None,
         mode: Mode = "hybrid",
+        relevant: bool = False,
         wait: float = WAIT,
     ) -> Hits[Memory]:
-        """The `k` best matches among those that pass the filters, after up to `wait` s for embedding."""
+        """The `k` best matches among those that pass the filters, after up to `wait` s for embedding.
+
+        With `relevant`, a memory is left out unless it is close in meaning or shares a telling word.
+        """
         only = Filter(agent, brain, author, tier, meta, all_versions)
-        return self._engine.search_memories(query, k, only, as_of, mode, wait)
+        return self._engine.search_memories(query, k, only, as_of, mode, wait, relevant)
 
     def similar(
         self,
@@ -235,6 +239,15 @@ class LTM:
     def sync(self) -> None:
         """Wait until everything written so far is embedded and searchable."""
         self._engine.sync()
+
+    def reindex(
+        self, embedder: Embedder | str | os.PathLike[str] | None = None, progress: Progress | None = None
+    ) -> None:
+        """Rebuild search, with another embedder if one is given. It is safe to interrupt.
+
+        `progress(done, total)` is called as passages are embedded.
+        """
+        self._engine.reindex(embedder, progress)
 
     def close(self) -> None:
         try:

@@ -41,10 +41,11 @@ class Timeline:
         speaker: str | None = None,
         as_of: AsOf = None,
         mode: Mode = "hybrid",
+        relevant: bool = False,
         wait: float = WAIT,
     ) -> Hits[Block]:
         """The turns that best match. A branch's search covers the past that it shares."""
-        return self._engine.search_turns(query, k, thread, speaker, as_of, mode, wait)
+        return self._engine.search_turns(query, k, thread, speaker, as_of, mode, wait, relevant)
 
     def branch(self, block: int, thread: str | None = None) -> str:
         """Start a thread that shares the past up to `block`, and return its name."""

@@ -1,14 +1,11 @@
-"""Search. Placeholder for the engine's interface."""
+"""Search over memories and turns, by their words and by their meaning.
 
-from typing import Any, Literal
+Writes know nothing of it. The `indexer` follows them, cutting texts into `passages`, and an `index` of
+the back end's own finds candidates among those. The ranking is the same on every back end.
+"""
 
-Mode = Literal["hybrid", "keyword", "vector"]
-WAIT = 30.0
-Embedder = Any
+from ltm.search.embedders import Embedder
+from ltm.search.engine import WAIT, Engine, Mode
+from ltm.search.indexer import Progress
 
-
-class Engine:
-    def __init__(self, db: Any, embedder: Any) -> None: ...
-    def erase(self, tx: Any, versions: list[int], blocks: list[int]) -> None: ...
-    def scrub(self) -> None: ...
-    def close(self) -> None: ...
+__all__ = ["WAIT", "Embedder", "Engine", "Mode", "Progress"]

@@ -1,0 +1,118 @@
+"""Turning texts into vectors: the default model through ONNX, any other through sentence-transformers."""
+
+import sys
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
+
+Floats = NDArray[np.float32]
+
+_EXPORT = "Xenova/all-MiniLM-L6-v2"
+_MAX_TOKENS = 256
+_BATCH_TOKENS = 512
+_loading = threading.Lock()
+
+
+class Embedder(Protocol):
+    """A model of your own. `encode` returns one row for each text, and two threads may call it at once."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def dimension(self) -> int: ...
+
+    def encode(self, texts: list[str], /) -> Floats: ...
+
+
+class MiniLM:
+    """The default model. Its ONNX export gives the same vectors, without the seconds that torch takes."""
+
+    name = DEFAULT
+    dimension = 384
+
+    def __init__(self) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(
+            _fetch("onnx/model.onnx", announce=True), options, providers=["CPUExecutionProvider"]
+        )
+        self._tokenizer = Tokenizer.from_file(_fetch("tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+
+    def encode(self, texts: list[str]) -> Floats:
+        tokens = [self._tokenizer.encode(text).ids for text in texts]
+        vectors = np.empty((len(texts), self.dimension), np.float32)
+        waiting = sorted(range(len(texts)), key=lambda row: -len(tokens[row]))
+        while waiting:
+            room = _BATCH_TOKENS // len(tokens[waiting[0]])
+            batch, waiting = waiting[:room], waiting[room:]
+            vectors[batch] = self._run([tokens[row] for row in batch])
+        return vectors
+
+    def _run(self, batch: Sequence[list[int]]) -> Floats:
+        ids, mask, types = np.zeros((3, len(batch), len(batch[0])), np.int64)
+        for row, tokens in enumerate(batch):
+            ids[row, : len(tokens)], mask[row, : len(tokens)] = tokens, 1
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+        states = self._session.run(None, inputs)[0]
+        return unit(np.einsum("btd,bt->bd", states, mask.astype(np.float32)))
+
+
+class SentenceModel:
+    """Any sentence-transformers model, by name or folder."""
+
+    def __init__(self, name: str) -> None:
+        from sentence_transformers import SentenceTransformer
+
+        try:
+            self._model = SentenceTransformer(name, local_files_only=True)
+        except OSError:
+            print(f"Downloading the embedding model {name}.", file=sys.stderr)
+            self._model = SentenceTransformer(name)
+        self._encoding = threading.Lock()
+        self.name = name
+        self.dimension = self.encode([""]).shape[1]
+
+    def encode(self, texts: list[str]) -> Floats:
+        with self._encoding:
+            return np.asarray(self._model.encode(texts, show_progress_bar=False), np.float32)
+
+
+def load(name: str) -> Embedder:
+    """The model, loaded once for the whole process."""
+    with _loading:
+        return _load(name)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Each row scaled to length 1. A row of zeros stays as it is."""
+    lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))
+    scaled: Floats = vectors / np.maximum(lengths, 1e-30)[:, None]
+    return scaled
+
+
+@cache
+def _load(name: str) -> Embedder:
+    return MiniLM() if name == DEFAULT else SentenceModel(name)
+
+
+def _fetch(file: str, announce: bool = False) -> str:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(_EXPORT, file), str):
+        return cached
+    if announce:
+        print(f"Downloading the embedding model {_EXPORT} (90 MB, only this once).", file=sys.stderr)
+    return hf_hub_download(_EXPORT, file)

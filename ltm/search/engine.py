@@ -1,0 +1,182 @@
+"""The one engine behind the searches of memories and of the timeline."""
+
+import math
+from collections.abc import Callable
+from typing import Literal, get_args
+
+from ltm.backend import blocks
+from ltm.backend.database import Database, Transaction
+from ltm.backend.memories import Filter, View
+from ltm.errors import InvalidInput
+from ltm.limits import checked_count, checked_label, checked_text
+from ltm.records import Block, Hit, Hits, Item, Memory
+from ltm.search import encoder, memories, passages, text, turns
+from ltm.search.encoder import Choice, Encoder, Record
+from ltm.search.index import Memories, Query, Turns, open_index
+from ltm.search.indexer import Indexer, Progress
+from ltm.search.passages import CORPORA, Corpus, Cursor
+from ltm.times import AsOf
+
+Mode = Literal["hybrid", "keyword", "vector"]
+
+WAIT = 30.0
+"""Seconds for which a search waits, by default, for texts that are not yet embedded."""
+
+_MAX_QUERY = 20_000
+
+
+class Engine:
+    def __init__(self, db: Database, embedder: Choice) -> None:
+        chosen = Encoder(embedder)
+        db.read(chosen.agree)
+        self._db = db
+        self._indexes = db.read(lambda tx: {corpus: open_index(tx, corpus) for corpus in CORPORA})
+        self._indexer = Indexer(db, self._indexes, chosen)
+
+    def search_memories(
+        self, query: str, k: int, only: Filter, as_of: AsOf, mode: Mode, wait: float, relevant: bool = False
+    ) -> Hits[Memory]:
+        def rank(tx: Transaction, asked: Query | None) -> list[Hit[Memory]]:
+            scope = Memories(only, View(tx, as_of), as_of is not None)
+            only.sql(scope.view)  # It refuses a bad filter.
+            return memories.search(self._indexes["memory"], scope, asked, k, relevant) if asked else []
+
+        return self._search("memory", query, k, mode, wait, rank)
+
+    def similar(self, memory: Memory, k: int, only: Filter, as_of: AsOf, wait: float) -> Hits[Memory]:
+        hits = self.search_memories(memory.text, _checked_k(k) + 1, only, as_of, "vector", wait)
+        return Hits([hit for hit in hits if hit.item.id.latest != memory.id.latest][:k], hits.pending)
+
+    def search_turns(
+        self,
+        query: str,
+        k: int,
+        thread: str | None,
+        speaker: str | None,
+        as_of: AsOf,
+        mode: Mode,
+        wait: float,
+        relevant: bool = False,
+    ) -> Hits[Block]:
+        def rank(tx: Transaction, asked: Query | None) -> list[Hit[Block]]:
+            scope = Turns(
+                None if thread is None else list(blocks.lineage(tx, thread)),
+                None if speaker is None else checked_label(speaker, "speaker"),
+                None if as_of is None else tx.instant(as_of),
+            )
+            return turns.search(tx, self._indexes["turn"], scope, asked, k, relevant) if asked else []
+
+        return self._search("turn", query, k, mode, wait, rank)
+
+    def sync(self, progress: Progress | None = None) -> None:
+        for corpus in CORPORA:
+            self._indexer.add_words(corpus)
+        for corpus in CORPORA:
+            self._indexer.await_vectors(corpus, math.inf, progress and self._overall(progress))
+            self._indexes[corpus].prepare()
+
+    def reindex(self, embedder: Choice = None, progress: Progress | None = None) -> None:
+        """Index everything anew. If that is cut short, whoever uses the store next carries it on."""
+        chosen = self._indexer.encoder if embedder is None else Encoder(embedder)
+        model = self._db.read(chosen.wanted)
+        model = model._replace(dimension=chosen.encode(model, ["Does it work?"]).shape[1])
+
+        def clear(tx: Transaction) -> None:
+            encoder.record(tx, model)
+            for corpus, index in self._indexes.items():
+                passages.clear(tx, corpus)
+                index.clear(tx)
+
+        self._db.write(clear)
+        self._indexer.encoder = chosen
+        self.scrub()
+        self.sync(progress)
+
+    def verify(self) -> list[str]:
+        """What is wrong with the search tables. `reindex` cures all of it."""
+
+        def check(tx: Transaction) -> list[str]:
+            cursors = [passages.cursor(tx, corpus) for corpus in CORPORA]
+            found = [[*passages.verify(tx, at), *self._indexes[at.corpus].verify(tx, at)] for at in cursors]
+            return [f"{problem} Run `brains store reindex`." for problems in found for problem in problems]
+
+        return self._db.read(check)
+
+    def erase(self, tx: Transaction, versions: list[int], blocks: list[int]) -> None:
+        """Remove the words and vectors of these rows. `scrub` must follow the commit."""
+        for corpus, items in zip(CORPORA, (versions, blocks), strict=True):
+            if items:
+                self._indexes[corpus].erase(tx, passages.erase(tx, corpus, items))
+
+    def scrub(self) -> None:
+        for index in self._indexes.values():
+            index.scrub()
+
+    def close(self) -> None:
+        self._indexer.close()
+
+    def _search(
+        self,
+        corpus: Corpus,
+        query: str,
+        k: int,
+        mode: Mode,
+        wait: float,
+        rank: Callable[[Transaction, Query | None], list[Hit[Item]]],
+    ) -> Hits[Item]:
+        query = checked_text(query[:_MAX_QUERY] if isinstance(query, str) else query, "query")
+        _check_options(k, mode, wait)
+        by_meaning = mode != "keyword"
+        at, model, unread = self._catch_up(corpus, wait if by_meaning else None)
+        asked = None
+        if k and at.passages and query.strip():
+            vector = self._indexer.encoder.encode(model, [query])[0] if model and at.vectors else None
+            terms = [] if mode == "vector" else text.terms(query)
+            asked = Query(query, terms, vector) if terms or vector is not None else None
+
+        def read(tx: Transaction) -> Hits[Item] | None:
+            now = passages.cursor(tx, corpus)
+            if now.epoch != at.epoch:
+                return None
+            return Hits(rank(tx, asked), unread + passages.unembedded(tx, now))
+
+        hits = self._indexes[corpus].read(read)
+        return self._search(corpus, query, k, mode, wait, rank) if hits is None else hits
+
+    def _catch_up(self, corpus: Corpus, wait: float | None) -> tuple[Cursor, Record | None, int]:
+        """The cursor, the embedder if there is a `wait`, and how many texts a read-only store lacks."""
+
+        def look(tx: Transaction) -> tuple[Cursor, Record | None, bool]:
+            at = passages.cursor(tx, corpus)
+            return at, None if wait is None else self._indexer.encoder.agree(tx), passages.is_behind(tx, at)
+
+        at, model, behind = self._db.read(look)
+        if not behind and (wait is None or at.vectors == at.passages):
+            return at, model, 0
+        if self._db.read_only:
+            return at, model, self._db.read(lambda tx: passages.unread(tx, at))
+        self._indexer.add_words(corpus)
+        if wait is not None:
+            self._indexer.await_vectors(corpus, wait)
+        return *self._db.read(look)[:2], 0
+
+    def _overall(self, progress: Progress) -> Callable[[], None]:
+        def report() -> None:
+            cursors = self._db.read(lambda tx: [passages.cursor(tx, corpus) for corpus in CORPORA])
+            progress(sum(at.vectors for at in cursors), sum(at.passages for at in cursors))
+
+        return report
+
+
+def _checked_k(k: int) -> int:
+    if k is None:
+        raise InvalidInput("k must be a whole number, 0 or more, not None.")
+    return checked_count(k, "k")
+
+
+def _check_options(k: int, mode: Mode, wait: float) -> None:
+    _checked_k(k)
+    if mode not in get_args(Mode):
+        raise InvalidInput(f"{mode!r} is not a search mode. Use hybrid, keyword or vector.")
+    if not isinstance(wait, int | float) or not wait >= 0:
+        raise InvalidInput(f"wait must be a number of seconds, 0 or more, not {wait!r}.")

@@ -1,0 +1,228 @@
+"""Keeping the indexes up with the store, off the write path.
+
+A batch is read in one transaction and stored in another, and only if the cursor has not moved between
+them. So any number of processes may index at once, and a batch that an erase overtook is thrown away.
+"""
+
+import atexit
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from weakref import WeakSet
+
+import numpy as np
+
+from ltm.backend.database import Database, Transaction
+from ltm.errors import StoreError
+from ltm.search import encoder, passages
+from ltm.search.encoder import Encoder, Record
+from ltm.search.index import Index
+from ltm.search.passages import CORPORA, Corpus, Cursor
+
+Progress = Callable[[int, int], None]
+"""Told how many passages are embedded, and how many there are."""
+
+PAUSE = 1.0
+"""Seconds for which commits gather before the background indexes them."""
+
+_JOURNAL = 1000
+_BATCH_SECONDS = 0.25
+_BATCH_LIMITS = (16, 4096)
+_CLOSE_SECONDS = 0.5
+_EXIT_SECONDS = 10.0
+
+
+class Indexer:
+    """Its thread exists only while there is work to do."""
+
+    def __init__(self, db: Database, indexes: Mapping[Corpus, Index], encoder: Encoder) -> None:
+        self.encoder = encoder
+        self._db = db
+        self._indexes = indexes
+        self._reading = {corpus: threading.Lock() for corpus in CORPORA}
+        self._own = threading.local()
+        self._batch = _BATCH_LIMITS[0]
+        self._changed = threading.Condition()
+        self._thread: threading.Thread | None = None
+        self._due = self._urgent = self._stopped = False
+        self._steps = 0
+        self._failure: Exception | None = None
+        _indexers.add(self)
+        db.on_commit.append(self._on_commit)
+
+    def add_words(self, corpus: Corpus) -> None:
+        """Make all that has been written so far findable by keyword."""
+        last = self._db.read(lambda tx: passages.last_row(tx, corpus))
+        while (reached := self._read_batch(corpus)) is not None and reached < last:
+            pass
+
+    def await_vectors(
+        self, corpus: Corpus, timeout: float, on_step: Callable[[], None] | None = None
+    ) -> None:
+        """Wait until the passages that exist now are embedded, or the time is up."""
+        deadline = time.monotonic() + timeout
+        goal = self._cursor(corpus).passages
+        with self._changed:
+            self._failure = None
+        while True:
+            steps, at = self._steps, self._cursor(corpus)
+            if on_step:
+                on_step()
+            if at.vectors >= min(goal, at.passages):
+                return
+            with self._changed:
+                if self._failure is not None:
+                    raise StoreError(str(self._failure)) from self._failure
+                self._wake(urgent=True)
+                if (left := deadline - time.monotonic()) <= 0:
+                    return
+                if steps == self._steps:
+                    self._changed.wait(min(left, PAUSE))
+
+    def close(self) -> None:
+        """Stop, leaving a last batch of words indexed, so that a read-only copy has them."""
+        if not self._stopped:
+            self.stop(_CLOSE_SECONDS)
+            for corpus in CORPORA:
+                with suppress(StoreError):
+                    self._read_batch(corpus)
+
+    def stop(self, patience: float) -> None:
+        """A thread that is still inside the embedder after that long ends by itself, and stores nothing."""
+        with self._changed:
+            self._stopped, thread = True, self._thread
+            self._changed.notify_all()
+        if thread is not None:
+            thread.join(patience)
+
+    def _on_commit(self) -> None:
+        if not self._due and not getattr(self._own, "writing", False):
+            with self._changed:
+                self._wake(urgent=False)
+
+    def _wake(self, urgent: bool) -> None:
+        if self._stopped:
+            return
+        self._due = True
+        if urgent and not self._urgent:
+            self._urgent = True
+            self._changed.notify_all()
+        if self._thread is None or not self._thread.is_alive():
+            self._thread = threading.Thread(target=self._run, name="ltm-indexer", daemon=True)
+            self._thread.start()
+
+    def _run(self) -> None:
+        while self._take_turn():
+            more = True
+            while more and not self._stopped:
+                failure = None
+                try:
+                    more = any([self._step(corpus) for corpus in CORPORA])  # noqa: C419 (each gets its turn)
+                except Exception as error:
+                    more, failure = False, error
+                self._report(failure)
+
+    def _take_turn(self) -> bool:
+        with self._changed:
+            if self._due:
+                self._changed.wait_for(lambda: self._urgent or self._stopped, PAUSE)
+            if self._stopped or not self._due:
+                self._thread = None
+                return False
+            self._due = self._urgent = False
+            return True
+
+    def _report(self, failure: Exception | None) -> None:
+        with self._changed:
+            self._steps += 1
+            self._failure = failure or self._failure
+            self._changed.notify_all()
+
+    def _step(self, corpus: Corpus) -> bool:
+        """Index a batch, and say whether a backlog is left. After a failure, embedding waits to be asked."""
+        reached = self._read_batch(corpus)
+        last = self._db.read(lambda tx: passages.last_row(tx, corpus))
+        backlog = self._failure is None and self._embed_batch(corpus)
+        return backlog or (reached is not None and last - reached > _JOURNAL)
+
+    def _read_batch(self, corpus: Corpus) -> int | None:
+        """Index the words of one batch. Returns the row reached, or None if there was nothing to do."""
+
+        def read(tx: Transaction) -> tuple[Cursor, tuple[list[passages.Passage], Cursor] | None]:
+            at = passages.cursor(tx, corpus)
+            return at, passages.read_on(tx, at, _JOURNAL)
+
+        with self._reading[corpus]:
+            before, batch = self._db.read(read)
+            if batch is None:
+                return None
+            found, after = batch
+
+            def store(tx: Transaction) -> int:
+                at = passages.cursor(tx, corpus)
+                if at._replace(vectors=before.vectors) != before:
+                    return 0
+                if found:
+                    self.encoder.claim(tx)
+                passages.add(tx, at, found)
+                self._indexes[corpus].add_words(tx, at, found)
+                passages.advance(tx, after._replace(vectors=at.vectors))
+                return after.item
+
+            return self._write(store)
+
+    def _embed_batch(self, corpus: Corpus) -> bool:
+        """Embed one batch, and say whether more were waiting."""
+        chosen = self.encoder
+
+        def read(tx: Transaction) -> tuple[Cursor, Record, list[str]] | None:
+            at = passages.cursor(tx, corpus)
+            if at.vectors == at.passages:
+                return None
+            return at, chosen.agree(tx), passages.to_embed(tx, at, self._batch)
+
+        if (batch := self._db.read(read)) is None:
+            return False
+        before, model, texts = batch
+        started = time.monotonic()
+        vectors = chosen.encode(model, texts)
+        vectors[np.array([not text.strip() for text in texts])] = 0
+        fitting = len(texts) * _BATCH_SECONDS / max(time.monotonic() - started, 1e-6)
+        self._batch = int(np.clip(min(fitting, len(texts) * 4), *_BATCH_LIMITS))
+
+        def store(tx: Transaction) -> int:
+            at = passages.cursor(tx, corpus)
+            if (at.epoch, at.vectors) == (before.epoch, before.vectors) and self._may_store(tx, model):
+                encoder.record(tx, model._replace(dimension=vectors.shape[1]))
+                self._indexes[corpus].add_vectors(tx, at, vectors)
+                passages.advance(tx, at._replace(vectors=at.vectors + len(vectors)))
+            return 0
+
+        if not self._stopped:
+            self._write(store)
+        return before.vectors + len(texts) < before.passages
+
+    def _may_store(self, tx: Transaction, model: Record) -> bool:
+        """Another process may have chosen the store's first embedder meanwhile."""
+        return self.encoder.agree(tx).name == model.name
+
+    def _write(self, work: Callable[[Transaction], int]) -> int:
+        self._own.writing = True
+        try:
+            return self._db.write(work)
+        finally:
+            self._own.writing = False
+
+    def _cursor(self, corpus: Corpus) -> Cursor:
+        return self._db.read(lambda tx: passages.cursor(tx, corpus))
+
+
+_indexers: WeakSet[Indexer] = WeakSet()
+
+
+@atexit.register
+def _stop_all() -> None:
+    """A thread that is inside a native library when Python shuts down can abort the process."""
+    for indexer in list(_indexers):
+        indexer.stop(_EXIT_SECONDS)

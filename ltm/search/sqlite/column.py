@@ -1,0 +1,28 @@
+"""An array that grows at its end."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Column:
+    """It lives in a bytearray, because that grows in place where numpy would hold two copies."""
+
+    def __init__(self, dtype: str, data: bytearray | None = None) -> None:
+        self.data = bytearray() if data is None else data
+        self._dtype = np.dtype(dtype)
+
+    def __len__(self) -> int:
+        return len(self.data) // self._dtype.itemsize
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return np.frombuffer(self.data, self._dtype)
+
+    def extend(self, values: NDArray[Any] | bytes) -> None:
+        more = values if isinstance(values, bytes) else values.astype(self._dtype).tobytes()
+        try:
+            self.data += more
+        except BufferError:  # Something, such as a traceback, still holds the values.
+            self.data = self.data + more

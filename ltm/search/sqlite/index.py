@@ -1,0 +1,215 @@
+"""Finding candidates in a SQLite store, and keeping its words and vectors."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ltm.backend.database import Transaction
+from ltm.errors import StoreError
+from ltm.search import passages, ranking
+from ltm.search.embedders import Floats
+from ltm.search.index import Evidence, Flags, Ints, Query, Scope
+from ltm.search.passages import SOURCES, Corpus, Cursor, Passage
+from ltm.search.sqlite import saved
+from ltm.search.sqlite.mirror import EXACT, SCALE, Mirror
+from ltm.search.sqlite.postings import Postings, token
+from ltm.search.sqlite.scopes import Scopes
+
+T = TypeVar("T")
+
+_LAYOUT = 1
+_SHORT_LIST = 100
+"""The sketch is rough, so this many more than are wanted are compared exactly."""
+_POSTINGS = 20_000
+"""Candidates come from the rarest terms, until they have this many. Commoner terms only add to scores."""
+
+
+class SQLiteIndex:
+    def __init__(self, tx: Transaction, corpus: Corpus) -> None:
+        assert tx.db.path is not None
+        self._db = tx.db
+        self._corpus = corpus
+        self._words, self._vectors = f"{corpus}_words", f"{corpus}_vectors"
+        self._store_file = tx.db.path
+        self._file = tx.db.path.with_name(f"{tx.db.path.name}-{corpus}.index")
+        self._searching = threading.Lock()
+        self._use(None)
+
+    def add_words(self, tx: Transaction, at: Cursor, passages: Sequence[Passage]) -> None:
+        texts = (" ".join([*passage.words, *map(token, passage.facets)]) for passage in passages)
+        tx.change_many(
+            f"INSERT INTO {self._words} (rowid, words) VALUES (?, ?)", enumerate(texts, at.passages + 1)
+        )
+
+    def add_vectors(self, tx: Transaction, at: Cursor, vectors: Floats) -> None:
+        rows = map(bytes, np.rint(vectors * SCALE).astype("<i2"))
+        tx.change_many(
+            f"INSERT INTO {self._vectors} (id, vector) VALUES (?, ?)", enumerate(rows, at.vectors + 1)
+        )
+
+    def erase(self, tx: Transaction, passages: Sequence[int]) -> None:
+        among, ids = tx.among(passages)
+        tx.change(f"UPDATE {self._vectors} SET vector = zeroblob(length(vector)) WHERE id {among}", ids)
+        tx.change(f"DELETE FROM {self._words} WHERE rowid {among}", ids)
+        # Until its segments are merged, FTS5 keeps a deleted word.
+        tx.change(f"INSERT INTO {self._words} ({self._words}) VALUES ('optimize')")
+
+    def clear(self, tx: Transaction) -> None:
+        tx.change(f"DELETE FROM {self._vectors}")
+        tx.change(f"DELETE FROM {self._words}_content")
+        tx.change(f"INSERT INTO {self._words} ({self._words}) VALUES ('rebuild')")
+
+    def scrub(self) -> None:
+        with self._searching:
+            self._use(None)
+            try:
+                saved.remove(self._file)
+            except OSError as error:
+                raise StoreError(f"{self._file} may hold erased vectors. Delete it: {error}.") from error
+
+    def prepare(self) -> None:
+        if self._db.read(lambda tx: passages.cursor(tx, self._corpus)).vectors > EXACT:
+            self.read(lambda tx: self._follow(tx, vectors=True))
+
+    def verify(self, tx: Transaction, at: Cursor) -> list[str]:
+        problems = [
+            str(found) for found in tx.column(f"PRAGMA integrity_check({self._words})") if found != "ok"
+        ]
+        if missing := tx.value(
+            f"SELECT count(*) FROM {self._corpus}_passages "
+            f"WHERE (size > 0) <> (id IN (SELECT rowid FROM {self._words}))"
+        ):
+            problems.append(f"The table {self._words} is wrong about {missing} passages.")
+        sql = f"SELECT count(*), coalesce(max(id), 0), count(DISTINCT length(vector)) FROM {self._vectors}"
+        if tx.row(sql) != (at.vectors, at.vectors, min(at.vectors, 1)):
+            problems.append(f"The table {self._vectors} does not hold {at.vectors} vectors of one length.")
+        return problems
+
+    def read(self, work: Callable[[Transaction], T]) -> T:
+        # The lock comes first, so that the mirror is never ahead of what the transaction sees.
+        with self._searching:
+            return self._db.read(work)
+
+    def count(self, tx: Transaction, scope: Scope) -> int:
+        self._follow(tx, vectors=False)
+        return int(np.count_nonzero(self._scopes.mask(tx, scope)))
+
+    def best(self, tx: Transaction, scope: Scope, query: Query, limit: int) -> Evidence:
+        mask, holders = self._narrow(tx, scope, query)
+        total = int(np.count_nonzero(mask))
+        rows = self._by_words(holders, total, limit)
+        if query.vector is not None:
+            rows = _distinct([rows, self._by_vector(query.vector, mask, limit)])
+        return self._evidence(rows, query, holders, total)
+
+    def examine(self, tx: Transaction, scope: Scope, query: Query, items: Sequence[int]) -> Evidence:
+        mask, holders = self._narrow(tx, scope, query)
+        rows = self._mirror.rows_of(np.sort(np.array(items, np.int64)))[0]
+        return self._evidence(rows[mask[rows]], query, holders, int(np.count_nonzero(mask)))
+
+    def _narrow(self, tx: Transaction, scope: Scope, query: Query) -> tuple[Flags, list[Ints]]:
+        """The rows in scope, and those of them that hold each term."""
+        self._follow(tx, vectors=query.vector is not None)
+        mask = self._scopes.mask(tx, scope)
+        holders = [self._postings.rows(tx, term, len(mask)) for term in query.terms]
+        return mask, [rows[mask[rows]] for rows in holders]
+
+    def _by_words(self, holders: list[Ints], total: int, limit: int) -> Ints:
+        holders = sorted(filter(len, holders), key=len)
+        if not holders:
+            return np.empty(0, np.int64)
+        counts = np.array([len(rows) for rows in holders])
+        rows = _distinct(holders[: np.searchsorted(np.cumsum(counts), max(_POSTINGS, limit)) + 1])
+        if len(rows) <= limit:
+            return rows
+        scores = np.zeros(len(self._mirror), np.float32)
+        for holding, rarity in zip(holders, ranking.rarity(counts, total), strict=True):
+            scores[holding] += rarity
+        return np.sort(_top(rows, scores[rows] * ranking.brevity(self._mirror.sizes.values[rows]), limit))
+
+    def _by_vector(self, vector: Floats, mask: Flags, limit: int) -> Ints:
+        mirror = self._mirror
+        mask = mask[: mirror.embedded]
+        count = int(np.count_nonzero(mask))
+        if count <= max(EXACT, limit):
+            rows = np.flatnonzero(mask)
+        else:
+            rows = mirror.sketch.nearest(vector, mask, count / len(mask), 2 * limit + _SHORT_LIST)
+        return rows if len(rows) <= limit else _top(rows, mirror.cosines(rows, vector), limit)
+
+    def _evidence(self, rows: Ints, query: Query, holders: list[Ints], total: int) -> Evidence:
+        mirror = self._mirror
+        vectors = np.zeros((len(rows), 0 if query.vector is None else len(query.vector)), np.float32)
+        if query.vector is not None and (embedded := np.searchsorted(rows, mirror.embedded)):
+            vectors[:embedded] = mirror.vectors(rows[:embedded])
+        matches = np.zeros((len(rows), len(holders)), bool)
+        for column, holding in enumerate(holders):
+            if len(holding):
+                matches[:, column] = holding.take(np.searchsorted(holding, rows), mode="clip") == rows
+        counts = np.array([len(holding) for holding in holders], np.int64)
+        return Evidence(mirror.items.values[rows], mirror.sizes.values[rows], vectors, matches, counts, total)
+
+    def _use(self, mirror: Mirror | None) -> None:
+        self._mirror = Mirror(self._corpus, "not loaded") if mirror is None else mirror
+        self._saved = self._mirror.embedded
+        self._postings = Postings(self._corpus)
+        self._scopes = Scopes(self._mirror, self._postings)
+
+    def _follow(self, tx: Transaction, vectors: bool) -> None:
+        """Bring the mirror up to what the transaction sees, and save it if it has grown by a tenth."""
+        at = passages.cursor(tx, self._corpus)
+        try:
+            if at.epoch != self._mirror.epoch:
+                self._use(None)
+                self._use(self._load(tx, at))
+            self._mirror.follow_passages(tx, at)
+            if vectors:
+                self._mirror.follow_vectors(tx, at)
+            if vectors and at.vectors > EXACT:
+                self._mirror.follow_sketch()
+        except BaseException:
+            self._use(None)
+            raise
+        if vectors and at.vectors > max(EXACT, self._saved * 1.1):
+            self._save(tx, at)
+
+    def _load(self, tx: Transaction, at: Cursor) -> Mirror:
+        def accepts(label: Any) -> bool:
+            count, embedded, *_ = label
+            return (
+                count <= at.passages
+                and embedded <= at.vectors
+                and label == self._label(tx, at, count, embedded)
+            )
+
+        parts = saved.read(self._file, accepts)
+        return Mirror.from_parts(at.corpus, at.epoch, parts) if parts else Mirror(at.corpus, at.epoch)
+
+    def _save(self, tx: Transaction, at: Cursor) -> None:
+        def valid() -> bool:
+            return self._db.read(lambda now: passages.cursor(now, at.corpus)).epoch == at.epoch
+
+        label, mode = self._label(tx, at, at.passages, at.vectors), self._store_file.stat().st_mode & 0o666
+        saved.write(self._file, label, self._mirror.parts(), mode, valid)
+        self._saved = at.vectors
+
+    def _label(self, tx: Transaction, at: Cursor, count: int, embedded: int) -> list[Any]:
+        """What a file must match. The last passage's time tells a store from a copy that went its own way."""
+        written = tx.value(
+            f"SELECT s.committed_at FROM {at.corpus}_passages p JOIN {SOURCES[at.corpus]} s ON s.id = p.item "
+            "WHERE p.id = ?",
+            count,
+        )
+        return [count, embedded, written, at.epoch, tx.value("SELECT store FROM store_format"), _LAYOUT]
+
+
+def _top(rows: Ints, scores: Floats, limit: int) -> Ints:
+    return rows[np.argpartition(-scores, limit)[:limit]]
+
+
+def _distinct(lists: Sequence[Ints]) -> Ints:
+    """Many times faster than `np.unique`."""
+    rows = np.sort(np.concatenate(lists))
+    return rows[ranking.firsts(rows)]

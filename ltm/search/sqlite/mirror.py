@@ -1,0 +1,114 @@
+"""One corpus in memory, as arrays with a row for each passage, so that a filter costs no SQL."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from ltm.backend.blocks import END
+from ltm.backend.database import Row, Transaction
+from ltm.errors import StoreError
+from ltm.search.embedders import Floats
+from ltm.search.index import Ints
+from ltm.search.passages import Corpus, Cursor
+from ltm.search.sqlite.column import Column
+from ltm.search.sqlite.sketch import Sketch
+
+SCALE = 32767
+EXACT = 5000
+"""Up to this many vectors are all compared with the query."""
+
+_PAGE = 8192
+_ROWS = {
+    "memory": (
+        "SELECT p.item, p.size, v.memory, v.committed_at, CASE WHEN v.version = 1 THEN 0 ELSE coalesce(("
+        "SELECT o.id FROM versions o WHERE o.memory = v.memory AND o.version = v.version - 1), 0) END "
+        "FROM memory_passages p LEFT JOIN versions v ON v.id = p.item"
+    ),
+    "turn": (
+        "SELECT p.item, p.size * (b.id IS NOT NULL), 0, coalesce(b.committed_at, 0), 0 "
+        "FROM turn_passages p LEFT JOIN blocks b ON b.id = p.item"
+    ),
+}
+
+
+class Mirror:
+    """Row n is passage n + 1. A version is the latest from `since` until `until`."""
+
+    def __init__(self, corpus: Corpus, epoch: str) -> None:
+        self.corpus = corpus
+        self.epoch = epoch
+        self.items, self.sizes, self.memories, self.since, self.until = (Column("<i8") for _ in range(5))
+        self.sketch = Sketch()
+        self._vectors = Column("<i2")
+        self._dimension = Column("<i8")
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @classmethod
+    def from_parts(cls, corpus: Corpus, epoch: str, parts: list[bytearray]) -> Self:
+        mirror = cls(corpus, epoch)
+        for column, part in zip(mirror._columns(), parts[:-1], strict=True):
+            column.data = part
+        mirror.sketch = Sketch(parts[-1])
+        return mirror
+
+    def parts(self) -> list[bytes | bytearray]:
+        return [*(column.data for column in self._columns()), self.sketch.to_bytes()]
+
+    @property
+    def dimension(self) -> int:
+        return int(self._dimension.values[0]) if len(self._dimension) else 0
+
+    @property
+    def embedded(self) -> int:
+        return len(self._vectors) // (self.dimension or 1)
+
+    def vectors(self, rows: Ints | slice) -> Floats:
+        vectors = self._vectors.values.reshape(-1, self.dimension)[rows].astype(np.float32)
+        vectors *= np.float32(1 / SCALE)
+        return vectors
+
+    def cosines(self, rows: Ints, vector: Floats) -> Floats:
+        """Times SCALE. Taken a few rows at a time, which stay in the processor's cache."""
+        stored = self._vectors.values.reshape(-1, self.dimension)
+        pieces = (stored[rows[start : start + 256]] for start in range(0, len(rows), 256))
+        return np.concatenate([np.einsum("nd,d->n", piece.astype(np.float32), vector) for piece in pieces])
+
+    def follow_passages(self, tx: Transaction, at: Cursor) -> None:
+        for page in self._pages(tx, _ROWS[self.corpus], len(self), at.passages):
+            items, sizes, memories, since, replaced = np.array(page, np.int64).T
+            new = (items, sizes, memories, since, np.full(len(page), END))
+            for column, values in zip(self._columns(), new, strict=False):
+                column.extend(values)
+            rows, which = self.rows_of(replaced)
+            self.until.values[rows] = since[which]
+
+    def follow_vectors(self, tx: Transaction, at: Cursor) -> None:
+        for page in self._pages(tx, f"SELECT vector FROM {self.corpus}_vectors p", self.embedded, at.vectors):
+            if not self.dimension:
+                self._dimension.extend(np.array([len(page[0][0]) // 2]))
+            self._vectors.extend(b"".join([vector for (vector,) in page]))
+
+    def follow_sketch(self) -> None:
+        for start in range(len(self.sketch), self.embedded, _PAGE):
+            self.sketch.add(self.vectors(slice(start, start + _PAGE)))
+
+    def rows_of(self, items: Ints) -> tuple[Ints, Ints]:
+        """The rows of these items, and for each row, the place of its item among them."""
+        first = np.searchsorted(self.items.values, items, "left")
+        counts = np.searchsorted(self.items.values, items, "right") - first
+        which = np.repeat(np.arange(len(items)), counts)
+        return first[which] + np.arange(len(which)) - (np.cumsum(counts) - counts)[which], which
+
+    def _columns(self) -> list[Column]:
+        return [self.items, self.sizes, self.memories, self.since, self.until, self._vectors, self._dimension]
+
+    def _pages(self, tx: Transaction, select: str, after: int, last: int) -> Iterator[list[Row]]:
+        for start in range(after, last, _PAGE):
+            stop = min(start + _PAGE, last)
+            page = tx.rows(f"{select} WHERE p.id > ? AND p.id <= ? ORDER BY p.id", start, stop)
+            if len(page) != stop - start:
+                raise StoreError(f"The search tables of {tx.db.name} have gaps. Run `brains store reindex`.")
+            yield page

@@ -1,0 +1,69 @@
+"""Searching turns. Each is ranked among its neighbours, so those are fetched with it."""
+
+from ltm.backend import blocks
+from ltm.backend.database import Row, Transaction
+from ltm.records import Block, Hit
+from ltm.search import conversation, ranking
+from ltm.search.conversation import Turn
+from ltm.search.index import Index, Query, Turns
+from ltm.search.passages import IS_TURN
+
+WHOLE = 4000
+"""A scope of up to this many passages is ranked whole. In a larger one, the surroundings of the best are."""
+
+_SEEDS = 30
+_REACH = 8
+
+
+def search(
+    tx: Transaction, index: Index, scope: Turns, query: Query, k: int, relevant: bool
+) -> list[Hit[Block]]:
+    everyone = scope._replace(speaker=None)
+    if index.count(tx, everyone) <= WHOLE:
+        items = _all(tx, everyone)
+    else:
+        items = _surroundings(tx, _seeds(tx, index, scope, query, k))
+    evidence = index.examine(tx, everyone, query, items)
+    matches = ranking.match(evidence, query)
+    turns = _turns(tx, matches.items.tolist(), scope)
+    if not turns:
+        return []
+    if query.terms:
+        matches = matches._replace(parts=conversation.weigh(turns, matches, evidence, query))
+    keep = matches.found & matches.relevant if relevant else matches.found
+    if scope.speaker is not None:
+        keep &= [turn.speaker == scope.speaker for turn in turns]
+    rows = ranking.order(matches, keep)[:k]
+    found = blocks.get_many(tx, matches.items[rows].tolist())
+    whys = [ranking.why(matches, row) for row in rows]
+    return [Hit(block, sum(why.values()), why) for block, why in zip(found, whys, strict=True)]
+
+
+def _all(tx: Transaction, scope: Turns) -> list[int]:
+    if scope.lineage is None:
+        return tx.column("SELECT DISTINCT item FROM turn_passages")
+    sql = f"SELECT id FROM blocks WHERE thread = ? AND id <= ? AND {IS_TURN}"
+    return [id for stretch in scope.lineage for id in tx.column(sql, *stretch)]
+
+
+def _seeds(tx: Transaction, index: Index, scope: Turns, query: Query, k: int) -> set[int]:
+    limit = k + _SEEDS
+    while True:
+        items = index.best(tx, scope, query, limit).items.tolist()
+        if len(items) < limit or len(set(items)) >= k:
+            return set(items)
+        limit *= 4
+
+
+def _surroundings(tx: Transaction, seeds: set[int]) -> list[int]:
+    near = f"SELECT id FROM blocks WHERE thread = (SELECT thread FROM blocks WHERE id = ?) AND {IS_TURN} AND"
+    sides = (f"{near} id < ? ORDER BY id DESC LIMIT {_REACH}", f"{near} id > ? ORDER BY id LIMIT {_REACH}")
+    return list(seeds.union(*(tx.column(sql, seed, seed) for seed in seeds for sql in sides)))
+
+
+def _turns(tx: Transaction, items: list[int], scope: Turns) -> list[Turn]:
+    among, parameter = tx.among(items)
+    thread = "thread" if scope.lineage is None else "''"
+    sql = f"SELECT id, {thread}, speaker, at, text FROM blocks WHERE id {among} ORDER BY id"
+    rows: list[Row] = tx.rows(sql, parameter)
+    return list(map(Turn._make, rows))

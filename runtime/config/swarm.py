@@ -1,0 +1,138 @@
+"""From a whole config to its plan."""
+
+import os
+import re
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import unquote
+
+from pydantic import SecretStr
+
+from ltm import InvalidInput, MemId
+from ltm.backend.opening import is_url
+from ltm.ids import key_of
+from runtime.config.addresses import Addresses
+from runtime.config.checking import checked
+from runtime.config.node import Node, from_python
+from runtime.config.parsing import parse
+from runtime.config.parts import model_plan, name_or_folder, rom_plans, toolbox
+from runtime.config.report import Report
+from runtime.config.roles import role_of, wake_of
+from runtime.config.schema import AgentEntry, BrainEntry, InputEntry, SwarmFile
+from runtime.plan import Input, Plan
+
+_PASSWORD = re.compile(r"://[^:/@]*:(.*)@|[?&](?:ssl)?password=([^&]*)")
+
+
+def load(path: str | os.PathLike[str]) -> Plan:
+    """Read a YAML file, and import the code that it names. Raises `ConfigError` with every fault."""
+    file = Path(path).expanduser()
+    return _plan(parse(file, Report(str(file))), file.parent.resolve(), f"{file.stem}.db")
+
+
+def from_mapping(data: Mapping[str, object], folder: str | os.PathLike[str] = ".") -> Plan:
+    """The same for a config made in Python, which may hold classes and functions in place of names."""
+    return _plan(from_python(data, Report("config")), Path(folder).resolve(), "brains.db")
+
+
+def _plan(root: Node, folder: Path, default_store: str) -> Plan:
+    root.expand_variables()
+    file = checked(root, SwarmFile, folder)
+    if file is None:
+        raise root.report.error()
+    models = {"default": root["models"]["default"]} | root["models"].entries
+    tools = root["tools"].entries
+    plan = Plan(
+        folder,
+        store=_store(root["store"], file.store or default_store, folder),
+        roles=[],
+        models={name: model for name, node in models.items() if (model := model_plan(node, folder))},
+        rom=rom_plans(root["rom"], "", folder),
+        toolboxes={name: box for name, node in tools.items() if (box := toolbox(name, node, folder))},
+        memories=_memories(root["memories"]),
+        knowledge=list(file.knowledge),
+        limits=file.limits,
+        embedder=file.embedder and name_or_folder(root["embedder"], folder),
+        durability=file.durability,
+        cache_mb=file.cache_mb,
+        fade_after=timedelta(seconds=file.fade_after),
+    )
+    addresses = _add_agents(plan, root)
+    for node in root["input"].items:
+        if entry := checked(node, InputEntry, folder):
+            plan.input.append(Input(addresses.canonical(node["to"]), entry.text, entry.thread))
+    for node, place in zip(root["knowledge"].items, plan.knowledge, strict=False):
+        if not place.exists():
+            node.fail(f"There is no file or folder {place}.")
+    _check_prices(plan, root["models"])
+    root.report.raise_faults()
+    plan.secrets = tuple(root.report.secrets)
+    return plan
+
+
+def _store(node: Node, location: str, folder: Path) -> Path | str:
+    if not is_url(location):
+        return folder / Path(location).expanduser()
+    for found in _PASSWORD.finditer(location):
+        password = found[1] or found[2] or ""
+        node.report.keep_secrets([SecretStr(password), SecretStr(unquote(password))])
+    if not location.startswith(("postgresql://", "postgres://")):
+        node.fail("A store is the path of a file, such as team.db, or a postgresql:// URL.")
+    return location
+
+
+def _memories(node: Node) -> dict[MemId, str]:
+    memories: dict[MemId, str] = {}
+    seen: dict[str, MemId] = {}
+    for key, entry in node.entries.items():
+        try:
+            id = MemId.parse(key)
+        except InvalidInput as error:
+            entry.fail(str(error))
+            continue
+        if id.version is not None:
+            entry.fail(f"A new memory has no version yet. Write {id.latest}.")
+        elif (first := seen.setdefault(key_of(id), id)) is not id:
+            entry.fail(f"This is the same id as {first}, since case is ignored. Rename one.")
+        memories[id] = entry.text
+    return memories
+
+
+def _add_agents(plan: Plan, root: Node) -> Addresses:
+    """Addresses come first, since a brain may route to one that is declared after it."""
+    addresses = Addresses()
+    brains: list[tuple[str, Node, Node, BrainEntry]] = []
+    for agent, agent_node in root["agents"].entries.items():
+        addresses.add_agent(agent, agent_node)
+        if checked(agent_node, AgentEntry, plan.folder) and not agent_node.without(["rom", "brains"]).value:
+            _require_brains(agent_node["brains"])
+        plan.rom += rom_plans(agent_node["rom"], agent, plan.folder)
+        for name, node in agent_node["brains"].entries.items():
+            entry = checked(node, BrainEntry, plan.folder) or BrainEntry()
+            addresses.add_role(agent, name, entry.replicas, node)
+            brains.append((f"{agent}:{name}", agent_node, node, entry))
+    if not root["agents"].entries:
+        _require_brains(root["agents"])
+    for address, agent_node, node, entry in brains:
+        plan.rom += rom_plans(node["rom"], address, plan.folder)
+        if role := role_of(node, entry, root, plan.limits, addresses, plan.folder):
+            plan.roles.append(role)
+        if wake := wake_of(node["wake"], entry.wake, address, [root["rom"], agent_node["rom"], node["rom"]]):
+            plan.wakes.append(wake)
+    return addresses
+
+
+def _require_brains(node: Node) -> None:
+    if not node.entries:
+        node.fail("This needs a brain, as in `agents: {Ops: {brains: {Helper: {instructions: Help.}}}}`.")
+
+
+def _check_prices(plan: Plan, models: Node) -> None:
+    for role in plan.roles:
+        limited = plan.limits.run.cost or role.limits.brain.cost or role.limits.cycle.cost
+        if limited and role.model in plan.models and plan.models[role.model].price is None:
+            models[role.model].fail(
+                f"{role.address} has a cost limit, so its model needs a price for a million tokens. "
+                "Add `price: {input: 3, output: 15}`, with your own figures."
+            )

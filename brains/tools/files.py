@@ -1,6 +1,5 @@
 """Tools that list, read and write files inside one folder."""
 
-import codecs
 import contextlib
 import os
 import secrets
@@ -14,6 +13,7 @@ from pydantic import NonNegativeInt
 from brains.models.repair import encodable
 from brains.tools.base import Tool, ToolError
 from brains.tools.function import Function, tool
+from rom.decoding import decode
 
 PAGE_FILES = 200
 PAGE_CHARACTERS = 8000
@@ -58,7 +58,7 @@ class _Folder:
                 raise ToolError(f"There is no file {path}. Call list_files to see what there is.")
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise ToolError(f"{path} is too large to read: the limit is {MAX_FILE_BYTES:,} bytes.")
-            text = _decode(file.read_bytes())
+            text = decode(file.read_bytes())
         if "\0" in text:
             raise ToolError(f"{path} is not a text file.")
         if offset > len(text):
@@ -104,17 +104,6 @@ def _explained(path: str) -> Iterator[None]:
         raise ToolError(f"Cannot use {path}: {error.strerror}.") from None
     except ValueError:
         raise ToolError(f"{path!r} is not a valid path.") from None
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeError:
-            text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n")
 
 
 def _replace(file: Path, data: bytes) -> None:

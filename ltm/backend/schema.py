@@ -1,17 +1,31 @@
 """The stored format, and the migrations that lead to it."""
 
+import re
 import uuid
 from collections.abc import Callable
 from importlib.resources import files
+from typing import NamedTuple
 
 from ltm.backend.database import Database, Transaction
 from ltm.errors import StoreError
 
+_TYPES = {"{id}": int, "BIGINT": int, "TEXT": str, "DOUBLE PRECISION": float}
+_COLUMN = re.compile(rf"(\w+) ({'|'.join(map(re.escape, _TYPES))})( NOT NULL| PRIMARY KEY)?")
+
+
+class Column(NamedTuple):
+    name: str
+    type: type
+    required: bool
+
+
+def _script(name: str) -> str:
+    return (files("ltm.backend") / "formats" / name).read_text(encoding="utf-8")
+
 
 def _create(tx: Transaction) -> None:
     for name in ("format-1.sql", f"format-1-{tx.db.dialect}.sql"):
-        script = (files("ltm.backend") / "formats" / name).read_text(encoding="utf-8")
-        for statement in script.format_map(tx.db.types).split(";\n"):
+        for statement in _script(name).format_map(tx.db.types).split(";\n"):
             if statement.strip():
                 tx.change(statement)
     tx.change("INSERT INTO store_format (version, store) VALUES (0, ?)", uuid.uuid4().hex)
@@ -35,6 +49,18 @@ def format_of(tx: Transaction) -> int:
             "Upgrade brains-runtime to open it. It has not been changed."
         )
     return int(version)
+
+
+def tables() -> dict[str, list[Column]]:
+    """The tables that hold a store's contents: all but its identity and what search derives."""
+    return {
+        table: [
+            Column(name, _TYPES[kind], kind == "{id}" or bool(required))
+            for name, kind, required in _COLUMN.findall(body)
+        ]
+        for table, body in re.findall(r"CREATE TABLE (\w+) \((.*?);\n", _script("format-1.sql"), re.DOTALL)
+        if table != "store_format"
+    }
 
 
 def _advance(tx: Transaction) -> None:

@@ -1,1 +1,158 @@
-"""Commands."""
+"""`brains mem show | history | list | search | similar`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from ltm import Event, Hits, Memory
+from ltm.records import Tier
+from runtime.cli import views
+from runtime.cli.groups import mem
+from runtime.cli.options import (
+    Agent,
+    AsOf,
+    Explain,
+    Id,
+    Json,
+    Limit,
+    SearchMode,
+    Store,
+    Top,
+    open_store,
+    parse_meta,
+    understood,
+)
+from runtime.display import note, show, show_json, show_table, when
+from runtime.documents import document
+
+Brain = Annotated[str | None, typer.Option(help="Only ids with this sub-brain.")]
+Author = Annotated[str | None, typer.Option(help="Only versions that this author wrote.")]
+InTier = Annotated[Tier | None, typer.Option("--tier", help="Only this tier. Default: all but gone.")]
+Meta = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only memories with this meta.")]
+
+
+@mem.command("show")
+def show_memory(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json = False) -> None:
+    """Show a memory, with its links and backlinks.
+
+    Example: brains mem show Ops:Shared:Plan --as-of "2 hours ago"
+    """
+    with open_store(store) as ltm:
+        moment = understood(ltm, as_of)
+        memory = ltm.get(id, as_of=moment)
+        backlinks = [other.id for other in ltm.backlinks(id, as_of=moment)]
+    if as_json:
+        show_json(document(memory) | {"backlinks": document(backlinks)})
+        return
+    details = {
+        "written": views.origin(memory),
+        "tier": views.tier(memory),
+        "keyword": memory.keyword,
+        "meta": memory.meta and json.dumps(memory.meta, ensure_ascii=False),
+        "links": ", ".join(map(str, memory.links)),
+        "backlinks": ", ".join(map(str, backlinks)),
+    }
+    show((str(memory.id), "bold"))
+    for name, value in details.items():
+        if value:
+            show((f"{name:<10} ", "dim"), value)
+    show(f"\n{memory.text}")
+
+
+@mem.command()
+def history(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json = False) -> None:
+    """Show every version of a memory, and each move between tiers with its cause.
+
+    Example: brains mem history Ops:Shared:Plan
+    """
+    with open_store(store) as ltm:
+        moment = understood(ltm, as_of)
+        entries: list[Memory | Event] = [*ltm.history(id, as_of=moment), *ltm.events(id, as_of=moment)]
+    entries.sort(key=lambda entry: entry.committed_at)
+    if as_json:
+        show_json([views.entry_document(entry) for entry in entries])
+        return
+    for entry in entries:
+        if isinstance(entry, Memory):
+            show((str(entry.id), "bold"), (f"  {views.origin(entry)}", "dim"))
+            views.show_text(entry.text)
+        else:
+            show((f"  -> {views.transition(entry)}", "cyan"), (f"  {views.origin(entry)}", "dim"))
+
+
+@mem.command("list")
+def list_memories(
+    agent: Agent = None,
+    brain: Brain = None,
+    author: Author = None,
+    tier: InTier = None,
+    meta: Meta = None,
+    after: Annotated[str | None, typer.Option(metavar="ID", help="Start after this id.")] = None,
+    limit: Limit = None,
+    as_of: AsOf = None,
+    store: Store = None,
+    as_json: Json = False,
+) -> None:
+    """List memories in the order of their ids.
+
+    Example: brains mem list --agent Ops --tier fading
+    """
+    only: dict[str, Any] = {"agent": agent, "brain": brain, "author": author, "tier": tier}
+    with open_store(store) as ltm:
+        found = ltm.list(
+            **only, meta=parse_meta(meta), as_of=understood(ltm, as_of), after=after, limit=limit
+        )
+    if as_json:
+        show_json(document(found))
+    elif found:
+        rows = [(m.id, m.tier, when(m.committed_at), m.author, m.text) for m in found]
+        show_table(["id", "tier", "written", "author", "text"], rows)
+    else:
+        note("No memories.")
+
+
+@mem.command()
+def search(
+    query: str,
+    k: Top = 10,
+    agent: Agent = None,
+    brain: Brain = None,
+    author: Author = None,
+    tier: InTier = None,
+    meta: Meta = None,
+    all_versions: Annotated[bool, typer.Option("--all-versions", help="Search old versions too.")] = False,
+    mode: SearchMode = "hybrid",
+    explain: Explain = False,
+    as_of: AsOf = None,
+    store: Store = None,
+    as_json: Json = False,
+) -> None:
+    """Find memories by keywords and by meaning.
+
+    Example: brains mem search "when is the launch" -k 3 --explain
+    """
+    only: dict[str, Any] = {"agent": agent, "brain": brain, "author": author, "tier": tier}
+    only |= {"meta": parse_meta(meta), "all_versions": all_versions}
+    with open_store(store) as ltm:
+        _report(ltm.search(query, k, **only, mode=mode, as_of=understood(ltm, as_of)), explain, as_json)
+
+
+@mem.command()
+def similar(
+    id: Id, k: Top = 10, agent: Agent = None, as_of: AsOf = None, store: Store = None, as_json: Json = False
+) -> None:
+    """Find the memories that are closest in meaning to one.
+
+    Example: brains mem similar Ops:Shared:Plan
+    """
+    with open_store(store) as ltm:
+        _report(ltm.similar(id, k, agent=agent, as_of=understood(ltm, as_of)), False, as_json)
+
+
+def _report(hits: Hits[Memory], explain: bool, as_json: bool) -> None:
+    views.note_pending(hits)
+    if as_json:
+        show_json(document(hits))
+    else:
+        views.show_hits(hits, explain)

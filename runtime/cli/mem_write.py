@@ -1,1 +1,189 @@
-"""Commands."""
+"""`brains mem add | edit | import | pin | forget | unforget | erase`."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ltm import Conflict, InvalidInput, Memory, NotFound, StoreError
+from rom.decoding import Undecodable, decode
+from runtime.cli import views
+from runtime.cli.groups import mem
+from runtime.cli.options import Id, Json, Store, Yes, agrees, open_store, parse_meta
+from runtime.display import note, progress, show, show_json
+from runtime.documents import document
+from runtime.errors import Failure, UsageError
+from runtime.imports.files import read_text
+from runtime.imports.memories import read_notes
+from runtime.imports.notes import OWNER, store_notes
+
+Meta = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set an entry of its meta.")]
+
+
+@mem.command()
+def add(
+    id: Id,
+    text: Annotated[str, typer.Argument(help="Its text, or - to read that from stdin.")],
+    meta: Meta = None,
+    store: Store = None,
+    as_json: Json = False,
+) -> None:
+    """Create a memory.
+
+    Example: brains mem add Ops:Shared:Plan "Launch on Friday." --meta team=ops
+    """
+    entries, text = parse_meta(meta), _given(text)
+    with open_store(store, create=True) as ltm:
+        try:
+            _report("Created", ltm.create(id, text, meta=entries), as_json)
+        except Conflict as taken:
+            cure = "Change it with `brains mem edit`" if taken.current else "Its memory is gone"
+            raise Failure(f"The id {id} is taken. {cure}, or choose another name.") from None
+
+
+@mem.command()
+def edit(
+    id: Id,
+    text: Annotated[
+        str | None, typer.Argument(help="The new text, or - for stdin. Default: ask $EDITOR.")
+    ] = None,
+    meta: Meta = None,
+    store: Store = None,
+    as_json: Json = False,
+) -> None:
+    """Write a new version. With a version in ID, only if that is still the latest.
+
+    Example: brains mem edit Ops:Shared:Plan "Launch on Monday."
+    """
+    entries = parse_meta(meta)
+    with open_store(store) as ltm:
+        old = ltm.get(id)
+        merged = entries and old.meta | entries
+        if text is None and not entries:
+            with _edited(old.text) as text:
+                new = ltm.update(old.id, text)
+        else:
+            new = ltm.update(id, text and _given(text), meta=merged)
+    _report("Unchanged:" if new.id == old.id else "Wrote", new, as_json)
+
+
+@mem.command("import")
+def import_memories(
+    paths: Annotated[list[Path], typer.Argument(help="JSON, JSON Lines, CSV, Markdown, text, or folders.")],
+    owner: Annotated[str, typer.Option(metavar="AGENT:BRAIN", help="How the ids begin.")] = OWNER,
+    store: Store = None,
+    as_json: Json = False,
+) -> None:
+    """Import rows (text, and optionally name) and documents. A second import adds only what changed.
+
+    Example: brains mem import faq.csv docs/
+    """
+    notes = read_notes(paths, owner)
+    with open_store(store, create=True) as ltm, progress("Importing") as advance:
+        imported = store_notes(ltm, notes, advance)
+    if as_json:
+        show_json(document(imported))
+        return
+    show(
+        ", ".join(f"{len(ids):,} {fate}" for fate, ids in vars(imported).items() if ids)
+        or "Nothing to import."
+    )
+    if imported.gone:
+        note(f"What is gone stays so, such as {imported.gone[0]}. `brains mem unforget` brings it back.")
+
+
+@mem.command()
+def pin(id: Id, store: Store = None, as_json: Json = False) -> None:
+    """Make a memory salient, so that it never fades.
+
+    Example: brains mem pin Ziggy:Chat:AnaHomeCity
+    """
+    with open_store(store) as ltm:
+        _report("Pinned", ltm.pin(id), as_json)
+
+
+@mem.command()
+def forget(id: Id, store: Store = None, as_json: Json = False) -> None:
+    """Hide a memory, and the exchanges that stated it, from every brain. Its history stays.
+
+    Example: brains mem forget Ziggy:Chat:AnaHomeCity
+    """
+    with open_store(store) as ltm:
+        ltm.forget(id)
+        _report("Forgot", ltm.history(id)[-1], as_json)
+
+
+@mem.command()
+def unforget(id: Id, store: Store = None, as_json: Json = False) -> None:
+    """Bring back a memory that was forgotten or has faded.
+
+    Example: brains mem unforget Ziggy:Chat:AnaHomeCity
+    """
+    with open_store(store) as ltm:
+        _report("Brought back", ltm.unforget(id), as_json)
+
+
+@mem.command()
+def erase(id: Id, yes: Yes = False, store: Store = None, as_json: Json = False) -> None:
+    """Destroy the text of all versions, of their source turns, and of the cycles that saw them.
+
+    Example: brains mem erase Ziggy:Chat:AnaPassport --yes
+    """
+    with open_store(store) as ltm:
+        whole = ltm.history(id)[-1].id.latest
+        if not (yes or agrees(f"Erase every version of {whole}? This cannot be undone.")):
+            raise UsageError(f"Nothing was erased. Add --yes to erase every version of {whole} for good.")
+        others = ltm.erase(id)
+    if as_json:
+        show_json(document({"id": whole, "others": others}))
+        return
+    show("Erased ", (str(whole), "bold"))
+    if others:
+        show(
+            "These came from the same turns or cycles, and may repeat it:",
+            *(f"\n  {other}" for other in others),
+        )
+
+
+def _report(verb: str, memory: Memory, as_json: bool) -> None:
+    if as_json:
+        show_json(document(memory))
+    else:
+        show(f"{verb} ", (str(memory.id), "bold"), (f"  {views.tier(memory)}", "dim"))
+
+
+def _given(text: str) -> str:
+    if text != "-":
+        return text
+    try:
+        return decode(sys.stdin.buffer.read(), strict=True).removesuffix("\n")
+    except Undecodable as error:
+        raise UsageError(f"The standard input cannot be read: {error}.") from None
+
+
+@contextmanager
+def _edited(text: str) -> Iterator[str]:
+    """The text as the user's editor leaves it. If that cannot be stored, its file is kept."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not editor:
+        raise UsageError("Give the new text, or set EDITOR to the program that you edit with.")
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".md", delete=False) as file:
+        file.write(f"{text}\n")
+    draft = Path(file.name)
+    try:
+        subprocess.run([*shlex.split(editor), draft], check=True)
+        edited = read_text(draft).removesuffix("\n")
+        yield text if edited == decode(text.encode()) else edited
+    except (subprocess.CalledProcessError, OSError):
+        draft.unlink(missing_ok=True)
+        raise Failure(f"The editor {editor} failed, so nothing was changed.") from None
+    except (Conflict, NotFound, InvalidInput, StoreError) as error:
+        raise Failure(f"{error} Your text is in {draft}.") from None
+    draft.unlink()

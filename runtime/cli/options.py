@@ -1,15 +1,19 @@
 """The options that many commands share, and what they lead to."""
 
+import json
+import sys
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ltm import LTM, NotFound
 from ltm.backend import database_of, from_micros
 from ltm.backend.opening import is_url
+from ltm.search import Mode
 from runtime.display import note
+from runtime.errors import UsageError
 from runtime.moments import parse_moment
 
 DEFAULT_STORE = "brains.db"
@@ -28,6 +32,12 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AsOf = Annotated[
     str | None, typer.Option("--as-of", metavar="WHEN", help=f"Read the store as it stood at {MOMENT}.")
 ]
+Id = Annotated[str, typer.Argument(metavar="ID", help="Agent:Brain:Name, with or without a version.")]
+Agent = Annotated[str | None, typer.Option(help="Only this agent's memories.")]
+Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="At most this many.")]
+Top = Annotated[int, typer.Option("-k", min=1, help="How many hits.")]
+SearchMode = Annotated[Mode, typer.Option("--mode", help="Match by keywords, by meaning, or by both.")]
+Explain = Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 
 
@@ -51,3 +61,22 @@ def understood(ltm: LTM, moment: str | None, label: str = "As of") -> datetime |
     commit = f"commit {as_of}: " if isinstance(as_of, int) else ""
     note((f"{label} {commit}{instant.astimezone().isoformat(sep=' ')}", "dim"))
     return as_of
+
+
+def agrees(question: str) -> bool:
+    """Whether there is a person at the terminal, and they say yes."""
+    return sys.stdin.isatty() and typer.confirm(question, err=True)
+
+
+def parse_meta(pairs: list[str] | None) -> dict[str, Any] | None:
+    """KEY=VALUE pairs. A value that is JSON, such as 3 or true, is read as JSON, and any other as text."""
+    meta = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise UsageError(f"--meta takes KEY=VALUE, such as team=ops, not {pair[:60]!r}.")
+        try:
+            meta[key] = json.loads(value)
+        except (ValueError, RecursionError):
+            meta[key] = value
+    return meta or None

@@ -1,1 +1,124 @@
-"""Commands."""
+"""`brains store export | import | backup | verify | reindex | stats`."""
+
+import io
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from ltm.backend import database_of, health, transfer
+from rom.decoding import encoding_of
+from runtime.cli import groups
+from runtime.cli.options import Json, Store, open_store
+from runtime.display import counted, progress, show, show_json
+from runtime.documents import document
+from runtime.errors import Failure, UsageError
+
+STANDARD = Path("-")
+
+
+@groups.store.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="A new file, or - for stdout.")] = STANDARD, store: Store = None
+) -> None:
+    """Write the whole store as JSON Lines, with every version, time and block.
+
+    Example: brains store export team.jsonl --store team.db
+    """
+    with open_store(store) as ltm, progress("Exporting") as advance:
+        db = database_of(ltm)
+        if file == STANDARD:
+            db.read(lambda tx: transfer.dump(tx, sys.stdout.write, advance))
+            return
+        with _new_file(file) as draft, draft.open("w", encoding="utf-8", newline="\n") as lines:
+            rows = db.read(lambda tx: transfer.dump(tx, lines.write, advance))
+    show(f"Exported {counted(rows, 'row')} to {file}.")
+
+
+@groups.store.command("import")
+def import_store(
+    file: Annotated[Path, typer.Argument(help="What `brains store export` wrote, or - for stdin.")],
+    store: Store = None,
+) -> None:
+    """Fill an empty store from an export, keeping every id and time.
+
+    Example: brains store import team.jsonl --store copy.db
+    """
+    with _lines_of(file) as lines, open_store(store, create=True) as ltm, progress("Importing") as advance:
+        rows = database_of(ltm).write_alone(lambda tx: transfer.load(tx, lines, advance))
+    show(f"Imported {counted(rows, 'row')}.")
+
+
+@groups.store.command()
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")], store: Store = None) -> None:
+    """Copy the store, even while a swarm runs on it. The copy is a store like any other.
+
+    Example: brains store backup monday.db --store team.db
+    """
+    with open_store(store) as ltm, _new_file(file) as draft:
+        database_of(ltm).backup(draft)
+    show(f"Backed up to {file}.")
+
+
+@groups.store.command()
+def verify(store: Store = None, as_json: Json = False) -> None:
+    """Check the storage, the history and the search indexes. The status is 1 if anything is wrong.
+
+    Example: brains store verify --store team.db
+    """
+    with open_store(store) as ltm:
+        problems = database_of(ltm).read(health.problems) or ltm._engine.verify()
+    if as_json:
+        show_json({"problems": problems})
+    else:
+        show("\n".join(problems) or "The store is sound.")
+    if problems:
+        raise Failure(f"Found {counted(len(problems), 'problem')}.")
+
+
+@groups.store.command()
+def stats(store: Store = None, as_json: Json = False) -> None:
+    """Count what the store holds.
+
+    Example: brains store stats --json
+    """
+    with open_store(store) as ltm:
+        counts = document(database_of(ltm).read(health.stats))
+    if as_json:
+        show_json(counts)
+        return
+    for name, count in counts.items():
+        show((f"{name:<9}", "dim"), f"{count:>14,}")
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[Path]:
+    """A draft that takes the name only when it is whole and on disk."""
+    if path.exists():
+        raise UsageError(f"{path} exists. Remove it, or choose another name.")
+    if not path.parent.is_dir():
+        raise UsageError(f"The folder {path.parent} does not exist. Create it, or use another path.")
+    with tempfile.TemporaryDirectory(prefix=".brains-", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.touch(0o600)
+        yield draft
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+
+
+@contextmanager
+def _lines_of(file: Path) -> Iterator[Iterator[str]]:
+    if file != STANDARD and not file.exists():
+        raise UsageError(f"There is no file {file}.")
+    data = cast(io.BufferedReader, sys.stdin.buffer) if file == STANDARD else file.open("rb")
+    with io.TextIOWrapper(data, encoding_of(data.peek())) as lines:
+        try:
+            yield lines
+        except UnicodeError:
+            raise UsageError(f"{file} is not text, so it is not from `brains store export`.") from None

@@ -23,7 +23,7 @@ class Outcome:
 
 def brains(*arguments, stdin=""):
     """`brains("mem", "list", "--store", location).json`. An unexpected exception propagates."""
-    source = io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8")
+    source = io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin.encode())), encoding="utf-8")
     out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
     with redirect_stdout(out), redirect_stderr(err), patch("sys.stdin", source):
         status = main([str(argument) for argument in arguments])

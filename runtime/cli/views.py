@@ -1,0 +1,78 @@
+"""How the store's records look on a terminal."""
+
+from collections.abc import Iterable, Sequence
+from textwrap import indent
+from typing import Any
+
+from ltm import Block, Difference, Event, Hit, Hits, Memory
+from runtime.display import counted, harmless, note, one_line, show, when
+from runtime.documents import document
+
+_PATCH_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def origin(entry: Memory | Event) -> str:
+    """When, by whom, and in which cycle and commit."""
+    numbers = {"cycle": entry.cycle, "commit": entry.commit}
+    known = [f"{name} {number}" for name, number in numbers.items() if number is not None]
+    return ", ".join([f"{when(entry.committed_at)} by {one_line(entry.author)}", *known])
+
+
+def tier(record: Memory | Event) -> str:
+    fading = record.tier == "fading" and record.expires_at
+    return f"fading until {when(fading)}" if fading else record.tier
+
+
+def transition(event: Event) -> str:
+    return f"{event.kind} ({event.cause}), now {tier(event)}"
+
+
+def entry_document(entry: Memory | Event) -> dict[str, Any]:
+    """In a list of both, `kind` tells a version from an event."""
+    return {"kind": "version", **document(entry)}
+
+
+def show_entry(entry: Memory | Event) -> None:
+    """One line of the log."""
+    what = one_line(entry.text, 80) if isinstance(entry, Memory) else f"-> {transition(entry)}"
+    show((f"{origin(entry)}  ", "dim"), (str(entry.id), "bold"), f"  {what}")
+
+
+def show_text(text: str) -> None:
+    """Indented, so that no line of it can pass for a line of ours."""
+    show(indent(harmless(text), "    "))
+
+
+def show_differences(differences: Iterable[Difference]) -> None:
+    for difference in differences:
+        for number, line in enumerate(difference.patch.split("\n")):
+            show((line, "bold" if number < 2 else _PATCH_STYLES.get(line[:1], "")))
+
+
+def show_block(block: Block) -> None:
+    to = f" -> {block.recipient}" if block.recipient else ""
+    places = [block.thread and f"in {block.thread}", block.cycle and f"cycle {block.cycle}"]
+    details = ", ".join([block.kind, *(place for place in places if place)])
+    show(
+        (f"{block.id}  {when(block.at)}  ", "dim"),
+        (one_line(block.speaker + to), "bold"),
+        (f"  ({one_line(details)})", "dim"),
+    )
+    if block.text:
+        show_text(block.text)
+
+
+def show_hits(hits: Sequence[Hit[Memory]] | Sequence[Hit[Block]], explain: bool) -> None:
+    for hit in hits:
+        item = hit.item
+        name = str(item.id) if isinstance(item, Memory) else f"{item.id} {item.thread} {item.speaker}"
+        show((f"{hit.score:6.3f}  ", "dim"), (one_line(name, 400), "bold"), f"  {one_line(item.text)}")
+        if explain:
+            show(("        " + ", ".join(f"{part} {share:+.3f}" for part, share in hit.why.items()), "dim"))
+    if not hits:
+        note("Nothing matches.")
+
+
+def note_pending(hits: Hits[Any]) -> None:
+    if hits.pending:
+        note(f"Not yet embedded, and so found by keywords only: {counted(hits.pending, 'text')}.")

@@ -1,0 +1,62 @@
+"""Documents as memories: one for each Markdown or text file."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ltm import LTM
+from ltm.backend import clean_name, fold
+from ltm.backend.transfer import Progress
+from ltm.ids import MAX_NAME
+from runtime.errors import UsageError
+from runtime.imports.files import read_text, unwatched
+from runtime.imports.notes import OWNER, Imported, Note, owned, store_notes
+
+SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst")
+
+Location = str | os.PathLike[str]
+
+
+def import_knowledge(
+    store: LTM, path: Location | Iterable[Location], owner: str = OWNER, progress: Progress = unwatched
+) -> Imported:
+    """Import a file, or the documents in a folder, or several of those at once."""
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    return store_notes(store, read_documents(map(Path, paths), owner), progress)
+
+
+def read_documents(paths: Iterable[Path], owner: str) -> list[Note]:
+    """`docs/setup.md` is named docs.setup.md when its folder is imported, and setup.md when it alone is."""
+    notes: list[Note] = []
+    taken: dict[str, Path] = {}
+    for file, source in (document for path in paths for document in _documents(path)):
+        name = clean_name(source.replace("/", ".").replace(" ", "_"))
+        while taken.setdefault(fold(name), file.resolve()) != file.resolve() or len(name) == MAX_NAME:
+            digest = hashlib.sha256(os.fsencode(name + source)).hexdigest()
+            name = f"{name[: MAX_NAME - 10]}-{digest[:8]}"
+        if text := read_text(file).strip("\n").rstrip():
+            notes.append(Note(str(file), owned(owner, name), text, {"source": source}))
+    return notes
+
+
+def _documents(path: Path) -> Iterator[tuple[Path, str]]:
+    if not path.is_dir():
+        yield path, path.name
+        return
+    files = sorted(_walk(path))
+    if not files:
+        raise UsageError(f"The folder {path} has no documents. They end in {', '.join(SUFFIXES)}.")
+    for file in files:
+        yield file, (path.resolve().name / file.relative_to(path)).as_posix()
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Hidden entries are passed over, and so are links to folders, which may loop."""
+    for entry in folder.iterdir():
+        if entry.name.startswith((".", "~$")):
+            continue
+        if entry.is_dir() and not entry.is_symlink():
+            yield from _walk(entry)
+        elif entry.suffix.lower() in SUFFIXES and entry.is_file():
+            yield entry

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from rom.text import decode
+from rom.decoding import decode
 from runtime.config.node import MAX_DEPTH, Node
 from runtime.config.report import ConfigError, Report
 
@@ -67,7 +67,7 @@ def _text_of(file: Path) -> str:
         raise ConfigError(f"{file} is a store. Name the swarm's YAML file.")
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{file} is over {MAX_BYTES:,} bytes. Move long texts to `knowledge` or ROM files.")
-    return decode(data) + "\n"
+    return decode(data).rstrip("\n") + "\n"
 
 
 class _Integer(int):

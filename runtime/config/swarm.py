@@ -19,7 +19,7 @@ from runtime.config.parsing import parse
 from runtime.config.parts import model_plan, name_or_folder, rom_plans, toolbox
 from runtime.config.report import Report
 from runtime.config.roles import role_of, wake_of
-from runtime.config.schema import AgentEntry, BrainEntry, InputEntry, SwarmFile
+from runtime.config.schema import AgentEntry, BrainEntry, InputEntry, StoreKeys, SwarmFile
 from runtime.plan import Input, Plan
 
 _PASSWORD = re.compile(r"://[^:/@]*:(.*)@|[?&](?:ssl)?password=([^&]*)")
@@ -34,6 +34,28 @@ def load(path: str | os.PathLike[str]) -> Plan:
 def from_mapping(data: Mapping[str, object], folder: str | os.PathLike[str] = ".") -> Plan:
     """The same for a config made in Python, which may hold classes and functions in place of names."""
     return _plan(from_python(data, Report("config")), Path(folder).resolve(), "brains.db")
+
+
+def store_of(path: str | os.PathLike[str]) -> tuple[Path | str, str | Path | None]:
+    """The store and embedder of a YAML file. Its code is not imported, nor its other variables needed."""
+    file = Path(path).expanduser()
+    root, folder = parse(file, Report(str(file))).only(["store", "embedder"]), file.parent.resolve()
+    root.expand_variables()
+    keys = checked(root, StoreKeys, folder) or StoreKeys()
+    store = _store(root["store"], keys.store or f"{file.stem}.db", folder)
+    embedder = keys.embedder and name_or_folder(root["embedder"], folder)
+    root.report.raise_faults()
+    return store, embedder
+
+
+def store_of(path: str | os.PathLike[str]) -> Path | str:
+    """The store that a YAML file names, found without importing its code or needing its other variables."""
+    file = Path(path).expanduser()
+    node = parse(file, Report(str(file)))["store"]
+    node.expand_variables()
+    store = _store(node, f"{file.stem}.db" if node.value is None else node.text, file.parent.resolve())
+    node.report.raise_faults()
+    return store
 
 
 def _plan(root: Node, folder: Path, default_store: str) -> Plan:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ltm.backend.database import Database, Transaction
 from ltm.ids import EOT, as_id, clean_name, fold, is_name, key_of
 from ltm.limits import checked_json, checked_label, checked_text
+from ltm.records import BlockKind
 from ltm.times import SECOND, AsOf, Clock, from_micros, to_micros
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ __all__ = [
     "EOT",
     "SECOND",
     "AsOf",
+    "BlockKind",
     "Clock",
     "Database",
     "Transaction",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ltm.backend.database import Database, Transaction
 from ltm.ids import EOT, as_id, clean_name, fold, is_name, key_of
-from ltm.limits import checked_json, checked_label, checked_text
+from ltm.limits import MAX_TEXT, checked_json, checked_label, checked_text
 from ltm.records import BlockKind
 from ltm.times import SECOND, AsOf, Clock, from_micros, to_micros
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "EOT",
+    "MAX_TEXT",
     "SECOND",
     "AsOf",
     "BlockKind",

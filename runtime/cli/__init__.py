@@ -10,6 +10,8 @@ import typer
 from runtime.cli import exits, groups
 
 COMMANDS = [
+    "init",
+    "check",
     "mem_read",
     "mem_write",
     "mem_history",

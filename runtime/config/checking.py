@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -18,7 +17,7 @@ M = TypeVar("M", bound=BaseModel)
 DURATION_KEYS = ("every", "timeout", "backoff", "outage", "fade_after")
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?(ms|s|m|h|d)")
+DURATION = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?(ms|s|m|h|d)")
 _WANTS_TEXT = ("string_type", "path_type", "literal_error", "enum")
 _WANTS_MAPPING = ("model_type", "dict_type", "dataclass_type")
 _WANTS_LIST = ("list_type", "tuple_type", "set_type", "frozen_set_type")
@@ -64,7 +63,7 @@ def _mend(node: Node, fault: str) -> bool:
         node.value = {}
     elif fault in _WANTS_LIST and not isinstance(node.value, list | dict) and not _is_item(node):
         node.value = [] if node.value is None else [replace(node, path=(*node.path, 0))]
-    elif fault in _WANTS_SECONDS and _takes_duration(node, fault) and (it := _DURATION.fullmatch(node.text)):
+    elif fault in _WANTS_SECONDS and _takes_duration(node, fault) and (it := DURATION.fullmatch(node.text)):
         node.value, node.typed = float(it[1]) * _UNITS[it[2]], None
     else:
         return False
@@ -81,9 +80,10 @@ def _takes_duration(node: Node, fault: str) -> bool:
 
 def _locate(node: Node, error: ErrorDetails) -> Node:
     for part in error["loc"]:  # Some parts name a branch of a union, and no place.
-        if isinstance(node.value, dict | list):
-            with suppress(LookupError, TypeError):
-                node = node.value[part]
+        if isinstance(part, str):
+            node = node.entries.get(part, node)
+        elif isinstance(node.value, list) and part < len(node.value):
+            node = node.value[part]
     return node
 
 

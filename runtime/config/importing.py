@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from runtime.config.node import Node
+from runtime.config.places import place
 from runtime.config.report import suggestion
 
 T = TypeVar("T")
@@ -29,7 +30,7 @@ def imported(node: Node, folder: Path) -> Any:
     if node.value is not None and not isinstance(node.value, str | int | float | list | dict):
         return node.value
     try:
-        return _resolve(node.value if isinstance(node.value, str) else "", folder)
+        return _resolve(node, folder)
     except _Unresolved as fault:
         node.fail(str(fault))
         return None
@@ -40,7 +41,7 @@ def imported_class(node: Node, base: type[T], folder: Path) -> type[T] | None:
     if found is None:
         return None
     if not isinstance(found, type) or not issubclass(found, base):
-        node.fail(f"{node.text} is not a subclass of {base.__module__}.{base.__name__}.")
+        node.fail(f"{node.text} is not a subclass of {base.__name__}.")
     elif inspect.isabstract(found):
         node.fail(f"{found.__name__} must define {', '.join(sorted(vars(found)['__abstractmethods__']))}.")
     else:
@@ -48,11 +49,11 @@ def imported_class(node: Node, base: type[T], folder: Path) -> type[T] | None:
     return None
 
 
-def _resolve(reference: str, folder: Path) -> object:
-    where, _, name = reference.rpartition(":")
+def _resolve(node: Node, folder: Path) -> object:
+    where, _, name = node.value.rpartition(":") if isinstance(node.value, str) else ("", "", "")
     if not where or not name.isidentifier():
         raise _Unresolved("Write file.py:Name or package.module:Name.")
-    file = (folder / Path(where).expanduser()).resolve() if where.endswith(".py") else None
+    file = (place(node, folder, where) or folder).resolve() if where.endswith(".py") else None
     if file and not file.is_file():
         near = suggestion(file.name, [neighbour.name for neighbour in file.parent.glob("*.py")])
         raise _Unresolved(f"There is no file {file}. {near}")

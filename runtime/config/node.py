@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,10 +40,10 @@ class Node:
     def text(self) -> str:
         return str(self.value) if self.typed is None else self.typed
 
-    def only(self, keys: Any) -> "Node":
+    def only(self, keys: Container[str]) -> "Node":
         return replace(self, value={key: node for key, node in self.entries.items() if key in keys})
 
-    def without(self, keys: Any) -> "Node":
+    def without(self, keys: Iterable[object]) -> "Node":
         return self.only(self.entries.keys() - set(keys))
 
     def plain(self) -> Any:

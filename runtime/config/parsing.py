@@ -14,6 +14,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
+from ltm.backend import checked_text
 from rom.decoding import decode
 from runtime.config.node import MAX_DEPTH, Node
 from runtime.config.report import ConfigError, Report
@@ -41,6 +42,8 @@ def parse(file: Path, report: Report) -> Node:
     text = _text_of(file)
     try:
         return _Builder(YAML(typ="safe", pure=True).parse(text), report).document()
+    except ConfigError:
+        raise
     except MarkedYAMLError as error:
         # Not str(error): that quotes the line, which may hold a secret.
         line, start = ((mark.line + 1 if mark else 0) for mark in (error.problem_mark, error.context_mark))
@@ -129,7 +132,7 @@ class _Builder:
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             node.fail(f"`!` starts a YAML tag, and a config has none. {_QUOTE}")
         if isinstance(event, events.ScalarEvent):
-            node.value = event.value
+            node.value = self._text(event.value, node)
             if not event.style and not event.tag:
                 node.value, node.typed = _meaning(event.value), event.value
         self._count(node)
@@ -147,8 +150,9 @@ class _Builder:
             line = event.start_mark.line + 1
             if not isinstance(event, events.ScalarEvent):
                 self._stop(replace(parent, line=line), f"A key must be a plain name. {_QUOTE}")
-            node = self._node(next(self._events), (*parent.path, event.value), line)
-            if (first := entries.setdefault(event.value, node)) is not node:
+            key = self._text(event.value, replace(parent, line=line))
+            node = self._node(next(self._events), (*parent.path, key), line)
+            if (first := entries.setdefault(key, node)) is not node:
                 node.fail(f"Duplicate key: it is also on line {first.line}. Remove or rename one.")
         return self._merged(entries.pop("<<"), parent) | entries if "<<" in entries else entries
 
@@ -159,6 +163,12 @@ class _Builder:
                 merge.fail("`<<` takes the alias of a mapping, as in `<<: *common`.")
             entries |= self._copy(source, parent.path).entries
         return entries
+
+    def _text(self, text: str, node: Node) -> str:
+        """Escapes can spell a NUL, or an emoji as its two surrogates."""
+        if "\0" in text:
+            self._stop(node, f"A config cannot hold the character NUL. {_CURES['escape']}")
+        return checked_text(text)
 
     def _until_end(self) -> Iterator[Any]:
         while not isinstance(event := next(self._events), events.CollectionEndEvent):

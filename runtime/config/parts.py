@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -24,6 +24,7 @@ from rom.sources import BUILT_IN as SOURCES
 from runtime.config.checking import checked, keys_of, unknown_key
 from runtime.config.importing import imported, imported_class
 from runtime.config.node import Node
+from runtime.config.places import name_or_folder, place
 from runtime.config.report import suggestion
 from runtime.config.schema import FileTools, McpTools, ModelEntry, PythonTool
 from runtime.plan import ModelPlan, RomPlan, Toolbox
@@ -56,16 +57,6 @@ def model_plan(node: Node, folder: Path) -> ModelPlan | None:
     return ModelPlan(model, provider, entry.concurrency, entry.requests_per_minute, price)
 
 
-def name_or_folder(node: Node, folder: Path) -> str | Path:
-    """A model's folder, if there is one or the text can be nothing else. Otherwise its name on the Hub."""
-    path = folder / os.path.expanduser(node.text)  # noqa: PTH111 (Path's own raises on an unknown user)
-    if os.path.isdir(path):  # noqa: PTH112 (and this on a name that is too long)
-        return path
-    if node.text.startswith((".", "/", "~")):
-        node.fail(f"There is no folder {path}.")
-    return node.text
-
-
 def _provider(node: Node, folder: Path) -> type[Model] | None:
     if isinstance(node.value, str) and ":" not in node.value:
         if node.value not in PROVIDERS:
@@ -88,7 +79,7 @@ def _source(node: Node, folder: Path) -> Source | None:
         node = replace(node, value={"text": node})
     if "source" in node.entries:
         kind = imported_class(node["source"], Source, folder)  # type: ignore[type-abstract]
-        return kind and _built(kind, node, folder, beside=["source"])
+        return _built(kind, node, folder, beside=["source"]) if kind else None
     key = _kind_of(node, [*SOURCES, "source"])
     if key == "python":
         node["python"].value = imported(node["python"], folder)
@@ -103,11 +94,11 @@ def toolbox(name: str, node: Node, folder: Path) -> Toolbox | None:
     key = _kind_of(node, _TOOLS)
     match checked(node, _TOOLS[key], folder) if key else None:
         case PythonTool() if function := _function_tool(name, node["python"], folder):
-            return partial(nullcontext, [function])
-        case FileTools(files=place, write=write):
-            if not place.is_dir() and (place.exists() or not write):
-                node["files"].fail(f"There is no folder {place}.")
-            return partial(nullcontext, file_tools(place, write))
+            return lambda: nullcontext([function])
+        case FileTools(write=write) if files := place(node["files"], folder):
+            if not files.is_dir() and (files.exists() or not write):
+                node["files"].fail(f"There is no folder {files}.")
+            return lambda: nullcontext(file_tools(files, write))
         case McpTools(mcp=server):
             return partial(connect, name, server, folder)
     return None
@@ -128,7 +119,7 @@ def _function_tool(name: str, node: Node, folder: Path) -> Tool | None:
         return None
 
 
-def _kind_of(node: Node, kinds: Sequence[str] | Mapping[str, object]) -> str | None:
+def _kind_of(node: Node, kinds: Collection[str]) -> str | None:
     """The one key that says what kind of entry this is."""
     stated = [key for key in node.entries if key in kinds]
     if len(stated) == 1:

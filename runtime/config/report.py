@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from urllib.parse import quote
 
 from pydantic import BaseModel, SecretStr
 
@@ -67,7 +66,7 @@ class Report:
         masks |= {value: f"${{{name}}}" for name, value in self.variables.items()}
         for value in sorted(masks, key=len, reverse=True):
             if len(value) >= _SHORTEST_HIDDEN:
-                for spelling in (value, repr(value)[1:-1], quote(value, errors="replace")):
+                for spelling in (value, repr(value)[1:-1], value[:80], value[:40]):  # MemIds quote a start.
                     message = message.replace(spelling, masks[value])
         return message
 

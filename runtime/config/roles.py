@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 
 from brains.brain import Brain
+from brains.llm import LLMBrain
 from brains.role import Role
 from brains.settings import BrainSettings, Limits
 from brains.tools.names import BUILT_IN, GROUPS
@@ -20,8 +21,6 @@ from runtime.config.node import Node
 from runtime.config.report import suggestion
 from runtime.config.schema import BrainEntry, Wake
 from runtime.plan import WakePlan
-
-DEFAULT_CLASS = "brains.llm:LLMBrain"
 
 
 def role_of(
@@ -35,7 +34,7 @@ def role_of(
     stated = {key: getattr(entry, key) for key in entry.model_fields_set & BrainSettings.model_fields.keys()}
     if entry.route:
         stated["route"] = tuple(dict.fromkeys(map(addresses.canonical, node["route"].items)))
-    kind = _brain_class(replace(node["class"], value=entry.kind or DEFAULT_CLASS), folder)
+    kind = _brain_class(replace(node["class"], value=entry.kind or LLMBrain), folder)
     if kind is None:
         return None
     options = checked(node["options"], kind.Options, folder)
@@ -70,10 +69,7 @@ def _tools(node: Node, declared: Node) -> tuple[str, ...]:
     for item in node.items:
         if item.text not in known:
             item.fail(f"There is no tool {item.text!r}. {suggestion(item.text, known)}")
-    tools = dict.fromkeys(name for item in node.items for name in GROUPS.get(item.text, [item.text]))
-    if len(folders := [name for name in tools if "files" in declared[name].entries]) > 1:
-        node.fail(f"{' and '.join(folders)} each offer read_file. Give a brain one folder that holds both.")
-    return tuple(tools)
+    return tuple(dict.fromkeys(name for item in node.items for name in GROUPS.get(item.text, [item.text])))
 
 
 def wake_of(node: Node, wake: Wake, address: str, rom: Sequence[Node]) -> WakePlan | None:

@@ -2,7 +2,6 @@
 
 import re
 from datetime import time
-from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -12,21 +11,21 @@ from pydantic import (
     Field,
     PositiveFloat,
     PositiveInt,
-    SkipValidation,
-    ValidationInfo,
     WithJsonSchema,
+    WrapValidator,
     field_validator,
 )
 
 from brains.settings import BrainLimits, BrainSettings, IdText, Limits, Price, Settings
 from brains.tools.mcp import McpServer
+from ltm.limits import MAX_LABEL
 from rom.sources import Clock
 
 MAX_BRAINS = 1_000_000
 _CENTURY = 100 * 365 * 86400
 
 T = TypeVar("T")
-Later = Annotated[T, SkipValidation]
+Later = Annotated[T, WrapValidator(lambda value, _: value)]
 
 
 def _time_of_day(value: object) -> object:
@@ -37,12 +36,7 @@ def _time_of_day(value: object) -> object:
     return time(*map(int, str(value).split(":")))  # type: ignore[arg-type]
 
 
-def _from_folder(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {})["folder"], path.expanduser())
-
-
-Name = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
-Place = Annotated[Path, AfterValidator(_from_folder)]
+Location = Annotated[str, Field(min_length=1, max_length=4096)]
 Reference = Annotated[Any, WithJsonSchema({"type": "string"})]
 Seconds = Annotated[float, Field(gt=0, le=_CENTURY)]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day), WithJsonSchema({"type": "string"})]
@@ -68,7 +62,7 @@ class PythonTool(Settings):
 
 
 class FileTools(Settings):
-    files: Place
+    files: Location
     """The folder that the tools cannot leave."""
     write: bool = False
 
@@ -118,23 +112,20 @@ class AgentEntry(Settings):
 class InputEntry(Settings):
     to: str
     text: str
-    thread: Name | None = None
+    thread: Annotated[str, Field(pattern=r"\S", max_length=MAX_LABEL)] | None = None
 
 
-class StoreKeys(Settings):
-    store: Name | None = None
+class SwarmFile(Settings):
+    """A swarm of brains."""
+
+    store: Location | None = None
     """A path or a postgresql:// URL. The default is this file's name, with .db."""
-    embedder: Name | None = None
+    embedder: Location | None = None
     """A sentence-transformers model, by name or folder."""
     durability: Literal["full", "relaxed"] = "full"
     cache_mb: Annotated[int, Field(gt=0, le=1_000_000)] = 64
     fade_after: Seconds = 7 * 86400
     """How long a fact that was mentioned once lives."""
-
-
-class SwarmFile(StoreKeys):
-    """A swarm of brains."""
-
     limits: Limits = Limits()
     models: dict[str, Later[ModelEntry | None]] = Field(default_factory=dict)
     rom: RomEntries = Field(default_factory=dict)
@@ -143,7 +134,7 @@ class SwarmFile(StoreKeys):
     agents: dict[str, Later[AgentEntry]] = Field(default_factory=dict)
     memories: dict[str, str] = Field(default_factory=dict)
     """Texts by MemId, each created if its id never existed."""
-    knowledge: tuple[Place, ...] = ()
+    knowledge: tuple[Location, ...] = ()
     """Files and folders to import as memories."""
     input: list[Later[InputEntry]] = Field(default_factory=list)
     """Messages that are delivered once for each store."""

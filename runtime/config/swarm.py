@@ -10,16 +10,17 @@ from urllib.parse import unquote
 from pydantic import SecretStr
 
 from ltm import InvalidInput, MemId
+from ltm.backend import key_of
 from ltm.backend.opening import is_url
-from ltm.ids import key_of
 from runtime.config.addresses import Addresses
 from runtime.config.checking import checked
 from runtime.config.node import Node, from_python
 from runtime.config.parsing import parse
-from runtime.config.parts import model_plan, name_or_folder, rom_plans, toolbox
+from runtime.config.parts import model_plan, rom_plans, toolbox
+from runtime.config.places import name_or_folder, place
 from runtime.config.report import Report
 from runtime.config.roles import role_of, wake_of
-from runtime.config.schema import AgentEntry, BrainEntry, InputEntry, StoreKeys, SwarmFile
+from runtime.config.schema import AgentEntry, BrainEntry, InputEntry, SwarmFile
 from runtime.plan import Input, Plan
 
 _PASSWORD = re.compile(r"://[^:/@]*:(.*)@|[?&](?:ssl)?password=([^&]*)")
@@ -34,18 +35,6 @@ def load(path: str | os.PathLike[str]) -> Plan:
 def from_mapping(data: Mapping[str, object], folder: str | os.PathLike[str] = ".") -> Plan:
     """The same for a config made in Python, which may hold classes and functions in place of names."""
     return _plan(from_python(data, Report("config")), Path(folder).resolve(), "brains.db")
-
-
-def store_of(path: str | os.PathLike[str]) -> tuple[Path | str, str | Path | None]:
-    """The store and embedder of a YAML file. Its code is not imported, nor its other variables needed."""
-    file = Path(path).expanduser()
-    root, folder = parse(file, Report(str(file))).only(["store", "embedder"]), file.parent.resolve()
-    root.expand_variables()
-    keys = checked(root, StoreKeys, folder) or StoreKeys()
-    store = _store(root["store"], keys.store or f"{file.stem}.db", folder)
-    embedder = keys.embedder and name_or_folder(root["embedder"], folder)
-    root.report.raise_faults()
-    return store, embedder
 
 
 def store_of(path: str | os.PathLike[str]) -> Path | str:
@@ -73,7 +62,7 @@ def _plan(root: Node, folder: Path, default_store: str) -> Plan:
         rom=rom_plans(root["rom"], "", folder),
         toolboxes={name: box for name, node in tools.items() if (box := toolbox(name, node, folder))},
         memories=_memories(root["memories"]),
-        knowledge=list(file.knowledge),
+        knowledge=_knowledge(root["knowledge"], folder) if file.knowledge else [],
         limits=file.limits,
         embedder=file.embedder and name_or_folder(root["embedder"], folder),
         durability=file.durability,
@@ -84,9 +73,6 @@ def _plan(root: Node, folder: Path, default_store: str) -> Plan:
     for node in root["input"].items:
         if entry := checked(node, InputEntry, folder):
             plan.input.append(Input(addresses.canonical(node["to"]), entry.text, entry.thread))
-    for node, place in zip(root["knowledge"].items, plan.knowledge, strict=False):
-        if not place.exists():
-            node.fail(f"There is no file or folder {place}.")
     _check_prices(plan, root["models"])
     root.report.raise_faults()
     plan.secrets = tuple(root.report.secrets)
@@ -95,13 +81,23 @@ def _plan(root: Node, folder: Path, default_store: str) -> Plan:
 
 def _store(node: Node, location: str, folder: Path) -> Path | str:
     if not is_url(location):
-        return folder / Path(location).expanduser()
+        return place(node, folder, location) or location
     for found in _PASSWORD.finditer(location):
         password = found[1] or found[2] or ""
         node.report.keep_secrets([SecretStr(password), SecretStr(unquote(password))])
     if not location.startswith(("postgresql://", "postgres://")):
         node.fail("A store is the path of a file, such as team.db, or a postgresql:// URL.")
     return location
+
+
+def _knowledge(node: Node, folder: Path) -> list[Path]:
+    paths = []
+    for item in node.items:
+        if (path := place(item, folder)) and path.exists():
+            paths.append(path)
+        else:
+            item.fail(f"There is no file or folder {path}.")
+    return paths
 
 
 def _memories(node: Node) -> dict[MemId, str]:

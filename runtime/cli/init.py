@@ -1,0 +1,34 @@
+"""`brains init`: a project to start from."""
+
+import os
+from pathlib import Path
+
+from runtime.cli.groups import app
+from runtime.display import note, show
+from runtime.errors import Failure
+
+
+@app.command()
+def init() -> None:
+    """Write a small project in this folder.
+
+    It has a swarm's YAML file, a custom brain and its test, and needs no key. Nothing is overwritten.
+
+    Example: brains init
+    """
+    templates = sorted(file for file in (_configs() / "starter").iterdir() if file.suffix in (".yaml", ".py"))
+    if taken := [template.name for template in templates if os.path.lexists(template.name)]:
+        raise Failure(
+            f"This folder already has {', '.join(taken)}, so nothing was written. Use an empty one."
+        )
+    for template in templates:
+        with Path(template.name).open("xb") as file:
+            file.write(template.read_bytes())
+        show(f"Wrote {template.name}")
+    note("\nNext:\n  brains run brains.yaml\n  brains mem list\n  pytest   (after pip install pytest)")
+
+
+def _configs() -> Path:
+    """The examples are inside this package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"

@@ -86,15 +86,14 @@ class LocalModel(Model):
 
     async def _answer(self, worker: "_Worker", request: Request, on_text: OnText) -> Reply:
         job = {"messages": calls.messages(request), "grammar": calls.grammar(request)}
-        text = ""
+        text, shown = "", 0
         try:
             await worker.send(job | {"max_tokens": self.max_tokens, "context": self.context})
             while "text" in (event := await worker.receive()):
                 text += event["text"]
                 if not calls.is_call(request, text):
-                    await on_text(event["text"])
-        except _Died:
-            raise
+                    await on_text(text[shown:])
+                    shown = len(text)
         except BaseException:
             with suppress(_Died):
                 await worker.send({})  # Any new line ends the job in hand.

@@ -14,7 +14,7 @@ from runtime.config.report import suggestion
 
 M = TypeVar("M", bound=BaseModel)
 
-DURATION_KEYS = ("every", "timeout", "backoff", "outage", "fade_after")
+DURATION_KEYS = ("every", "timeout", "backoff", "outage", "lease", "fade_after")
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 DURATION = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?(ms|s|m|h|d)")

@@ -74,6 +74,8 @@ class Limits(BrainLimits):
     """For all brains together, in one run."""
     concurrency: PositiveInt = 2_000
     """Cycles at once in one process."""
+    lease: PositiveFloat = 15.0
+    """Seconds of silence after which a worker's cycles pass to other workers."""
     outage: NonNegativeFloat = 120.0
     """Seconds that a run waits for a model that is down. With `--forever` it waits for good."""
 
@@ -109,6 +111,8 @@ class BrainSettings(Settings):
     write: Literal["any", "own", "none"] = "any"
     """Whose memories it may change: anyone's, its agent's, or none."""
     route: tuple[str, ...] = ()
-    """Brains that also get the final text of each cycle."""
+    """Brains that also get whatever this one says."""
     compactor: Literal["off", "people", "all"] | None = None
     """Whose turns become mentions. The default is `people` for LLMBrain, and else `off`."""
+    learn_from: tuple[str, ...] = ()
+    """Threads, such as imported chat logs, that the compactor reads for this brain too."""

@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 Count = Callable[[str], int]
 
+_LONGEST_TOKEN = 16
+
 # Each alternative is about the most that common tokenizers fit in one token.
 _PIECE = re.compile(r" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|\s{1,4}|.", re.DOTALL)
 
@@ -15,13 +17,25 @@ def estimate_tokens(text: str) -> int:
     return _PIECE.subn("", text)[1] + wide
 
 
+def shorten(text: str, keep: int | None) -> str:
+    """The first `keep` characters, and a note if that is not all."""
+    if keep is None or keep >= len(text):
+        return text
+    return f"{text[:keep]}\n[cut: {keep:,} of {len(text):,} characters shown]"
+
+
+def fitting(text: str, tokens: int, count: Count = estimate_tokens) -> int:
+    """How many characters `shorten` may keep, for its result to fit."""
+    keep = min(len(text), max(tokens, 0) * _LONGEST_TOKEN)
+    while keep and (size := count(shorten(text, keep))) > tokens:
+        keep = min(keep - 1, keep * tokens // size)
+    return keep
+
+
 def cut(text: str, tokens: int, count: Count = estimate_tokens) -> str:
-    """The text, or as much of its start as fits beside a note of what is missing."""
-    keep = min(len(text), max(tokens, 0) * 16)
-    while True:
-        note = f"\n[cut: {keep:,} of {len(text):,} characters shown]" if keep < len(text) else ""
-        shown = text[:keep] + note
-        size = count(shown)
-        if size <= tokens or keep == 0:
-            return shown
-        keep = max(0, min(keep - 1, keep * tokens // size))
+    return shorten(text, fitting(text, tokens, count))
+
+
+def size_up_to(text: str, tokens: int, count: Count = estimate_tokens) -> int:
+    """The text's tokens, or just some number above `tokens`: a huge text is not read to its end."""
+    return count(text) if len(text) <= tokens * _LONGEST_TOKEN else tokens + 1

@@ -1,0 +1,20 @@
+"""Many brains: a swarm from a config, its scheduler, the command line and the server."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from runtime.config import ConfigError
+    from runtime.summary import Summary
+    from runtime.swarm import Swarm
+
+__all__ = ["ConfigError", "Summary", "Swarm"]
+
+_HOMES = {"ConfigError": "config", "Summary": "summary", "Swarm": "swarm"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that a command that runs no swarm starts quickly."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'runtime' has no attribute {name!r}")
+    return getattr(import_module(f"runtime.{_HOMES[name]}"), name)

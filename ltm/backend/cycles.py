@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from ltm.backend import blocks, inbox
-from ltm.backend.database import Transaction
+from ltm.backend.database import Row, Transaction
 from ltm.backend.inbox import Origin
 from ltm.errors import Conflict, NotFound
 from ltm.times import from_micros, from_optional
@@ -68,7 +68,8 @@ def begin(
     tx: Transaction, worker: str, brain: str, message: int, origin: Origin, awaited: bool = False
 ) -> Taken:
     id = tx.insert(
-        "INSERT INTO cycles (brain, message, state, worker, hops, root, started_at) VALUES (?, ?, 'open', ?, ?, ?, ?)",
+        "INSERT INTO cycles (brain, message, state, worker, hops, root, started_at) "
+        "VALUES (?, ?, 'open', ?, ?, ?, ?)",
         *(brain, message, worker, *origin, tx.now),
     )
     return Taken(id, message, origin, awaited)
@@ -90,8 +91,8 @@ def check_lease(tx: Transaction, id: int, worker: str) -> None:
 
 def charge(tx: Transaction, id: int, input_tokens: int, output_tokens: int, cost: float) -> None:
     tx.change(
-        "UPDATE cycles SET input_tokens = input_tokens + ?, output_tokens = output_tokens + ?, cost = cost + ? "
-        "WHERE id = ?",
+        "UPDATE cycles SET input_tokens = input_tokens + ?, output_tokens = output_tokens + ?, "
+        "cost = cost + ? WHERE id = ?",
         *(input_tokens, output_tokens, cost, id),
     )
 
@@ -115,7 +116,7 @@ def holders(tx: Transaction) -> dict[str, str | None]:
 def select(tx: Transaction, where: str, *parameters: Any) -> list[CycleRecord]:
     columns = ", ".join(CycleRecord.__dataclass_fields__)
     rows = tx.rows(f"SELECT {columns} FROM cycles WHERE {where}", *parameters)
-    return [CycleRecord(*(*row[:-2], from_micros(row[-2]), from_optional(row[-1]))) for row in rows]
+    return [CycleRecord(*fields) for fields in map(_with_times, rows)]
 
 
 def get(tx: Transaction, id: int) -> CycleRecord:
@@ -149,3 +150,7 @@ def _resume(tx: Transaction, worker: str, id: int) -> Taken:
     tx.change("UPDATE cycles SET state = 'open', worker = ?, finished_at = NULL WHERE id = ?", worker, id)
     cycle = get(tx, id)
     return Taken(id, cycle.message, Origin(cycle.hops, cycle.root), False, cycle.attempts, cycle.snapshot)
+
+
+def _with_times(row: Row) -> Row:
+    return (*row[:-2], from_micros(row[-2]), from_optional(row[-1]))

@@ -59,7 +59,8 @@ def oldest(
     tx: Transaction, inboxes: Sequence[str]
 ) -> tuple[int, str, int, int | None, int, int | None] | None:
     """The block, recipient, hops, root, awaited and cycle of the next message for any of the addresses."""
-    sql = "SELECT block, recipient, hops, root, awaited, cycle FROM inbox WHERE recipient = ? ORDER BY block LIMIT 1"
+    columns = "block, recipient, hops, root, awaited, cycle"
+    sql = f"SELECT {columns} FROM inbox WHERE recipient = ? ORDER BY block LIMIT 1"
     return min((row for address in inboxes for row in tx.rows(sql, address)), default=None)
 
 
@@ -90,7 +91,8 @@ def would_deadlock(tx: Transaction, asker: str, asked: str, members: Callable[[s
     rows = tx.rows(
         "SELECT c.brain, b.recipient, taker.brain FROM cycles c JOIN requests r ON r.cycle = c.id "
         "JOIN blocks b ON b.id = r.block LEFT JOIN cycles taker ON taker.message = r.block "
-        "WHERE c.state = 'open' AND r.reply IS NULL AND r.until > ? AND COALESCE(taker.state, 'open') = 'open'",
+        "WHERE c.state = 'open' AND r.reply IS NULL AND r.until > ? "
+        "AND COALESCE(taker.state, 'open') = 'open'",
         tx.wall_time(),
     )
     waits = [(brain, [taker] if taker else members(address)) for brain, address, taker in rows]

@@ -27,7 +27,7 @@ class Step(NamedTuple):
 
 def steps(tx: Transaction, cycle: int) -> list[Step]:
     """In the order in which they were committed."""
-    data = dict(tx.rows("SELECT id, data FROM blocks WHERE cycle = ?", cycle))
+    data: dict[int, str | None] = dict(tx.rows("SELECT id, data FROM blocks WHERE cycle = ?", cycle))
     found = blocks.select(tx, "b.cycle = ? ORDER BY b.id", cycle)
     return [Step(block, json.loads(data[block.id] or "{}")) for block in found]
 

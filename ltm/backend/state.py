@@ -12,8 +12,11 @@ def get_ram(tx: Transaction, brain: str) -> Any:
 
 
 def put_ram(tx: Transaction, brain: str, ram: Any) -> None:
-    sql = "INSERT INTO ram (brain, entries) VALUES (?, ?) ON CONFLICT (brain) DO UPDATE SET entries = excluded.entries"
-    tx.change(sql, brain, json.dumps(ram))
+    tx.change(
+        "INSERT INTO ram (brain, entries) VALUES (?, ?) "
+        "ON CONFLICT (brain) DO UPDATE SET entries = excluded.entries",
+        *(brain, json.dumps(ram)),
+    )
 
 
 def get_scratch(tx: Transaction, brain: str, key: str) -> str | None:

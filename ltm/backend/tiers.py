@@ -97,6 +97,11 @@ def select(tx: Transaction, where: str, *parameters: Any) -> list[Event]:
     return [_event(row) for row in tx.rows(f"{sql} WHERE {where}", *parameters)]
 
 
+def is_claimed(tx: Transaction, id: MemId) -> bool:
+    """Whether a mention under this id would go to a memory that exists."""
+    return bool(holder(tx, id.agent, id.name) or memories.find(tx, id))
+
+
 def holder(tx: Transaction, agent: str, keyword: str) -> Head | None:
     """The live memory that has this keyword."""
     where = "agent_key = ? AND keyword_key = ? AND (expires_at IS NULL OR expires_at > ?)"

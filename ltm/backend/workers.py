@@ -10,9 +10,6 @@ from ltm.backend import marks
 from ltm.backend.database import Transaction
 from ltm.times import SECOND
 
-LEASE = 15.0
-"""Seconds without a sign of life after which a worker's cycles pass to others."""
-
 WHOLE_RUN = ""
 
 
@@ -28,7 +25,7 @@ class Spent(NamedTuple):
     cost: float = 0.0
 
 
-def join(tx: Transaction, lease: float = LEASE) -> Worker:
+def join(tx: Transaction, lease: float) -> Worker:
     """Become a worker of the run that is under way, or begin a new run."""
     reap(tx)
     run = tx.value("SELECT run FROM workers ORDER BY expires_at DESC LIMIT 1") or uuid.uuid4().hex[:12]
@@ -38,7 +35,7 @@ def join(tx: Transaction, lease: float = LEASE) -> Worker:
     return worker
 
 
-def renew(tx: Transaction, worker: Worker, lease: float = LEASE) -> None:
+def renew(tx: Transaction, worker: Worker, lease: float) -> None:
     tx.change(
         "INSERT INTO workers (id, run, host, pid, expires_at) VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at",

@@ -10,6 +10,7 @@ import typer
 from runtime.cli import exits, groups
 
 COMMANDS = [
+    "run",
     "init",
     "check",
     "mem_read",

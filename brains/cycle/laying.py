@@ -1,0 +1,146 @@
+"""Laying the desk: the steps that recall memories and gather a prompt."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from importlib.resources import files
+from typing import Any
+
+import trio
+
+from brains.cycle.journal import Journal, Made
+from brains.cycle.memory import read_step
+from brains.cycle.model import CycleModel
+from brains.cycle.ram import Ram
+from brains.desk.fitting import fit, room_in
+from brains.desk.layout import Desk
+from brains.desk.record import from_record, to_record
+from brains.desk.window import in_order_of_exchange, recent_turns
+from brains.models.base import Model, ToolSpec
+from brains.role import Role
+from brains.tokens import estimate_tokens, fitting, size_up_to
+from ltm import Block, Memory
+from ltm.backend import Transaction, checked_text, journal
+from rom import Snapshot
+
+QUERY_CHARACTERS = 2_000
+HEADING_TOKENS = 16
+
+
+class Layer:
+    """Lays each desk of one cycle. Recall happens once, and they all share it."""
+
+    def __init__(self, journal: Journal, role: Role, rom: Snapshot, ram: Ram, model: CycleModel) -> None:
+        self._journal = journal
+        self._role = role
+        self._rom = rom
+        self._ram = ram
+        self._model = model
+        self._recalling = trio.Lock()
+        self._recalled: tuple[list[Memory], list[Block]] | None = None
+
+    async def recall(self) -> tuple[list[Memory], list[Block]]:
+        """The memories, and old turns if the config asks for them, that match the message."""
+        async with self._recalling:
+            if self._recalled is None:
+                wanted = self._role.settings.recall.tokens
+                memories, turns = (
+                    await read_step(self._journal, "recall", (), self._search) if wanted else ([], [])
+                )
+                self._recalled = memories, turns
+                self._journal.outcome.recalled = memories
+            return self._recalled
+
+    async def lay(
+        self, task: str, tools: Sequence[ToolSpec], schema: dict[str, Any] | None
+    ) -> tuple[Desk, int]:
+        """A desk that leaves room for these schemas, and the number of its step."""
+        task, recalled = checked_text(task, "prompt"), await self.recall()
+        writer, outcome = self._journal.host.writer, self._journal.outcome
+        laid: Desk | None = None
+
+        async def produce(_: int) -> Made:
+            nonlocal laid
+            model, desk = await self._model._opened(), self._gather(task, *recalled)
+            await writer.read(partial(self._fit, desk=desk, model=model, tools=tools, schema=schema))
+            laid = desk
+            return Made(
+                to_record(desk),
+                f"desk of {desk.tokens:,} tokens",
+                lambda tx: {"instructions": journal.put_part(tx, outcome.cycle, desk.instructions)},
+            )
+
+        step = await self._journal.capture("desk", task, produce)
+        desk = laid or await writer.read(lambda tx: from_record(tx, step.value, self._rom, outcome.message))
+        return desk, step.block.step or 0
+
+    def _search(self) -> tuple[list[Memory], list[Block]]:
+        store, message, settings = (
+            self._journal.host.store,
+            self._journal.outcome.message,
+            self._role.settings.recall,
+        )
+        query = message.text[:QUERY_CHARACTERS]
+        hits = store.search(query, settings.k + len(self._ram), relevant=True)
+        memories = [hit.item for hit in hits if hit.item.id not in self._ram][: settings.k]
+        turns = store.timeline.search(query, settings.k + 1, relevant=True) if settings.timeline else []
+        return memories, [hit.item for hit in turns if hit.item.id != message.id][: settings.k]
+
+    def _gather(self, task: str, memories: list[Memory], turns: list[Block]) -> Desk:
+        brain, settings = self._journal.outcome.brain, self._role.settings
+        instructions = f"{settings.instructions.strip()}\n\n{_guide().format(brain=brain)}".strip()
+        speaker = self._journal.outcome.message.speaker
+        own = [member for member in self._role.members[:100] if member != speaker]
+        desk = Desk(
+            instructions, self._rom, self._journal.outcome.message, [*{brain: 0, **dict.fromkeys(own)}], task
+        )
+        desk.evicted = [id.delimited for id in self._ram.evicted]
+        for memory, held, keep in self._ram._shown():
+            desk.ram.append(memory)
+            desk.held += [str(memory.id)] * held
+            if keep < len(memory.text):
+                desk.cuts[str(memory.id)] = keep
+        _place_recalled(
+            desk, [memory for memory in memories if memory.id not in self._ram], turns, settings.recall.tokens
+        )
+        return desk
+
+    def _fit(
+        self,
+        tx: Transaction,
+        desk: Desk,
+        model: Model,
+        tools: Sequence[ToolSpec],
+        schema: dict[str, Any] | None,
+    ) -> None:
+        outcome = self._journal.outcome
+        past = recent_turns(tx, outcome.message, outcome.cycle, self._role.inboxes(outcome.brain))
+        working = bool(tools or schema)
+        fit(
+            desk, room_in(model, tools, schema), working, self._role.settings.window, past, model.count_tokens
+        )
+        desk.window = in_order_of_exchange(tx, desk.window, desk.own)
+        desk.recalled_turns = [block for block in desk.recalled_turns if block not in desk.window]
+
+
+def _place_recalled(desk: Desk, memories: list[Memory], turns: list[Block], budget: int) -> None:
+    """Best first, while there is room. None gets over half of it, unless it is alone."""
+    found: list[Memory | Block] = [*memories, *turns]
+    most, left = (budget if len(found) == 1 else budget // 2) - HEADING_TOKENS, budget
+    for item in found:
+        size = size_up_to(item.text, most, estimate_tokens)
+        if min(size, most) + HEADING_TOKENS > left:
+            continue
+        left -= min(size, most) + HEADING_TOKENS
+        if isinstance(item, Memory):
+            desk.recalled.append(item)
+        else:
+            desk.recalled_turns.append(item)
+        if size > most:
+            desk.cuts[str(item.id) if isinstance(item, Memory) else f"block {item.id}"] = fitting(
+                item.text, most
+            )
+
+
+@cache
+def _guide() -> str:
+    return (files("brains.desk") / "guide.txt").read_text(encoding="utf-8")

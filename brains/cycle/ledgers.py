@@ -1,0 +1,100 @@
+"""`cycle.ledgers`: task lists for long work.
+
+A ledger is a memory whose text is its whole state, so that it has a history and anyone can read it.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal, Self, get_args
+
+from brains.cycle.memory import CycleMemory
+from brains.cycle.ram import Ram, RamFull
+from ltm import Conflict, InvalidInput, MemId, Memory
+
+Status = Literal["todo", "doing", "done", "failed", "skipped"]
+
+OPEN = {"ledger": "open"}
+_CLOSED = {"ledger": "closed"}
+_STEP = re.compile(rf"^\d+\. \[({'|'.join(get_args(Status))})\] (.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Task:
+    """One step of a ledger. `number` counts from 1."""
+
+    number: int
+    status: Status
+    text: str
+
+
+@dataclass(frozen=True)
+class Ledger:
+    id: MemId
+    goal: str
+    steps: tuple[Task, ...]
+
+    @property
+    def remaining(self) -> tuple[Task, ...]:
+        """A ledger is open while any step remains."""
+        return tuple(step for step in self.steps if step.status in ("todo", "doing"))
+
+    @classmethod
+    def _of(cls, memory: Memory) -> Self:
+        if "ledger" not in memory.meta:
+            raise InvalidInput(f"{memory.id.latest} is a memory, but not a ledger.")
+        found = enumerate(_STEP.findall(memory.text), 1)
+        goal = memory.text.partition("\n")[0].removeprefix("Goal: ")
+        return cls(memory.id, goal, tuple(Task(number, *step) for number, step in found))
+
+
+class Ledgers:
+    def __init__(self, brain: str, memory: CycleMemory, ram: Ram) -> None:
+        self._agent, self._brain = brain.split(":")
+        self._memory = memory
+        self._ram = ram
+
+    async def open(self, name: str, goal: str, steps: Sequence[str]) -> Ledger:
+        """Start a ledger, and hold it in RAM. While it is open, each new run wakes this brain for it."""
+        if isinstance(steps, str) or not steps:
+            raise InvalidInput("A ledger needs a list of steps, with at least one in it.")
+        text = _text(goal, [Task(number, "todo", step) for number, step in enumerate(steps, 1)])
+        memory = await self._memory.create(name.replace(":", " "), text, meta=OPEN, rename=True)
+        with suppress(RamFull):
+            await self._ram.load(memory.id.latest, hold=True)
+        return Ledger._of(memory)
+
+    async def update(self, id: MemId | str, step: int, status: Status, note: str = "") -> Ledger:
+        """Set the status of a step. With the last one settled, the ledger closes and leaves RAM."""
+        if status not in get_args(Status):
+            raise InvalidInput(f"{status!r} is not a status. Use one of {', '.join(get_args(Status))}.")
+        while True:
+            memory = await self._memory.get(self._memory._id(id).latest)
+            ledger = _with_status(Ledger._of(memory), step, status, note)
+            meta = memory.meta | (OPEN if ledger.remaining else _CLOSED)
+            with suppress(Conflict):
+                memory = await self._memory.update(memory.id, _text(ledger.goal, ledger.steps), meta=meta)
+                break
+        if not ledger.remaining and memory.id in self._ram:
+            await self._ram.unload(memory.id)
+        return Ledger._of(memory)
+
+    async def list(self) -> list[Ledger]:
+        """This brain's open ledgers."""
+        return [
+            Ledger._of(m) for m in await self._memory.list(agent=self._agent, brain=self._brain, meta=OPEN)
+        ]
+
+
+def _with_status(ledger: Ledger, number: int, status: Status, note: str) -> Ledger:
+    if not 1 <= number <= len(ledger.steps):
+        raise InvalidInput(f"{ledger.id.latest} has steps 1 to {len(ledger.steps)}, and no step {number}.")
+    steps, text = list(ledger.steps), ledger.steps[number - 1].text
+    steps[number - 1] = Task(number, status, f"{text} ({note})" if note else text)
+    return replace(ledger, steps=tuple(steps))
+
+
+def _text(goal: str, steps: Sequence[Task]) -> str:
+    lines = [f"Goal: {goal}", *(f"{step.number}. [{step.status}] {step.text}" for step in steps)]
+    return "\n".join(" ".join(line.split()) + " " * line.endswith("] ") for line in lines)

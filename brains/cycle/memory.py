@@ -1,0 +1,195 @@
+"""`cycle.memory`: the LTM, async, and acting as one brain."""
+
+import builtins
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
+
+import trio
+
+from brains.cycle.journal import Journal, Made
+from brains.cycle.ram import Ram
+from ltm import Conflict, Hit, Hits, MemId, Memory
+from ltm.backend import (
+    AsOf,
+    Transaction,
+    as_id,
+    checked_text,
+    clean_name,
+    fold,
+    key_of,
+    memories,
+    tiers,
+    versions,
+)
+
+T = TypeVar("T")
+
+_queues: WeakValueDictionary[tuple[int, str], trio.Lock] = WeakValueDictionary()
+
+
+class CycleMemory:
+    """Where an id is wanted, a bare name stands for this brain's own memory of that name."""
+
+    def __init__(self, journal: Journal, ram: Ram, write: str) -> None:
+        self._journal = journal
+        self._store = journal.host.store
+        self._by = journal.author
+        self._ram = ram
+        self._write = write
+
+    async def get(self, id: MemId | str, *, as_of: AsOf = None) -> Memory:
+        target = self._id(id)
+        memory = await self._journal.commit("get", (target, as_of), lambda tx: _get(tx, target, as_of))
+        self._ram._touch(memory)
+        return memory
+
+    async def history(self, id: MemId | str) -> builtins.list[Memory]:
+        target = self._id(id)
+
+        def read() -> builtins.list[Memory]:
+            self._store.get(target.latest)
+            return self._store.history(target)
+
+        return await self._read("history", target, read)
+
+    async def search(self, query: str, k: int = 10, **filters: Any) -> Hits[Memory]:
+        """Takes what `LTM.search` takes."""
+        return await self._query("search", self._store.search, query, k, **filters)
+
+    async def similar(self, id: MemId | str, k: int = 10, **filters: Any) -> Hits[Memory]:
+        return await self._query("similar", self._store.similar, self._id(id), k, **filters)
+
+    async def list(self, **filters: Any) -> builtins.list[Memory]:
+        """Takes what `LTM.list` takes."""
+        return await self._query("list", self._store.list, **filters)
+
+    async def create(
+        self, id: MemId | str, text: str, *, meta: dict[str, Any] | None = None, rename: bool = False
+    ) -> Memory:
+        target = self._writable(id)
+        work = partial(versions.create, id=target, text=text, by=self._by, meta=meta, rename=rename)
+        return await self._change("create", (target, text, meta, rename), work)
+
+    async def update(
+        self, id: MemId | str, text: str | None = None, *, meta: dict[str, Any] | None = None
+    ) -> Memory:
+        """With a version in `id`, raises `Conflict` if that is no longer the latest."""
+        target = self._writable(id)
+        work = partial(versions.update, id=target, text=text, by=self._by, meta=meta)
+        return await self._change("update", (target, text, meta), work)
+
+    async def modify(self, id: MemId | str, change: Callable[[str], str]) -> Memory:
+        """Replace the latest text with `change(text)`, which may run more than once. No update is lost."""
+        target = self._writable(id).latest
+        while True:
+            async with _queues.setdefault((hash(self._store), key_of(target)), trio.Lock()):
+                try:
+                    return await self._change("modify", target, await self._prepare(target, change))
+                except _Stale:
+                    continue
+
+    async def mention(self, id: MemId | str, text: str) -> Memory:
+        """Report a fact under a keyword. Said once it fades; said again, in another message, it stays."""
+        target = self._writable(id)
+        work = partial(
+            tiers.mention, id=target, text=text, by=self._by, fade_after=self._journal.host.fade_after
+        )
+        return await self._change("mention", (target, text), work)
+
+    async def pin(self, id: MemId | str) -> Memory:
+        target = self._writable(id)
+        return await self._journal.commit("pin", target, lambda tx: tiers.pin(tx, target, self._by))
+
+    async def forget(self, id: MemId | str) -> None:
+        target = self._writable(id)
+        await self._journal.commit("forget", target, lambda tx: tiers.forget(tx, target, self._by), target)
+        self._ram._drop(target)
+
+    async def _prepare(self, target: MemId, change: Callable[[str], str]) -> Callable[[Transaction], Memory]:
+        """Read and change outside any step, so that a lost race leaves nothing in the journal."""
+        current = None
+        if not self._journal.has("modify", target):
+            current = await self._journal.write(lambda tx: memories.find(tx, target))
+        text = checked_text(change(current.text), "result of the function given to modify") if current else ""
+
+        def swap(tx: Transaction) -> Memory:
+            if current is None:
+                memories.get(tx, target)
+                raise _Stale
+            try:
+                return versions.update(tx, current.id, text, self._by)
+            except Conflict:
+                raise _Stale from None
+
+        return swap
+
+    async def _change(self, op: str, arguments: Any, work: Callable[[Transaction], Memory]) -> Memory:
+        replayed = self._journal.has(op, arguments)
+        memory = await self._journal.commit(op, arguments, work)
+        wrote = self._journal.outcome.wrote
+        if not replayed and memory.cycle == self._by.cycle and memory not in wrote[-1:]:
+            wrote.append(memory)
+        self._ram._write_through(memory)
+        return memory
+
+    async def _query(self, op: str, method: Callable[..., T], *arguments: Any, **filters: Any) -> T:
+        if filters.get("tier") == "gone":
+            raise PermissionError("A brain cannot see memories that are gone. The operator's LTM can.")
+        return await self._read(op, (*arguments, filters), partial(method, *arguments, **filters))
+
+    async def _read(self, op: str, arguments: Any, read: Callable[[], T]) -> T:
+        return await read_step(self._journal, op, arguments, lambda: _still_live(self._journal, read()))
+
+    def _id(self, id: MemId | str) -> MemId:
+        if isinstance(id, str) and ":" not in id:
+            agent, brain = self._by.name.split(":")
+            return MemId(agent, brain, clean_name(id))
+        return as_id(id)
+
+    def _writable(self, id: MemId | str) -> MemId:
+        target, agent = self._id(id), self._by.name.partition(":")[0]
+        versions.refuse_relative(target)
+        if self._write == "none":
+            raise PermissionError(f"{self._by.name} may not change memories: its config says `write: none`.")
+        if self._write == "own" and fold(target.agent) != fold(agent):
+            raise PermissionError(f"{self._by.name} may change only {agent}'s memories (`write: own`).")
+        return target
+
+
+class _Stale(Exception):
+    """Another write came between the read and the write of a `modify`."""
+
+
+async def read_step(journal: Journal, op: str, arguments: Any, read: Callable[[], T]) -> T:
+    """A step that may be slow, and so runs on a thread of its own and not among the writes."""
+
+    async def produce(_: int) -> Made:
+        with journal.paused():
+            return Made(await trio.to_thread.run_sync(read, abandon_on_cancel=True), op)
+
+    return cast(T, (await journal.capture(op, arguments, produce)).value)
+
+
+def _get(tx: Transaction, id: MemId, as_of: AsOf) -> Memory:
+    if as_of is not None:
+        memories.head_of(tx, id, live=True)
+    return memories.get(tx, id, as_of)
+
+
+def _still_live(journal: Journal, found: T) -> T:
+    """Without what is gone now, which a read of the past would show again."""
+    if not isinstance(found, list) or not found:
+        return found
+    keys = [key_of((item.item if isinstance(item, Hit) else item).id) for item in found]
+
+    def gone(tx: Transaction) -> set[str]:
+        among, parameter = tx.among(keys)
+        return set(
+            tx.column(f"SELECT key FROM memories WHERE key {among} AND expires_at <= ?", parameter, tx.now)
+        )
+
+    hidden = journal.host.writer.db.read(gone)
+    found[:] = [item for item, key in zip(found, keys, strict=True) if key not in hidden]
+    return found

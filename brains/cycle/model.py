@@ -1,0 +1,131 @@
+"""`cycle.model`: requests to this brain's model, as steps."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import trio
+
+from brains.budgets import Accounts, exhausted
+from brains.cycle.journal import Journal, Made
+from brains.halt import over_limit
+from brains.models.base import Model, OnText, Reply, Request, ToolCall, Turn, Usage
+from brains.models.gate import Gate
+from ltm.backend import Transaction, checked_text, cycles, journal
+from ltm.backend.workers import Spent
+
+CHUNK_EVERY = 0.25
+"""Seconds for which streamed text is gathered before it is stored."""
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """Where a request's first `known` turns are recorded already: in a desk, or in an earlier request."""
+
+    step: int
+    known: int
+
+
+class CycleModel:
+    def __init__(self, journal: Journal, gate: Gate, accounts: Accounts) -> None:
+        self._journal = journal
+        self._gate = gate
+        self._accounts = accounts
+        self._spent = Spent()
+
+    @property
+    def small(self) -> bool:
+        """Whether the model needs narrow questions, one at a time."""
+        return self._gate.model.small
+
+    async def request(self, request: Request) -> Reply:
+        """Send exactly this, with no desk."""
+        return (await self._step(request, request, None))[0]
+
+    async def _opened(self) -> Model:
+        with self._journal.paused():
+            return await self._gate.open(self._journal.host)
+
+    async def _step(self, key: Any, request: Request, lineage: Lineage | None) -> tuple[Reply, int]:
+        """The reply, and the number of its step."""
+
+        async def produce(step: int) -> Made:
+            budget = self._journal.budget
+            if name := exhausted(budget, self._spent, "requests", "tokens", "cost"):
+                raise over_limit("dead", f"cycle.{name}", getattr(budget, name))
+            return await self._ask(request, lineage, step)
+
+        recorded = await self._journal.capture("model", key, produce, "cognition")
+        reply, spent = reply_of(recorded.block.text, recorded.value), self._spent
+        tokens = reply.usage.input + reply.usage.output
+        self._spent = Spent(0, spent.requests + 1, spent.tokens + tokens, spent.cost + recorded.value["cost"])
+        return reply, recorded.block.step or 0
+
+    async def _ask(self, request: Request, lineage: Lineage | None, step: int) -> Made:
+        host, outcome = self._journal.host, self._journal.outcome
+        stream = _Stream(self._journal, step, spoken=request.schema is None and lineage is not None)
+        started = trio.current_time()
+        with self._journal.paused():
+            reply = await self._gate.request(host, self._accounts, request, stream.restart)
+        usage, cost = reply.usage, self._gate.cost(reply.usage)
+        outcome.usage, outcome.cost = add_usage(outcome.usage, usage), outcome.cost + cost
+        fields = asdict(reply) | {"cost": cost, "seconds": trio.current_time() - started}
+
+        def also(tx: Transaction) -> dict[str, Any]:
+            journal.drop_chunks(tx, outcome.cycle, step)
+            cycles.charge(tx, outcome.cycle, usage.input, usage.output, cost)
+            self._accounts.spend(tx, Spent(tokens=usage.input + usage.output, cost=cost))
+            shared = {
+                "model": self._gate.description,
+                "tools": [asdict(tool) for tool in request.tools],
+                "schema": request.schema,
+            }
+            turns = [asdict(turn) for turn in request.turns[lineage.known if lineage else 0 :]]
+            parts = {name: journal.put_part(tx, outcome.cycle, part) for name, part in shared.items()}
+            return {"request": parts | {"after": lineage and lineage.step, "turns": turns}}
+
+        return Made(fields | {"text": None}, checked_text(reply.text), also)
+
+
+class _Stream:
+    """Passes a reply on as it arrives, and stores it in chunks, so that a crash leaves what had come."""
+
+    def __init__(self, journal: Journal, step: int, spoken: bool) -> None:
+        self._journal = journal
+        self._step = step
+        self._spoken = spoken
+        self._gathered = ""
+        self._first = True
+        self._due = 0.0
+
+    def restart(self) -> OnText:
+        self._gathered, self._first, self._due = "", True, trio.current_time() + CHUNK_EVERY
+        return self._hear
+
+    async def _hear(self, text: str) -> None:
+        if self._spoken:
+            self._journal.host.observer.streamed(self._journal.outcome, text)
+        self._gathered += text
+        if trio.current_time() >= self._due:
+            await self._journal.write(self._store)
+            self._gathered, self._first, self._due = "", False, trio.current_time() + CHUNK_EVERY
+
+    def _store(self, tx: Transaction) -> None:
+        if self._first:
+            journal.drop_chunks(tx, self._journal.outcome.cycle, self._step)
+        journal.add_chunk(tx, self._journal.outcome.cycle, self._step, checked_text(self._gathered))
+
+
+def add_usage(a: Usage, b: Usage) -> Usage:
+    return Usage(a.input + b.input, a.output + b.output, a.cached + b.cached)
+
+
+def reply_of(text: str, fields: dict[str, Any]) -> Reply:
+    calls = tuple(ToolCall(**call) for call in fields["calls"])
+    return Reply(
+        text, calls, Usage(**fields["usage"]), fields["thinking"], fields["truncated"], fields["native"]
+    )
+
+
+def turn_of(fields: dict[str, Any]) -> Turn:
+    calls = tuple(ToolCall(**call) for call in fields["calls"])
+    return Turn(fields["role"], fields["text"], calls, fields["call_id"], fields["native"])

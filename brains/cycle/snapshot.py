@@ -1,0 +1,31 @@
+"""What a cycle starts from. It is kept, so that every attempt and every trace starts from the same."""
+
+import json
+from typing import NamedTuple
+
+from brains.cycle.ram import Stored
+from ltm import Block, Memory
+from ltm.backend import Transaction, cycles, journal
+from rom import Snapshot
+
+
+class Start(NamedTuple):
+    rom: Snapshot
+    ram: Stored
+    awaited: bool
+
+    def keep(self, tx: Transaction, cycle: int) -> None:
+        seen: list[Memory | Block] = []
+        record = {
+            "rom": journal.put_part(tx, cycle, self.rom.to_json()) if self.rom else None,
+            "ram": journal.encode(self.ram, seen),
+            "awaited": self.awaited,
+        }
+        journal.witness(tx, cycle, seen)
+        cycles.keep_snapshot(tx, cycle, journal.dump(record))
+
+
+def kept_start(tx: Transaction, snapshot: str) -> Start:
+    record = json.loads(snapshot)
+    rom = Snapshot.from_json(journal.get_part(tx, record["rom"])) if record["rom"] else Snapshot()
+    return Start(rom, journal.decode(tx, record["ram"]), record["awaited"])

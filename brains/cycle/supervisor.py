@@ -1,0 +1,169 @@
+"""One cycle from start to end: take a message, let the brain think, try again if it fails, and settle."""
+
+import traceback
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import trio
+
+from brains.brain import Brain
+from brains.budgets import Accounts
+from brains.cycle import ram
+from brains.cycle.cycle import Cycle
+from brains.cycle.journal import Journal, Past, load_past
+from brains.cycle.snapshot import Start, kept_start
+from brains.halt import Ending, Halt, first_of, over_limit
+from brains.host import Host, Outcome
+from brains.role import Role
+from ltm import Block
+from ltm.backend import Transaction, blocks, checked_text, cycles, inbox
+from ltm.backend.cycles import Taken
+from ltm.backend.versions import Author
+from ltm.backend.workers import Spent
+from rom import Snapshot
+
+Take = Callable[[Transaction, str, str, Sequence[str]], Taken | None]
+
+LONGEST_BACKOFF = 60.0
+
+
+class _Begun(NamedTuple):
+    taken: Taken
+    message: Block
+    start: Start
+    past: Past
+    refusal: Halt | None
+
+
+class Supervisor:
+    """Runs the cycles of the brain at one address, one at a time."""
+
+    def __init__(self, host: Host, role: Role, address: str, brain: Brain | None = None) -> None:
+        self.has_more = False
+        """Whether more messages were waiting when the last cycle ended."""
+        self._host = host
+        self._role = role
+        self._address = address
+        self._brain = brain
+        self._accounts = Accounts(host.worker.run, host.limits.run, address, role.limits.brain)
+
+    async def run_cycle(self, take: Take = cycles.take) -> Outcome | None:
+        """Returns None if there was nothing to take. Raises `Halt` if a budget allows no new cycle."""
+        host, self.has_more = self._host, False
+        rom = await host.rom.snapshot(self._role.agent, self._role.address, self._address)
+        begun = await host.writer.write(lambda tx: self._begin(tx, take, rom))
+        if isinstance(begun, Halt):
+            raise begun
+        if begun is None:
+            return None
+        outcome = Outcome(begun.taken.id, self._address, begun.message, begun.taken.snapshot is not None)
+        started = trio.current_time()
+        host.observer.woke(outcome)
+        try:
+            await self._see_through(begun, outcome)
+        finally:
+            if outcome.ending == "running":
+                outcome.ending, outcome.reason = "stopped", "the run ended first"
+            outcome.seconds = trio.current_time() - started
+            host.nudge(begun.message.id)
+            host.observer.ended(outcome)
+        return outcome
+
+    def _begin(self, tx: Transaction, take: Take, rom: Snapshot) -> _Begun | Halt | None:
+        inboxes = self._role.inboxes(self._address)
+        if halt := self._accounts.check(tx, "steps"):
+            return halt if inbox.oldest(tx, inboxes) or self._address in cycles.holders(tx) else None
+        if not (taken := take(tx, self._host.worker.id, self._address, inboxes)):
+            return None
+        message = blocks.get(tx, taken.message)
+        if taken.snapshot is not None:
+            return _Begun(taken, message, kept_start(tx, taken.snapshot), load_past(tx, taken.id), None)
+        stored = ram.refresh(tx, self._address, self._role.settings.ram, Author(self._address, taken.id))
+        start = Start(rom, stored, taken.awaited)
+        start.keep(tx, taken.id)
+        return _Begun(taken, message, start, Past({}), self._runaway(tx, taken))
+
+    def _runaway(self, tx: Transaction, taken: Taken) -> Halt | None:
+        (hops, root), limits = taken.origin, self._role.limits
+        if limits.hops is not None and hops > limits.hops:
+            return over_limit("dead", "hops", limits.hops)
+        if limits.chain and root and cycles.lengthen_chain(tx, root) > limits.chain:
+            return over_limit("dead", "chain", limits.chain)
+        return None
+
+    async def _see_through(self, begun: _Begun, outcome: Outcome) -> None:
+        taken, _, start, past, halt = begun
+        limits, failures = self._role.limits, taken.attempts
+        while True:
+            journal = Journal(self._host, outcome, limits.cycle, past)
+            cycle = Cycle(journal, self._role, taken.origin, start, self._accounts)
+            error = None if halt else await self._think(cycle, journal)
+            halt = halt or journal.halted
+            if halt or error is None:
+                break
+            failures += 1
+            try:
+                past = await self._note_failure(journal, error)
+            except Halt as lost:
+                halt = lost
+                break
+            if failures > limits.retries:
+                halt, outcome.error = Halt("dead", _summary(self._host, error)), error
+                break
+            self._host.observer.noticed(
+                f"{self._address} will try cycle {taken.id} again: {_summary(self._host, error)}"
+            )
+            await trio.sleep(min(limits.backoff * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF))
+        await self._settle(cycle, journal, halt)
+
+    async def _think(self, cycle: Cycle, journal: Journal) -> BaseException | None:
+        error: BaseException | None = None
+        try:
+            with journal.timer:
+                self._brain = self._brain or self._role.new_brain()
+                await self._brain.think(cycle)
+                journal.finish()
+        except* Halt:
+            pass
+        except* (Exception, SystemExit) as group:
+            error = first_of(group)
+        if journal.timer.cancelled_caught:
+            return TimeoutError(over_limit("dead", "cycle.timeout", journal.budget.timeout or 0).reason)
+        return error
+
+    async def _note_failure(self, journal: Journal, error: BaseException) -> Past:
+        report = checked_text(self._host.redact("".join(traceback.format_exception(error)))[-100_000:])
+
+        def note(tx: Transaction) -> Past:
+            journal.note(tx, report)
+            cycles.count_failure(tx, journal.outcome.cycle, _summary(self._host, error))
+            self._accounts.spend(tx, Spent(steps=journal.new_steps))
+            return load_past(tx, journal.outcome.cycle)
+
+        past = await journal.write(note)
+        journal.new_steps = 0
+        return past
+
+    async def _settle(self, cycle: Cycle, journal: Journal, halt: Halt | None) -> None:
+        outcome = journal.outcome
+        ending: Ending = halt.ending if halt else "done"
+        reason = halt.reason if halt else None
+        state: cycles.State = "done" if ending == "done" else "dead" if ending == "dead" else "open"
+
+        def settle(tx: Transaction) -> bool:
+            cycles.end(tx, cycle.id, self._host.worker.id, state, reason)
+            self._accounts.spend(tx, Spent(steps=journal.new_steps))
+            if state != "open":
+                cycle.ram._save(tx)
+            return inbox.oldest(tx, self._role.inboxes(self._address)) is not None
+
+        outcome.reason = reason
+        try:
+            self.has_more = await self._host.writer.write(settle)
+            outcome.ending = ending
+        except cycles.Fenced:
+            outcome.ending, outcome.reason = "lost", "it was taken from this worker"
+
+
+def _summary(host: Host, error: BaseException) -> str:
+    return checked_text(host.redact(f"{type(error).__name__}: {error}")[:1000])

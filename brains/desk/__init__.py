@@ -1,0 +1,1 @@
+"""The desk: all that one cycle shows a model."""

@@ -1,0 +1,102 @@
+"""A desk as a record, and the prompt that it stands for.
+
+The prompt is a pure function of the record, which is how a trace shows it again. What changes least
+comes first, so that a provider's prompt cache hits.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from brains.desk.text import entry, name_of, turn_heading
+from brains.models.base import Turn
+from brains.tokens import shorten
+from ltm import Block, Memory
+from rom import Snapshot
+
+Section = Literal["rom", "ram", "recalled", "live rom", "notices", "message", "task"]
+
+_TITLES: dict[Section, str] = {
+    "rom": "# ROM",
+    "ram": "# RAM",
+    "recalled": "# Recalled",
+    "live rom": "# ROM, live",
+    "notices": "# Notices",
+}
+
+
+class Item(NamedTuple):
+    """One text on the desk. `key` finds its length in `Desk.cuts`."""
+
+    section: Section
+    key: str
+    heading: str
+    text: str
+
+
+@dataclass
+class Desk:
+    """`own` is the speakers whose turns are the model's. `cuts` has the characters kept of what is cut."""
+
+    instructions: str
+    rom: Snapshot
+    message: Block
+    own: list[str]
+    task: str = ""
+    ram: list[Memory] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)
+    recalled: list[Memory] = field(default_factory=list)
+    recalled_turns: list[Block] = field(default_factory=list)
+    evicted: list[str] = field(default_factory=list)
+    window: list[Block] = field(default_factory=list)
+    cuts: dict[str, int] = field(default_factory=dict)
+    tokens: int = 0
+
+    def items(self) -> Iterator[Item]:
+        """Everything but the instructions and the window, in the order of the prompt."""
+        yield from self._rom("rom", [name for name in self.rom if name not in self.rom.changing])
+        for memory in self.ram:
+            note = " (held)" * (str(memory.id) in self.held)
+            yield Item("ram", str(memory.id), memory.id.delimited + note, memory.text)
+        for memory in self.recalled:
+            yield Item("recalled", str(memory.id), memory.id.delimited, memory.text)
+        for block in self.recalled_turns:
+            yield Item("recalled", f"block {block.id}", turn_heading(block), block.text)
+        if self.evicted:
+            yield Item("notices", "evicted", "Left RAM for lack of room:", ", ".join(self.evicted))
+        yield from self._rom("live rom", [name for name in self.rom if name in self.rom.changing])
+        yield Item("message", "message", _from(self.message), self.message.text)
+        if self.task:
+            yield Item("task", "task", "# Your task", self.task)
+
+    def sections(self) -> dict[str, str]:
+        """The text of each part that is not empty, but for the window."""
+        grouped: dict[Section, list[str]] = {}
+        for item in self.items():
+            lines = grouped.setdefault(
+                item.section, [_TITLES[item.section]] if item.section in _TITLES else []
+            )
+            lines.append(entry(item.heading, item.text, self.cuts.get(item.key)))
+        return {"instructions": self.instructions} | {
+            name: "\n".join(lines) for name, lines in grouped.items()
+        }
+
+    def turn_of(self, block: Block) -> Turn:
+        keep = self.cuts.get(f"block {block.id}")
+        if block.speaker in self.own:
+            return Turn("assistant", shorten(block.text, keep))
+        return Turn("user", entry(_from(block), block.text, keep))
+
+    def turns(self) -> tuple[Turn, ...]:
+        sections = self.sections()
+        system = [sections.pop(name) for name in ("instructions", "rom") if name in sections]
+        window = map(self.turn_of, self.window)
+        return (Turn("system", "\n\n".join(system)), *window, Turn("user", "\n\n".join(sections.values())))
+
+    def _rom(self, section: Section, names: list[str]) -> Iterator[Item]:
+        for name in names:
+            yield Item(section, f"rom {name}", name + " (stale)" * (name in self.rom.stale), self.rom[name])
+
+
+def _from(block: Block) -> str:
+    return f"# Message from {name_of(block.speaker)}"

@@ -1,0 +1,22 @@
+"""A desk in the journal: memories and turns by reference, and the instructions by hash."""
+
+from dataclasses import fields
+from typing import Any
+
+from brains.desk.layout import Desk
+from ltm import Block
+from ltm.backend import Transaction, journal
+from rom import Snapshot
+
+_ELSEWHERE = ("instructions", "rom", "message")
+
+
+def to_record(desk: Desk) -> dict[str, Any]:
+    """The ROM and the message are left out, as the cycle has them."""
+    record = {field.name: getattr(desk, field.name) for field in fields(desk) if field.name not in _ELSEWHERE}
+    return record | {"instructions": journal.digest(journal.dump(desk.instructions))}
+
+
+def from_record(tx: Transaction, record: dict[str, Any], rom: Snapshot, message: Block) -> Desk:
+    kept = {name: value for name, value in record.items() if name not in _ELSEWHERE}
+    return Desk(journal.get_part(tx, record["instructions"]), rom, message, **kept)

@@ -1,0 +1,207 @@
+"""Test your brains without a model, a download or a wait."""
+
+import json
+import re
+import tempfile
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import trio
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from brains.brain import Brain
+from brains.cycle.supervisor import Supervisor
+from brains.host import Directory, Host, Outcome
+from brains.llm import LLMBrain
+from brains.models.base import Model, OnText, Reply, Request, ToolCall, Usage
+from brains.models.gate import Gate
+from brains.role import Role
+from brains.settings import BrainLimits, BrainSettings, Limits
+from brains.tools.base import Tool
+from brains.tools.choice import tools_of
+from brains.writer import Writer
+from ltm import LTM
+from ltm.backend import Transaction, blocks, database_of, inbox, workers
+from rom import ROM
+
+__all__ = ["Clock", "Harness", "ScriptedModel", "WordEmbedder"]
+
+Line = str | ToolCall | list[ToolCall] | BaseModel | dict[str, Any] | Reply | Exception
+
+
+class ScriptedModel(Model):
+    """Answers with each line in turn, and keeps the `requests` that it got.
+
+    A line is text, a `ToolCall` or a list of them, a typed result, or an exception to raise. A function of
+    the request may stand in for the lines.
+    """
+
+    def __init__(self, *lines: Line | Callable[[Request], Line], context: int = 32_000) -> None:
+        super().__init__(Model.Options(context=context))
+        self.requests: list[Request] = []
+        self._lines = list(lines)
+
+    async def request(self, request: Request, on_text: OnText) -> Reply:
+        self.requests.append(request)
+        if not self._lines:
+            raise AssertionError(f"The script has no line for request {len(self.requests)}.")
+        line = self._lines[0]
+        if not callable(line):
+            del self._lines[0]
+        reply = self._reply(line(request) if callable(line) else line)
+        await on_text(reply.text)
+        asked = sum(self.count_tokens(turn.text) for turn in request.turns)
+        return (
+            replace(reply, usage=Usage(asked, self.count_tokens(reply.text)))
+            if reply.usage == Usage()
+            else reply
+        )
+
+    def _reply(self, line: Line) -> Reply:
+        match line:
+            case Exception():
+                raise line
+            case Reply():
+                return line
+            case ToolCall():
+                return self._reply([line])
+            case list():
+                prefix = f"call{len(self.requests)}"
+                return Reply(calls=tuple(replace(c, id=c.id or f"{prefix}_{n}") for n, c in enumerate(line)))
+            case BaseModel():
+                return Reply(line.model_dump_json())
+        return Reply(line if isinstance(line, str) else json.dumps(line))
+
+
+class Clock:
+    """A clock for `clock=` that stands still until it is moved."""
+
+    def __init__(self, now: datetime = datetime(2030, 1, 1, 9, tzinfo=UTC)) -> None:
+        self.now = now
+
+    def __call__(self) -> datetime:
+        return self.now
+
+    def advance(self, **by: float) -> None:
+        """Takes what `timedelta` takes: `clock.advance(days=8)`."""
+        self.now += timedelta(**by)
+
+
+class WordEmbedder:
+    """An embedder with no model: texts are close when they share words."""
+
+    def __init__(self, name: str = "words", dimension: int = 256) -> None:
+        self.name = name
+        self.dimension = dimension
+
+    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        vectors = np.zeros((len(texts), self.dimension), np.float32)
+        for vector, text in zip(vectors, texts, strict=True):
+            for word in re.findall(r"\w+", text.casefold()):
+                vector[zlib.crc32(word.encode()) % self.dimension] += 1
+        return vectors
+
+
+class Harness:
+    """One brain on a real, temporary store. `settings` are a brain's keys in YAML, such as `ram`.
+
+    `others` are the addresses that it may send to. Nobody answers them, unless `replies` has a text for
+    requests to that address.
+    """
+
+    def __init__(
+        self,
+        brain: type[Brain] = LLMBrain,
+        *,
+        address: str = "Test:Brain",
+        model: Model | None = None,
+        options: Mapping[str, Any] | None = None,
+        memories: Mapping[str, str] | None = None,
+        rom: Mapping[str, str] | None = None,
+        tools: Sequence[Tool] = (),
+        others: Sequence[str] = (),
+        replies: Mapping[str, str] | None = None,
+        **settings: Any,
+    ) -> None:
+        agent, name = address.split(":")
+        limits = BrainLimits(**{"retries": 0, "backoff": 0} | settings.pop("limits", {}))
+        self._role = Role(
+            agent, name, brain, brain.Options(**options or {}), BrainSettings(**settings), limits
+        )
+        self._replies = dict(replies or {})
+        strangers = dict.fromkeys([*others, *self._replies, *self._role.settings.route])
+        self._directory = Directory(
+            [self._role, *(Role(a, b, LLMBrain) for a, b in (to.split(":") for to in strangers))]
+        )
+        self._tools = tools_of(self._role, self._directory, {tool.spec.name: [tool] for tool in tools})
+        self._brain = self._role.new_brain()
+        self._folder = tempfile.TemporaryDirectory()
+        self.model = model or ScriptedModel()
+        self.clock = Clock()
+        self.rom = ROM(self.clock)
+        self.store = LTM(Path(self._folder.name, "test.db"), embedder=WordEmbedder(), clock=self.clock)
+        for key, value in (rom or {}).items():
+            self.rom.set(key, value)
+        for id, text in (memories or {}).items():
+            self.store.create(id, text)
+
+    def run(self, text: str, *, sender: str = inbox.PERSON) -> Outcome:
+        """Deliver a message, run its cycle, and return what that `said`, `sent` and `wrote`.
+
+        What the brain raises is raised here. A cycle that ends at a limit has that as its `reason`.
+        """
+        return trio.run(self._run, text, sender)
+
+    def close(self) -> None:
+        self.store.close()
+        self._folder.cleanup()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def _run(self, text: str, sender: str) -> Outcome:
+        writer, role, gate = Writer(database_of(self.store)), self._role, Gate("default", self.model)
+        worker = await writer.write(lambda tx: workers.join(tx, Limits().lease))
+        host = Host(
+            self.store,
+            writer,
+            worker,
+            self._directory,
+            self.rom,
+            Limits(),
+            {"default": gate},
+            {role: self._tools},
+        )
+        host.wake = self._answer
+        kind: Any = "assistant" if ":" in sender else "user"
+        await writer.write(lambda tx: inbox.post(tx, role.address, text, sender=sender, kind=kind))
+        try:
+            outcome = await Supervisor(host, role, role.address, self._brain).run_cycle()
+        finally:
+            await gate.close()
+            await writer.write(lambda tx: workers.leave(tx, worker.id))
+        assert outcome is not None
+        if outcome.error is not None:
+            raise outcome.error
+        return outcome
+
+    def _answer(self, address: str) -> None:
+        def answer(tx: Transaction) -> None:
+            request = tx.value("SELECT max(block) FROM inbox WHERE recipient = ? AND awaited = 1", address)
+            if request is not None:
+                asked = blocks.get(tx, request)
+                text = self._replies[address]
+                reply = blocks.append(tx, asked.thread, address, text, "assistant", recipient=asked.speaker)
+                inbox.answer(tx, request, reply.id)
+
+        if address in self._replies:
+            database_of(self.store).write(answer)

@@ -1,0 +1,175 @@
+"""The tools for the LTM and RAM."""
+
+from typing import TYPE_CHECKING
+
+from brains.cycle.ram import RamFull
+from brains.cycle.shown import is_same_text
+from brains.desk.text import memory_entry
+from brains.tools.base import ToolError
+from brains.tools.function import tool
+from ltm import Conflict, MemId, Memory, NotFound
+from ltm.backend import EOT, as_id, clean_name, fold, versions
+
+if TYPE_CHECKING:
+    from brains.cycle import Cycle
+
+HIT_CHARACTERS = 1_500
+HISTORY_SHOWN = 20
+
+
+@tool
+async def remember(cycle: "Cycle", name: str, text: str) -> str:
+    """Store a new fact in the shared memory. To change one that exists, use revise.
+
+    Args:
+        name: A short name, such as RoofRepairDate.
+    """
+    name = _last_name(name)
+    _refuse_rom(cycle, name)
+    if known := cycle._shown.get().saying(text):
+        return f"That is already remembered, as {known.id.delimited}."
+    if any(is_same_text(value, text) for value in cycle.rom.values()):
+        return "That is in ROM, and needs no remembering."
+    memory = await cycle.memory.create(clean_name(name), text, rename=True)
+    cycle._shown.get().know(memory)
+    return f"Remembered as {memory.id.delimited}."
+
+
+@tool
+async def revise(cycle: "Cycle", id: str, text: str) -> str:
+    """Replace the whole text of a memory that you have been shown. Its old text stays in its history."""
+    target = await _target(cycle, id)
+    versions.refuse_relative(target)
+    shown = cycle._shown.get().of(target)
+    if shown is None:
+        current = await cycle.memory.get(target.latest)
+        raise ToolError(
+            f"Not revised: you had not seen it. Revise it again if this needs it.\n{_show(cycle, current)}"
+        )
+    try:
+        memory = await cycle.memory.update(
+            target.at(min(target.version or shown.version, shown.version)), text
+        )
+    except Conflict as conflict:
+        assert conflict.current is not None
+        now = _show(cycle, conflict.current)
+        raise ToolError(
+            f"Conflict: it has changed, so it was not revised. Work from its current text.\n{now}"
+        ) from None
+    cycle._shown.get().know(memory)
+    return f"It is now {memory.id.delimited}."
+
+
+@tool
+async def read(cycle: "Cycle", id: str) -> str:
+    """Read a memory. End its id with a version number for an older text."""
+    return _show(cycle, await cycle.memory.get(await _target(cycle, id)))
+
+
+@tool
+async def history(cycle: "Cycle", id: str) -> str:
+    """List a memory's versions, newest first."""
+    found = await cycle.memory.history(await _target(cycle, id))
+    return _show_all(cycle, found[: -HISTORY_SHOWN - 1 : -1], "")
+
+
+@tool
+async def search(cycle: "Cycle", query: str, k: int = 5) -> str:
+    """Search the shared memory by words and meaning."""
+    hits = await cycle.memory.search(query, max(1, min(k, 50)))
+    return _show_all(cycle, [hit.item for hit in hits], "Nothing found.")
+
+
+@tool
+async def pin(cycle: "Cycle", id: str) -> str:
+    """Keep a fact for good, so that it does not fade."""
+    return f"Pinned {(await cycle.memory.pin(await _target(cycle, id))).id.delimited}."
+
+
+@tool
+async def forget(cycle: "Cycle", id: str) -> str:
+    """Remove a memory from every brain's sight."""
+    target = await _target(cycle, id)
+    await cycle.memory.forget(target)
+    return f"Forgot {target.latest.delimited}."
+
+
+@tool
+async def load(cycle: "Cycle", id: str, hold: bool = False) -> str:
+    """Put a memory in your RAM, where you will always see it. Without a version, it follows the latest.
+
+    Args:
+        hold: Keep it even when RAM is full.
+    """
+    try:
+        return f"Loaded.\n{_show(cycle, await cycle.ram.load(await _target(cycle, id), hold=hold))}"
+    except RamFull as error:
+        raise ToolError(str(error)) from None
+
+
+@tool
+async def unload(cycle: "Cycle", id: str) -> str:
+    """Take a memory out of your RAM. It stays in the shared memory."""
+    target = await _target(cycle, id)
+    if target not in cycle.ram:
+        raise ToolError(f"{target.latest.delimited} is not in your RAM.")
+    await cycle.ram.unload(target)
+    return f"Unloaded {target.latest.delimited}."
+
+
+@tool
+async def peek(cycle: "Cycle", brain: str) -> str:
+    """See another brain's RAM, which may be out of date."""
+    if ":" not in brain:
+        _refuse_rom(cycle, brain)
+    return _show_all(cycle, await cycle.ram.peek(brain), "Its RAM is empty.")
+
+
+TOOLS = (remember, revise, read, history, search, pin, forget, load, unload, peek)
+
+
+async def _target(cycle: "Cycle", id: str) -> MemId:
+    """The memory that a model means. A bare name is one that it was shown, or else its own."""
+    bare, name = id.strip().strip(EOT + "␄"), _last_name(id)
+    if bare.count(":") < 2:
+        _refuse_rom(cycle, name)
+        shown = cycle._shown.get().named(name)
+        if len(shown) > 1:
+            raise ToolError(
+                f"Several memories have that name. Give a whole id, such as {shown[0].id.delimited}."
+            )
+        version = bare.removeprefix(f"{name}:") if bare.startswith(f"{name}:") else None
+        whole = shown[0].id.latest if shown else f"{cycle.address}:{clean_name(name)}"
+        return as_id(f"{whole}:{version}" if version else whole)
+    target = as_id(bare)
+    if _is_rom(cycle, name):
+        try:
+            await cycle.memory.get(target.latest)
+        except NotFound:
+            _refuse_rom(cycle, name)
+    return target
+
+
+def _last_name(id: str) -> str:
+    parts = id.strip().strip(EOT + "␄").split(":")
+    return (
+        parts[-2] if len(parts) > 1 and parts[-1].lstrip("-").isdecimal() and len(parts) != 3 else parts[-1]
+    )
+
+
+def _is_rom(cycle: "Cycle", name: str) -> bool:
+    return fold(clean_name(name)).removeprefix("rom.") in {fold(clean_name(known)) for known in cycle.rom}
+
+
+def _refuse_rom(cycle: "Cycle", name: str) -> None:
+    if _is_rom(cycle, name):
+        raise ToolError(f"{name!r} is ROM, not a memory. The system sets it, and you can only read it above.")
+
+
+def _show(cycle: "Cycle", memory: Memory, keep: int | None = None) -> str:
+    cycle._shown.get().show([memory])
+    return memory_entry(memory, f"by {memory.author}, {memory.committed_at:%Y-%m-%d %H:%M} UTC", keep)
+
+
+def _show_all(cycle: "Cycle", memories: list[Memory], nothing: str) -> str:
+    return "\n".join(_show(cycle, memory, HIT_CHARACTERS) for memory in memories) or nothing

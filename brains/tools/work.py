@@ -1,0 +1,81 @@
+"""The tools for messages, the timeline, the scratchpad and ledgers."""
+
+import json
+from typing import TYPE_CHECKING
+
+from brains.cycle.ledgers import Ledger, Status
+from brains.desk.text import entry, turn_heading
+from brains.tools.function import tool
+
+if TYPE_CHECKING:
+    from brains.cycle import Cycle
+
+PAGE_CHARACTERS = 6_000
+HIT_CHARACTERS = 800
+
+
+@tool
+async def send(cycle: "Cycle", to: str, text: str) -> str:
+    """Send a message to another brain. An answer, if any, comes as a new message."""
+    return f"Sent to {(await cycle.send(to, text)).recipient}."
+
+
+@tool
+async def search_timeline(cycle: "Cycle", query: str, k: int = 5) -> str:
+    """Search what was said in past conversations."""
+    hits = await cycle.timeline.search(query, max(1, min(k, 50)) + 1)
+    turns = [hit.item for hit in hits if hit.item.id != cycle.message.id][: max(k, 1)]
+    return (
+        "\n".join(entry(turn_heading(turn), turn.text, HIT_CHARACTERS) for turn in turns) or "Nothing found."
+    )
+
+
+@tool
+async def read_block(cycle: "Cycle", block: int, offset: int = 0) -> str:
+    """Read on in a past message or a tool's result that was cut, from a character offset."""
+    found = await cycle.timeline.get(block)
+    start = min(max(offset, 0), len(found.text))
+    end = min(start + PAGE_CHARACTERS, len(found.text))
+    return entry(
+        f"{turn_heading(found)}, characters {start} to {end} of {len(found.text)}", found.text[start:end]
+    )
+
+
+@tool
+async def scratch_read(cycle: "Cycle", key: str = "") -> str:
+    """Read a value of your private scratchpad, or with no key, list its keys."""
+    if not key:
+        return entry("Keys", "\n".join(await cycle.scratch.keys()) or "none")
+    value = await cycle.scratch.get(key)
+    if value is None:
+        return "Nothing is under that key."
+    return entry("Value", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+@tool
+async def scratch_write(cycle: "Cycle", key: str, value: str) -> str:
+    """Keep a value in your private scratchpad. An empty value deletes the key."""
+    await (cycle.scratch.set(key, value) if value else cycle.scratch.delete(key))
+    return "Done."
+
+
+@tool
+async def open_ledger(cycle: "Cycle", name: str, goal: str, steps: list[str]) -> str:
+    """Start a task list for long work. It stays in your RAM until every step is settled."""
+    return _progress(await cycle.ledgers.open(name, goal, steps))
+
+
+@tool
+async def update_ledger(cycle: "Cycle", id: str, step: int, status: Status, note: str = "") -> str:
+    """Set the status of one step of a ledger. Steps count from 1."""
+    return _progress(await cycle.ledgers.update(id, step, status, note))
+
+
+TOOLS = (send, search_timeline, read_block, scratch_read, scratch_write, open_ledger, update_ledger)
+
+
+def _progress(ledger: Ledger) -> str:
+    if not ledger.remaining:
+        return f"{ledger.id.delimited} is closed."
+    step = ledger.remaining[0]
+    return entry(f"{ledger.id.delimited} is open. Step {step.number} is next:", step.text)

@@ -1,0 +1,101 @@
+"""Rebuilding what a past cycle showed its model, from its journal."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from brains.cycle.model import reply_of, turn_of
+from brains.cycle.snapshot import Start, kept_start
+from brains.desk.layout import Desk
+from brains.desk.record import from_record
+from brains.models.base import Reply, Request, ToolSpec, Turn
+from ltm import Block, Memory
+from ltm.backend import Transaction, blocks, cycles, journal
+from ltm.backend.cycles import CycleRecord
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    model: dict[str, Any]
+    request: Request
+    reply: Reply
+    cost: float
+    seconds: float
+
+    def body(self) -> dict[str, Any] | None:
+        """The JSON that the server received. A store is never a reason to import code other than ours."""
+        module, _, name = self.model["class"].partition(":")
+        if module not in ("brains.models.openai", "brains.models.anthropic"):
+            return None
+        kind = getattr(import_module(module), name)
+        body: dict[str, Any] = kind(kind.Options(**self.model["options"])).body(self.request)
+        return body
+
+
+@dataclass(frozen=True)
+class Step:
+    """`op` is None for a note, and for a step that failed and was tried afresh, or was erased."""
+
+    block: Block
+    op: str | None
+    error: str | None = None
+    memories: list[Memory] = field(default_factory=list)
+    desk: Desk | None = None
+    call: ModelCall | None = None
+
+
+@dataclass(frozen=True)
+class Trace:
+    """`start` is None once the journal is pruned or erased. `partial` is a reply that is still arriving."""
+
+    cycle: CycleRecord
+    message: Block
+    start: Start | None
+    steps: list[Step]
+    partial: str
+
+
+def trace(tx: Transaction, id: int) -> Trace:
+    cycle = cycles.get(tx, id)
+    message = blocks.get(tx, cycle.message)
+    start = kept_start(tx, cycle.snapshot) if cycle.snapshot else None
+    prompts: dict[int | None, tuple[Turn, ...]] = {None: ()}
+    steps = []
+    for block, data in journal.steps(tx, id):
+        value, desk, call = journal.decode(tx, data.get("result")), None, None
+        if start and "instructions" in data:
+            desk = from_record(tx, value, start.rom, message)
+            prompts[block.step] = desk.turns()
+        elif "request" in data:
+            call = _call(tx, data["request"], prompts, block, value)
+            prompts[block.step] = call.request.turns
+        touched: list[Memory | Block] = []
+        journal.encode(value, touched)
+        found = [item for item in touched if isinstance(item, Memory)]
+        steps.append(Step(block, data.get("op"), data.get("error"), found, desk, call))
+    return Trace(cycle, message, start, steps, "".join(journal.chunks(tx, id)))
+
+
+def texts_shown(tx: Transaction, cycle: int) -> list[str]:
+    """The ROM, memories and turns that a cycle had in front of it."""
+    found = trace(tx, cycle)
+    texts = [found.message.text, *(memory.text for step in found.steps for memory in step.memories)]
+    if found.start:
+        texts += [*found.start.rom.values(), *(entry["memory"].text for entry in found.start.ram)]
+    for step in found.steps:
+        if step.desk:
+            texts += [turn.text for turn in (*step.desk.window, *step.desk.recalled_turns)]
+    return list(dict.fromkeys(texts))
+
+
+def _call(
+    tx: Transaction,
+    record: dict[str, Any],
+    prompts: dict[int | None, tuple[Turn, ...]],
+    block: Block,
+    value: Any,
+) -> ModelCall:
+    model, tools, schema = (journal.get_part(tx, record[name]) for name in ("model", "tools", "schema"))
+    turns = (*prompts[record["after"]], *map(turn_of, record["turns"]))
+    request = Request(turns, tuple(ToolSpec(**tool) for tool in tools), schema)
+    return ModelCall(model, request, reply_of(block.text, value), value["cost"], value["seconds"])

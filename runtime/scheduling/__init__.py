@@ -1,0 +1,1 @@
+"""Running many brains: who works when, and what wakes them."""

@@ -1,0 +1,117 @@
+"""One run of a swarm in this process, from its first survey until no work is left or it is stopped."""
+
+import trio
+
+from brains.host import Host
+from ltm.backend import state, workers
+from runtime.plan import Plan
+from runtime.scheduling.compaction import Compaction
+from runtime.scheduling.scheduler import Scheduler, Survey
+from runtime.scheduling.timers import Timers
+from runtime.scheduling.watches import Watches
+from runtime.shared_rom import SharedROM
+from runtime.summary import Tally
+
+SURVEY_GAP = 0.05
+"""The least seconds between surveys that commits bring about."""
+
+GRACE = 5.0
+"""Seconds that running cycles get to finish after a stop. What is cut off resumes in the next run."""
+
+
+class Run:
+    def __init__(self, plan: Plan, host: Host, rom: SharedROM, tally: Tally) -> None:
+        self._host = host
+        self._rom = rom
+        self._tally = tally
+        self._timers = Timers(host, plan.wakes)
+        self._watches = Watches(host, plan.wakes)
+        self._stirred = trio.Event()
+        self._committed = False
+        self._scope = trio.CancelScope()
+        self._scheduler: Scheduler | None = None
+        self._stopping = False
+        self.at_rest = trio.Event()
+        """Set, and replaced, whenever no cycle and no compactor has work."""
+
+    async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        with self._scope:
+            async with trio.open_nursery() as nursery:
+                scheduler = self._scheduler = Scheduler(self._host, nursery, self.stir, self.fail)
+                compaction = Compaction(self._host, nursery, self.stir, self.fail)
+                self._tally.paused = scheduler.paused
+                self._tally.on_end = compaction.note_cycle
+                await nursery.start(self._rom.run, self._note_rom_change)
+                await self._timers.fire_due()
+                for service in (self._keep_lease, self._listen, self._timers.run):
+                    nursery.start_soon(service)
+                task_status.started()
+                await self._direct(scheduler, compaction)
+                nursery.cancel_scope.cancel()
+
+    def stop(self) -> None:
+        """Begin no new cycle. Called again, it does not wait for those that are running either."""
+        self._scope.deadline = trio.current_time() + (0 if self._stopping else GRACE)
+        self._stopping = True
+        if self._scheduler:
+            self._scheduler.accepting = False
+        self.stir()
+
+    def fail(self, reason: str) -> None:
+        self._tally.stopped = self._tally.stopped or reason
+        if not self._stopping:
+            self.stop()
+
+    def stir(self) -> None:
+        self._stirred.set()
+
+    async def _direct(self, scheduler: Scheduler, compaction: Compaction) -> None:
+        while not (self._stopping and not scheduler.busy):
+            self._stirred = trio.Event()
+            if not self._stopping and await self._survey(scheduler, compaction):
+                self.at_rest.set()
+                self.at_rest = trio.Event()
+                if not self._host.forever:
+                    return
+            await self._stirred.wait()
+
+    async def _survey(self, scheduler: Scheduler, compaction: Compaction) -> bool:
+        """Start whatever has work. Returns true if nothing has, and nothing changed meanwhile."""
+        was_busy, writer = scheduler.busy or compaction.busy, self._host.writer
+        await self._watches.check()
+        # In one read, so that a ROM value that was set before a message is there for that message's cycle.
+        rom, survey = await writer.read(lambda tx: (state.get_rom(tx), Survey.of(tx)))
+        self._rom.adopt(rom)
+        if not {None, *survey.workers}.issuperset(survey.holders.values()):
+            await writer.write(workers.reap)
+            self.stir()
+        scheduler.act_on(survey)
+        if self._committed:
+            self._committed = False
+            compaction.note_commit(shared=len(survey.workers) > 1)
+        compaction.start_due()
+        if was_busy and not (scheduler.busy or compaction.busy):
+            self.stir()
+        pending = scheduler.expects_others or self._watches.rom_changed
+        return not (was_busy or scheduler.busy or compaction.busy or pending)
+
+    async def _listen(self) -> None:
+        db, seen = self._host.writer.db, None
+        limiter = trio.CapacityLimiter(1)
+        while True:
+            token = await trio.to_thread.run_sync(db.wait, seen, 1.0, abandon_on_cancel=True, limiter=limiter)
+            if token != seen or (self._scheduler and self._scheduler.expects_others):
+                seen, self._committed = token, True
+                self.stir()
+                await trio.sleep(SURVEY_GAP)
+
+    async def _keep_lease(self) -> None:
+        while True:
+            await trio.sleep(self._host.limits.lease / 3)
+            await self._host.writer.write(
+                lambda tx: workers.renew(tx, self._host.worker, self._host.limits.lease)
+            )
+
+    def _note_rom_change(self, name: str, scope: str) -> None:
+        self._watches.rom_changed = True
+        self.stir()

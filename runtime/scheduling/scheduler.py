@@ -1,0 +1,141 @@
+"""Giving each brain that has work a task, for as long as it has work.
+
+The store is the only truth about what waits. A wake-up is a hint, and the survey finds what hints miss,
+such as the messages of other processes.
+"""
+
+import math
+from collections import Counter, OrderedDict
+from collections.abc import Callable
+from typing import NamedTuple
+
+import trio
+
+from brains.cycle.supervisor import Supervisor
+from brains.halt import Halt
+from brains.host import Host
+from brains.role import Role
+from ltm.backend import Transaction, cycles, inbox, workers
+
+
+class Survey(NamedTuple):
+    waiting: dict[str, int]
+    holders: dict[str, str | None]
+    workers: list[str]
+
+    @classmethod
+    def of(cls, tx: Transaction) -> "Survey":
+        return cls(inbox.counts(tx), cycles.holders(tx), workers.living(tx))
+
+
+class Scheduler:
+    """Brains take their turns at the slots and at each model in the order in which they ask."""
+
+    def __init__(
+        self, host: Host, nursery: trio.Nursery, on_rest: Callable[[], None], on_stop: Callable[[str], None]
+    ) -> None:
+        self.paused: dict[str, str] = {}
+        """Brains that can do no more in this run, and why."""
+        self.accepting = True
+        self._host = host
+        self._nursery = nursery
+        self._on_rest = on_rest
+        self._on_stop = on_stop
+        self._supervisors: dict[str, Supervisor] = {}
+        self._active: set[str] = set()
+        self._elsewhere: set[str] = set()
+        self._knocked: set[str] = set()
+        self._idle: dict[Role, OrderedDict[str, None]] = {}
+        self._slots = host.limits.concurrency
+        host.slots, host.wake = trio.CapacityLimiter(self._slots), self.wake
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._active)
+
+    @property
+    def expects_others(self) -> bool:
+        """Whether another worker is running one of these brains, and so may leave work or die."""
+        return bool(self._elsewhere)
+
+    def wake(self, address: str) -> bool:
+        """Start a brain that takes this address's messages, and say whether one was free."""
+        role = self._host.directory.role_of(address)
+        if role is None or not self.accepting:
+            return False
+        candidates = self._idle_of(role) if role.replicas and address == role.address else (address,)
+        member = next((member for member in candidates if self._is_free(member)), None)
+        if member is None:
+            self._knocked.add(address)
+            return False
+        self._active.add(member)
+        if role in self._idle:
+            self._idle[role].pop(member, None)
+        self._nursery.start_soon(self._work, role, member, name=member)
+        return True
+
+    def act_on(self, survey: Survey) -> None:
+        role_of, me = self._host.directory.role_of, self._host.worker.id
+        holders = {brain: worker for brain, worker in survey.holders.items() if role_of(brain)}
+        self._elsewhere = {brain for brain, worker in holders.items() if worker not in (None, me)}
+        self._share(survey, holders)
+        for brain in holders.keys() - self._elsewhere - self._active:
+            self.wake(brain)
+        for address, count in survey.waiting.items():
+            while count and address not in self._active and self.wake(address):
+                count -= 1
+
+    async def _work(self, role: Role, member: str) -> None:
+        supervisor = self._supervisors.get(member) or Supervisor(self._host, role, member)
+        self._supervisors[member] = supervisor
+        inboxes = role.inboxes(member)
+        try:
+            while self.accepting and member not in self.paused:
+                self._knocked.difference_update(inboxes)
+                await self._take_turn(supervisor, member)
+                if not supervisor.has_more and self._knocked.isdisjoint(inboxes):
+                    break
+        finally:
+            self._active.remove(member)
+            if role in self._idle:
+                self._idle[role][member] = None
+            if not self._active:
+                self._on_rest()
+
+    async def _take_turn(self, supervisor: Supervisor, member: str) -> None:
+        async with self._host.slots:
+            try:
+                result = await supervisor.run_cycle() if self.accepting else None
+            except Halt as halt:
+                self._heed(member, halt.ending, halt.reason)
+            else:
+                if result and result.reason:
+                    self._heed(member, result.ending, result.reason)
+
+    def _heed(self, member: str, ending: str, reason: str) -> None:
+        if ending == "paused":
+            self.paused[member] = reason
+        elif ending == "stopped":
+            self._on_stop(reason)
+
+    def _is_free(self, member: str) -> bool:
+        return member not in self._active and member not in self._elsewhere and member not in self.paused
+
+    def _idle_of(self, role: Role) -> OrderedDict[str, None]:
+        """A role's replicas that have no task, the longest idle first."""
+        if role not in self._idle:
+            self._idle[role] = OrderedDict.fromkeys(m for m in role.members if m not in self._active)
+        return self._idle[role]
+
+    def _share(self, survey: Survey, holders: dict[str, str | None]) -> None:
+        """Beside other workers, take only an even share of the brains that have work."""
+        slots, directory = self._host.limits.concurrency, self._host.directory
+        if len(survey.workers) > 1:
+            wanted = Counter(directory.role_of(brain) for brain in holders)
+            for address, count in survey.waiting.items():
+                if address not in holders:
+                    wanted[directory.role_of(address)] += min(count, len(directory.members(address)))
+            working = sum(min(count, len(role.members)) for role, count in wanted.items() if role)
+            slots = min(slots, max(1, math.ceil(working / len(survey.workers))))
+        self._host.slots.total_tokens += slots - self._slots
+        self._slots = slots

@@ -1,0 +1,36 @@
+"""What a config puts into the store before any cycle runs. Each thing happens once, whoever starts."""
+
+from collections import Counter
+
+from brains.cycle.ledgers import OPEN
+from brains.host import Directory
+from ltm.backend import Transaction, inbox, journal, marks, memories, versions
+from ltm.backend.memories import Filter
+from ltm.backend.versions import Author
+from runtime.plan import Plan
+
+
+def seed(tx: Transaction, plan: Plan) -> None:
+    """Create the memories that never existed, and deliver the input that never was."""
+    for id, text in plan.memories.items():
+        if not memories.exists(tx, id):
+            versions.create(tx, id, text, Author("config"))
+    seen: Counter[object] = Counter()
+    for message in plan.input:
+        seen[message] += 1
+        if marks.put(tx, f"input:{journal.digest(journal.dump([*message, seen[message]]))}", "delivered"):
+            inbox.post(tx, message.to, message.text, thread=message.thread)
+
+
+def wake_for_ledgers(tx: Transaction, directory: Directory, run: str) -> None:
+    """Tell each brain of its open ledgers, unless it is in the middle of a cycle, which will resume."""
+    for ledger in memories.listing(tx, Filter(meta=OPEN), None, None, None):
+        owner = f"{ledger.id.agent}:{ledger.id.brain}"
+        mark = f"ledger:{ledger.id.latest}"
+        told_in, _, block = (marks.get(tx, mark) or " 0").partition(" ")
+        if not directory.role_of(owner) or told_in == run or inbox.is_waiting(tx, owner, int(block)):
+            continue
+        if not tx.row("SELECT 1 FROM cycles WHERE brain = ? AND state = 'open'", owner):
+            text = f"Your ledger {ledger.id.latest.delimited} is still open. Go on with its next step."
+            block = str(inbox.post(tx, owner, text, sender="ledger", kind="system").id)
+        marks.put(tx, mark, f"{run} {block}")

@@ -1,0 +1,84 @@
+"""Waking brains when a memory or a ROM value changes.
+
+The store has what each watcher last knew, so a change wakes it once, even one made while nothing ran.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+from brains.host import Host
+from ltm import MemId
+from ltm.backend import Transaction, cycles, inbox, journal, key_of, marks, memories
+from ltm.backend.inbox import OUTSIDE, Origin
+from runtime.plan import WakePlan
+
+ABSENT = 0
+
+
+class Watches:
+    def __init__(self, host: Host, plans: Sequence[WakePlan]) -> None:
+        self._host = host
+        self._rom_watchers = [plan for plan in plans if plan.rom]
+        self.rom_changed = True
+        self._watchers: dict[str, list[tuple[str, MemId]]] = {}
+        self._versions: dict[str, int] = {}
+        for plan in plans:
+            for id in plan.memories:
+                self._watchers.setdefault(key_of(id), []).append((plan.address, id.latest))
+
+    async def check(self) -> None:
+        if self.rom_changed:
+            self.rom_changed = False
+            for plan in self._rom_watchers:
+                rom = await self._host.rom.snapshot(plan.address.partition(":")[0], plan.address)
+                values = {name: rom.get(name) for name in plan.rom if name not in rom.stale}
+                await self._host.writer.write(partial(_tell_of_rom, address=plan.address, values=values))
+        if self._watchers:
+            versions = await self._host.writer.read(self._live_versions)
+            changed = [key for key in self._watchers if versions[key] != self._versions.get(key)]
+            if changed:
+                await self._host.writer.write(partial(self._tell_of_memories, keys=changed))
+            self._versions = versions
+
+    def _live_versions(self, tx: Transaction) -> dict[str, int]:
+        among, keys = tx.among(self._watchers)
+        sql = (
+            f"SELECT key, version FROM memories WHERE key {among} AND (expires_at IS NULL OR expires_at > ?)"
+        )
+        return dict.fromkeys(self._watchers, ABSENT) | dict(tx.rows(sql, keys, tx.now))
+
+    def _tell_of_memories(self, tx: Transaction, keys: list[str]) -> None:
+        for key in keys:
+            for address, id in self._watchers[key]:
+                _tell_of_memory(tx, address, id, self._host.directory.members(address))
+
+
+def _tell_of_memory(tx: Transaction, address: str, id: MemId, members: Sequence[str]) -> None:
+    """A brain's own writes do not wake it. Another's count as a hop, so that two watchers cannot loop."""
+    mark, memory = f"watch:{address}:{key_of(id)}", memories.find(tx, id)
+    known = marks.get(tx, mark)
+    if not marks.put(tx, mark, str(memory.version if memory else ABSENT)) or known is None:
+        return
+    text, origin = f"The memory {id.delimited} is gone.", OUTSIDE
+    if memory:
+        news = tx.rows(
+            f"SELECT v.author, v.cycle FROM {memories.TABLES} "
+            "WHERE m.key = ? AND v.version > ? ORDER BY v.version",
+            *(key_of(id), int(known)),
+        )
+        causes = [cycle for author, cycle in news if author not in members]
+        if not causes:
+            return
+        text = f"The memory {id.delimited} has changed."
+        if causes[-1] is not None:
+            cause = cycles.get(tx, causes[-1])
+            origin = Origin(cause.hops + 1, cause.root or cause.id)
+    inbox.post(tx, address, text, sender="watch", kind="system", origin=origin)
+
+
+def _tell_of_rom(tx: Transaction, address: str, values: dict[str, str | None]) -> None:
+    for name, value in values.items():
+        mark = f"watch:{address}:rom:{name}"
+        known = marks.get(tx, mark)
+        if marks.put(tx, mark, journal.digest(repr(value))) and known is not None:
+            inbox.post(tx, address, f"The ROM value {name} has changed.", sender="watch", kind="system")

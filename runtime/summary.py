@@ -1,0 +1,110 @@
+"""What a run did."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import structlog
+
+from brains.host import Observer, Outcome
+from brains.models.base import Usage
+from ltm import Block, Memory
+
+SAID_KEPT = 1_000
+
+
+@dataclass
+class Summary:
+    """`dead` maps this run's dead letters, by cycle, to their reasons, and `paused` does so for brains.
+
+    `stopped` is why the run could not go on, `waiting` counts the messages that it left, and `said` has
+    the last 1,000 things that were said to the person.
+    """
+
+    cycles: int = 0
+    versions: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+    seconds: float = 0.0
+    waiting: int = 0
+    said: list[Block] = field(default_factory=list)
+    dead: dict[int, str] = field(default_factory=dict)
+    paused: dict[str, str] = field(default_factory=dict)
+    stopped: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not (self.dead or self.paused or self.stopped)
+
+
+class Tally(Observer):
+    """Keeps count, logs one line for each cycle if logging is set up, and passes everything on."""
+
+    def __init__(self, onward: Observer) -> None:
+        self.stopped: str | None = None
+        self.paused: dict[str, str] = {}
+        self.on_end: Callable[[str], None] = lambda brain: None
+        self._onward = onward
+        self._summary = Summary()
+        self._said: deque[Block] = deque(maxlen=SAID_KEPT)
+        self._log = structlog.get_logger().bind() if structlog.is_configured() else None
+
+    def summary(self, seconds: float, waiting: int) -> Summary:
+        summary = self._summary
+        summary.said, summary.paused, summary.stopped = list(self._said), self.paused, self.stopped
+        summary.seconds, summary.waiting = seconds, waiting
+        return summary
+
+    def woke(self, outcome: Outcome) -> None:
+        self._onward.woke(outcome)
+
+    def streamed(self, outcome: Outcome, text: str) -> None:
+        self._onward.streamed(outcome, text)
+
+    def ended(self, outcome: Outcome) -> None:
+        self._summary.cycles += outcome.ending in ("done", "dead")
+        self._summary.versions += len(outcome.wrote)
+        self._said.extend(outcome.said)
+        self._spend(outcome.usage, outcome.cost)
+        if outcome.ending == "dead":
+            self._summary.dead[outcome.cycle] = outcome.reason or ""
+        if self._log:
+            self._log.info("cycle", **_fields(outcome))
+        self.on_end(outcome.brain)
+        self._onward.ended(outcome)
+
+    def learned(self, memory: Memory, turn: Block) -> None:
+        if self._log:
+            self._log.info("mention", memory=str(memory.id), tier=memory.tier, block=turn.id)
+        self._onward.learned(memory, turn)
+
+    def compacted(self, usage: Usage, cost: float) -> None:
+        self._spend(usage, cost)
+
+    def noticed(self, text: str) -> None:
+        if self._log:
+            self._log.warning(text)
+        self._onward.noticed(text)
+
+    def _spend(self, usage: Usage, cost: float) -> None:
+        self._summary.input_tokens += usage.input
+        self._summary.output_tokens += usage.output
+        self._summary.cost += cost
+
+
+def _fields(outcome: Outcome) -> dict[str, object]:
+    agent, _, brain = outcome.brain.partition(":")
+    return {
+        "agent": agent,
+        "brain": brain,
+        "cycle": outcome.cycle,
+        "ending": outcome.ending,
+        "reason": outcome.reason,
+        "wrote": [str(memory.id) for memory in outcome.wrote],
+        "sent": [block.recipient for block in outcome.sent],
+        "input_tokens": outcome.usage.input,
+        "output_tokens": outcome.usage.output,
+        "cost": outcome.cost,
+        "seconds": round(outcome.seconds, 4),
+    }

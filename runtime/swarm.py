@@ -1,0 +1,187 @@
+"""`Swarm`: a config, ready to run."""
+
+import os
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import trio
+
+from brains.halt import first_of
+from brains.host import Directory, Host, Observer
+from brains.models.base import Model
+from brains.models.gate import Gate
+from brains.tools.base import ToolError
+from brains.tools.choice import tools_of
+from brains.writer import Writer
+from ltm import LTM, Block, Embedder, StoreError
+from ltm.backend import Clock, Transaction, database_of, inbox, state, workers
+from runtime import config
+from runtime.plan import ModelPlan, Plan
+from runtime.roster import publish
+from runtime.scheduling.run import Run
+from runtime.scheduling.seeding import seed, wake_for_ledgers
+from runtime.shared_rom import SharedROM
+from runtime.summary import Summary, Tally
+
+T = TypeVar("T")
+Location = str | os.PathLike[str]
+
+
+class Swarm:
+    """Make one with `from_yaml` or `from_dict`. In a `with` block it keeps its store open between calls."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        *,
+        store: Location | None = None,
+        models: Mapping[str, Model] | None = None,
+        embedder: Embedder | Location | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        given = {
+            name: plan.models.get(name, ModelPlan(m))._replace(model=m) for name, m in (models or {}).items()
+        }
+        self._plan = replace(plan, models=plan.models | given)
+        self._open = partial(
+            LTM,
+            plan.store if store is None else store,
+            embedder=plan.embedder if embedder is None else embedder,
+            clock=clock,
+            fade_after=plan.fade_after,
+            durability=plan.durability,
+            cache_mb=plan.cache_mb,
+            workspace=plan.folder,
+        )
+        self._store: LTM | None = None
+        self._directory = Directory(plan.roles)
+        self._run: Run | None = None
+        self._observer = Observer()
+        self.rom = SharedROM(clock, self._commit)
+        for value in plan.rom:
+            self.rom.add(*value)
+
+    @classmethod
+    def from_yaml(cls, path: Location, **overrides: Any) -> Self:
+        """`store`, `models` (by name), `embedder` and `clock` take the place of what the file says."""
+        return cls(config.load(path), **overrides)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any], *, folder: Location = ".", **overrides: Any) -> Self:
+        """The same keys as in YAML, with paths relative to `folder`."""
+        return cls(config.from_mapping(data, Path(folder)), **overrides)
+
+    @property
+    def store(self) -> LTM:
+        """The swarm's LTM. Opened here, it stays open until `close`."""
+        self._store = self._store or self._open()
+        return self._store
+
+    def send(self, to: str, text: str, *, thread: str | None = None) -> Block:
+        """Give a brain a message from the person, before or during a run. It is on disk on return."""
+        address = self._directory.resolve(to)
+        return self._commit(lambda tx: inbox.post(tx, address, text, thread=thread))
+
+    async def run(self, *, forever: bool = False) -> Summary:
+        """Run until no work is left or, with `forever`, until `stop` or cancellation."""
+        if self._run is not None:
+            raise RuntimeError("This swarm is running already. For a second worker, make a second Swarm.")
+        started, tally = trio.current_time(), Tally(self._observer)
+        with self._opened() as store:
+            try:
+                async with self._hosted(store, tally, forever) as host:
+                    self._run = Run(self._plan, host, self.rom, tally)
+                    await self._run.run()
+            except* (StoreError, ToolError) as group:
+                tally.stopped = tally.stopped or str(first_of(group))
+            finally:
+                self._run = None
+            return tally.summary(trio.current_time() - started, self._waiting(store))
+
+    def stop(self) -> None:
+        """End the run once its running cycles have, or after a few seconds. Called again, end it now."""
+        if self._run is not None:
+            self._run.stop()
+
+    def close(self) -> None:
+        store, self._store = self._store, None
+        if store is not None:
+            store.close()
+
+    def __enter__(self) -> Self:
+        self._store = self.store
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @asynccontextmanager
+    async def _hosted(self, store: LTM, observer: Observer, forever: bool) -> AsyncIterator[Host]:
+        """Start the tools, seed the store, and be one of its workers."""
+        plan, writer = self._plan, Writer(database_of(store))
+        gates = {
+            name: Gate(name, entry.model, entry.concurrency, entry.requests_per_minute, entry.price)
+            for name, entry in plan.models.items()
+        }
+        async with AsyncExitStack() as stack:
+            toolboxes = {name: await stack.enter_async_context(box()) for name, box in plan.toolboxes.items()}
+            tools = {role: tools_of(role, self._directory, toolboxes) for role in plan.roles}
+            await trio.to_thread.run_sync(self._import_knowledge, store)
+            worker = await writer.write(self._join)
+            stack.push_async_callback(_leave, writer, worker)
+            for gate in gates.values():
+                stack.push_async_callback(gate.close)
+            self.rom.adopt(await writer.read(state.get_rom))
+            yield Host(
+                *(store, writer, worker, self._directory, self.rom, plan.limits, gates, tools),
+                observer=observer,
+                secrets=plan.secrets,
+                forever=forever,
+                fade_after=plan.fade_after,
+            )
+
+    def _join(self, tx: Transaction) -> workers.Worker:
+        worker = workers.join(tx, self._plan.limits.lease)
+        publish(tx, self._plan.roles)
+        seed(tx, self._plan)
+        wake_for_ledgers(tx, self._directory, worker.run)
+        return worker
+
+    def _import_knowledge(self, store: LTM) -> None:
+        if self._plan.knowledge:
+            from runtime.imports.knowledge import import_knowledge
+
+            import_knowledge(store, self._plan.knowledge)
+
+    def _waiting(self, store: LTM) -> int:
+        def count(tx: Transaction) -> int:
+            unfinished = tx.column("SELECT brain FROM cycles WHERE state = 'open'")
+            waiting = [*inbox.counts(tx).items(), *((brain, 1) for brain in unfinished)]
+            return sum(number for address, number in waiting if self._directory.role_of(address))
+
+        with suppress(StoreError):
+            return database_of(store).read(count)
+        return 0
+
+    def _commit(self, work: Callable[[Transaction], T]) -> T:
+        with self._opened() as store:
+            return database_of(store).write(work)
+
+    @contextmanager
+    def _opened(self) -> Iterator[LTM]:
+        """The store, closed again afterwards if nobody had it open."""
+        was_open = self._store is not None
+        try:
+            yield self.store
+        finally:
+            if not was_open:
+                self.close()
+
+
+async def _leave(writer: Writer, worker: workers.Worker) -> None:
+    with suppress(StoreError):  # Then the lease runs out instead.
+        await writer.write(lambda tx: workers.leave(tx, worker.id))

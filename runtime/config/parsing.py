@@ -20,7 +20,7 @@ from runtime.config.node import MAX_DEPTH, Node
 from runtime.config.report import ConfigError, Report
 
 MAX_BYTES = 1_000_000
-MAX_VALUES = 200_000
+MAX_VALUES = 50_000
 MAX_CHARACTERS = 20_000_000
 """The last two count what each alias stands for."""
 
@@ -30,6 +30,8 @@ _DECIMAL = re.compile(r"[-+]?([0-9]{1,100}(\.[0-9]{0,100})?|\.[0-9]{1,100})([eE]
 _QUOTE = "If this is text, put it in quotes."
 _CURES = {
     "'\\t'": "Indent with spaces, not tabs.",
+    "'`'": "Remove the Markdown fence around the YAML, or put this text in quotes.",
+    "expected ':'": "A key needs a colon and a plain space after it: a no-break space will not do.",
     "escape": "In a text with backslashes, use 'single quotes'.",
     "mapping values": "Check the indentation, and put a text that holds `: ` in quotes.",
     "but got '{'": 'Between braces or brackets, a variable needs quotes: "${NAME}".',

@@ -85,6 +85,8 @@ def test_every_fault_is_told_at_once_with_its_line_key_and_near_miss(project):
         ("memories: {A:B:C: x, a:b:c: y}", "the same id as A:B:C"),
         ("memories: {A:B:C:1: x}", "Write A:B:C."),
         ("input: [{to: Ops:Helper}]", "input[0].text: This key is required"),
+        ("```yaml\nrom:", "Remove the Markdown fence"),
+        ("rom: {}\nstore:\xa0x.db", "no-break space"),
         ("rom:\n\ta: b", "Indent with spaces"),
         ("rom:\n  a: Note: this", "team.yaml:2: This is not valid YAML"),
         ("rom: {a: ${HOME}}", "a variable needs quotes"),

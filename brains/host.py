@@ -100,7 +100,7 @@ class Host:
     directory: Directory
     rom: ROM
     limits: Limits
-    gates: Mapping[str, "Gate"]
+    gates: dict[str, "Gate"]
     tools: Mapping[Role, Sequence["Tool"]]
     observer: Observer = field(default_factory=Observer)
     secrets: Sequence[str] = ()

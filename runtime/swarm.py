@@ -88,19 +88,7 @@ class Swarm:
 
     async def run(self, *, forever: bool = False) -> Summary:
         """Run until no work is left or, with `forever`, until `stop` or cancellation."""
-        if self._run is not None:
-            raise RuntimeError("This swarm is running already. For a second worker, make a second Swarm.")
-        started, tally = trio.current_time(), Tally(self._observer)
-        with self._opened() as store:
-            try:
-                async with self._hosted(store, tally, forever) as host:
-                    self._run = Run(self._plan, host, self.rom, tally)
-                    await self._run.run()
-            except* (StoreError, ToolError) as group:
-                tally.stopped = tally.stopped or str(first_of(group))
-            finally:
-                self._run = None
-            return tally.summary(trio.current_time() - started, self._waiting(store))
+        return await self._work(forever=forever, patient=forever)
 
     def stop(self) -> None:
         """End the run once its running cycles have, or after a few seconds. Called again, end it now."""
@@ -119,6 +107,24 @@ class Swarm:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    async def _work(
+        self, on_start: Callable[[Run], object] = lambda run: None, *, forever: bool = True, patient: bool
+    ) -> Summary:
+        """A `patient` run waits out any outage of a model."""
+        if self._run is not None:
+            raise RuntimeError("This swarm is running already. For a second worker, make a second Swarm.")
+        started, tally = trio.current_time(), Tally(self._observer)
+        with self._opened() as store:
+            try:
+                async with self._hosted(store, tally, patient) as host:
+                    self._run = Run(self._plan, host, self.rom, tally, forever)
+                    await self._run.run(on_start)
+            except* (StoreError, ToolError) as group:
+                tally.stopped = tally.stopped or str(first_of(group))
+            finally:
+                self._run = None
+            return tally.summary(trio.current_time() - started, self._waiting(store))
+
     @asynccontextmanager
     async def _hosted(self, store: LTM, observer: Observer, forever: bool) -> AsyncIterator[Host]:
         """Start the tools, seed the store, and be one of its workers."""
@@ -133,8 +139,7 @@ class Swarm:
             await trio.to_thread.run_sync(self._import_knowledge, store)
             worker = await writer.write(self._join)
             stack.push_async_callback(_leave, writer, worker)
-            for gate in gates.values():
-                stack.push_async_callback(gate.close)
+            stack.push_async_callback(_close, gates)
             self.rom.adopt(await writer.read(state.get_rom))
             yield Host(
                 *(store, writer, worker, self._directory, self.rom, plan.limits, gates, tools),
@@ -185,3 +190,8 @@ class Swarm:
 async def _leave(writer: Writer, worker: workers.Worker) -> None:
     with suppress(StoreError):  # Then the lease runs out instead.
         await writer.write(lambda tx: workers.leave(tx, worker.id))
+
+
+async def _close(gates: Mapping[str, Gate]) -> None:
+    for gate in gates.values():
+        await gate.close()

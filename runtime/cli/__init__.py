@@ -11,6 +11,7 @@ from runtime.cli import exits, groups
 
 COMMANDS = [
     "run",
+    "chat",
     "init",
     "check",
     "mem_read",

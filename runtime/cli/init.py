@@ -6,6 +6,7 @@ from pathlib import Path
 from runtime.cli.groups import app
 from runtime.display import note, show
 from runtime.errors import Failure
+from runtime.examples import examples
 
 
 @app.command()
@@ -16,7 +17,7 @@ def init() -> None:
 
     Example: brains init
     """
-    templates = sorted(file for file in (_configs() / "starter").iterdir() if file.suffix in (".yaml", ".py"))
+    templates = sorted(file for file in (examples() / "starter").iterdir() if file.suffix in (".yaml", ".py"))
     if taken := [template.name for template in templates if os.path.lexists(template.name)]:
         raise Failure(
             f"This folder already has {', '.join(taken)}, so nothing was written. Use an empty one."
@@ -26,9 +27,3 @@ def init() -> None:
             file.write(template.read_bytes())
         show(f"Wrote {template.name}")
     note("\nNext:\n  brains run brains.yaml\n  brains mem list\n  pytest   (after pip install pytest)")
-
-
-def _configs() -> Path:
-    """The examples are inside this package in a wheel, and beside it in a checkout."""
-    package = Path(__file__).parents[1]
-    return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"

@@ -1,6 +1,7 @@
 """The options that many commands share, and what they lead to."""
 
 import json
+import shlex
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import Annotated, Any
 
 import typer
 
-from ltm import LTM, NotFound
+from ltm import LTM, NotFound, StoreError
 from ltm.backend import database_of, from_micros
 from ltm.backend.opening import is_url
 from ltm.search import Mode
-from runtime.display import note
+from runtime.display import note, progress
 from runtime.errors import UsageError
 from runtime.moments import parse_moment
 
@@ -28,6 +29,10 @@ Store = Annotated[
         help=f"A store's file or URL, or the YAML file of a swarm that uses it. Default: {DEFAULT_STORE}.",
     ),
 ]
+SwarmStore = Annotated[
+    str | None,
+    typer.Option("--store", envvar="BRAINS_STORE", metavar="STORE", help="Use this store, not the config's."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AsOf = Annotated[
     str | None, typer.Option("--as-of", metavar="WHEN", help=f"Read the store as it stood at {MOMENT}.")
@@ -38,12 +43,27 @@ Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="At most
 Top = Annotated[int, typer.Option("-k", min=1, help="How many hits.")]
 SearchMode = Annotated[Mode, typer.Option("--mode", help="Match by keywords, by meaning, or by both.")]
 Explain = Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")]
+Embed = Annotated[bool, typer.Option(help="Embed the new texts now, or leave that to the store's next use.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
+
+
+def location_of(store: str | None) -> str:
+    """The file or URL that `--store` names."""
+    if store and not is_url(store) and store.lower().endswith((".yaml", ".yml")):
+        from runtime.config.swarm import store_of
+
+        return str(store_of(store))
+    return store or DEFAULT_STORE
+
+
+def spelt(store: str | None, config: Path | None) -> str:
+    """What to write after `--store` in a command that we suggest. A URL may hold a password."""
+    return "URL" if store and is_url(store) else shlex.quote(str(store or config or DEFAULT_STORE))
 
 
 def open_store(store: str | None, *, create: bool = False) -> LTM:
     """Open what `--store` names. Only a command that adds something may create it."""
-    location = store or DEFAULT_STORE
+    location = location_of(store)
     if not create and not is_url(location) and not Path(location).expanduser().exists():
         raise NotFound(f"There is no store at {location}. Name yours with --store or BRAINS_STORE.")
     return LTM(location)
@@ -61,6 +81,15 @@ def understood(ltm: LTM, moment: str | None, label: str = "As of") -> datetime |
     commit = f"commit {as_of}: " if isinstance(as_of, int) else ""
     note((f"{label} {commit}{instant.astimezone().isoformat(sep=' ')}", "dim"))
     return as_of
+
+
+def embed_all(ltm: LTM) -> None:
+    """Follow an import, which has succeeded whatever comes of this."""
+    try:
+        with progress("Embedding (Ctrl-C is safe)") as advance:
+            ltm.sync(advance)
+    except StoreError as error:
+        note(f"Imported, but not yet embedded. {error}")
 
 
 def agrees(question: str) -> bool:

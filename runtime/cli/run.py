@@ -1,6 +1,5 @@
 """`brains run`."""
 
-import shlex
 import signal
 from collections.abc import Callable
 from itertools import islice
@@ -11,7 +10,6 @@ import typer
 from typer.core import TyperCommand
 
 from ltm import NotFound
-from ltm.backend.opening import is_url
 from runtime.cli import options
 from runtime.cli.groups import app
 from runtime.display import note, show_json
@@ -38,12 +36,7 @@ class _PairedSend(TyperCommand):
 @app.command(cls=_PairedSend)
 def run(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The swarm's YAML file.")],
-    store: Annotated[
-        str | None,
-        typer.Option(
-            "--store", envvar="BRAINS_STORE", metavar="STORE", help="Use this store, not the file's."
-        ),
-    ] = None,
+    store: options.SwarmStore = None,
     send: Annotated[
         list[str] | None, typer.Option(metavar="ADDRESS TEXT", help="Send this message. May be repeated.")
     ] = None,
@@ -75,7 +68,7 @@ def run(
         for address, text in messages:
             swarm.send(address, text)
         summary = trio.run(run_until_signal, swarm, forever)
-    named = shlex.quote(str(file) if not store else "URL" if is_url(store) else store)
+    named = options.spelt(store, file)
     if as_json:
         show_json(documents.document(summary) | {"ok": summary.ok})
         narrator.show_troubles(summary, named)

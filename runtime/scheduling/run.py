@@ -1,5 +1,7 @@
 """One run of a swarm in this process, from its first survey until no work is left or it is stopped."""
 
+from collections.abc import Callable
+
 import trio
 
 from brains.host import Host
@@ -20,8 +22,9 @@ GRACE = 5.0
 
 
 class Run:
-    def __init__(self, plan: Plan, host: Host, rom: SharedROM, tally: Tally) -> None:
-        self._host = host
+    def __init__(self, plan: Plan, host: Host, rom: SharedROM, tally: Tally, forever: bool) -> None:
+        self._forever = forever
+        self.host = host
         self._rom = rom
         self._tally = tally
         self._timers = Timers(host, plan.wakes)
@@ -31,23 +34,27 @@ class Run:
         self._scope = trio.CancelScope()
         self._scheduler: Scheduler | None = None
         self._stopping = False
-        self.at_rest = trio.Event()
-        """Set, and replaced, whenever no cycle and no compactor has work."""
+        self._at_rest = trio.Event()
 
-    async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+    async def run(self, on_start: Callable[["Run"], object]) -> None:
         with self._scope:
             async with trio.open_nursery() as nursery:
-                scheduler = self._scheduler = Scheduler(self._host, nursery, self.stir, self.fail)
-                compaction = Compaction(self._host, nursery, self.stir, self.fail)
+                scheduler = self._scheduler = Scheduler(self.host, nursery, self.stir, self.fail)
+                compaction = Compaction(self.host, nursery, self.stir, self.fail)
                 self._tally.paused = scheduler.paused
                 self._tally.on_end = compaction.note_cycle
                 await nursery.start(self._rom.run, self._note_rom_change)
                 await self._timers.fire_due()
                 for service in (self._keep_lease, self._listen, self._timers.run):
                     nursery.start_soon(service)
-                task_status.started()
+                on_start(self)
                 await self._direct(scheduler, compaction)
                 nursery.cancel_scope.cancel()
+
+    async def rest(self) -> None:
+        """Wait until no cycle and no compactor has work."""
+        self.stir()
+        await self._at_rest.wait()
 
     def stop(self) -> None:
         """Begin no new cycle. Called again, it does not wait for those that are running either."""
@@ -69,15 +76,15 @@ class Run:
         while not (self._stopping and not scheduler.busy):
             self._stirred = trio.Event()
             if not self._stopping and await self._survey(scheduler, compaction):
-                self.at_rest.set()
-                self.at_rest = trio.Event()
-                if not self._host.forever:
+                self._at_rest.set()
+                self._at_rest = trio.Event()
+                if not self._forever:
                     return
             await self._stirred.wait()
 
     async def _survey(self, scheduler: Scheduler, compaction: Compaction) -> bool:
         """Start whatever has work. Returns true if nothing has, and nothing changed meanwhile."""
-        was_busy, writer = scheduler.busy or compaction.busy, self._host.writer
+        was_busy, writer = scheduler.busy or compaction.busy, self.host.writer
         await self._watches.check()
         # In one read, so that a ROM value that was set before a message is there for that message's cycle.
         rom, survey = await writer.read(lambda tx: (state.get_rom(tx), Survey.of(tx)))
@@ -96,7 +103,7 @@ class Run:
         return not (was_busy or scheduler.busy or compaction.busy or pending)
 
     async def _listen(self) -> None:
-        db, seen = self._host.writer.db, None
+        db, seen = self.host.writer.db, None
         limiter = trio.CapacityLimiter(1)
         while True:
             token = await trio.to_thread.run_sync(db.wait, seen, 1.0, abandon_on_cancel=True, limiter=limiter)
@@ -107,9 +114,9 @@ class Run:
 
     async def _keep_lease(self) -> None:
         while True:
-            await trio.sleep(self._host.limits.lease / 3)
-            await self._host.writer.write(
-                lambda tx: workers.renew(tx, self._host.worker, self._host.limits.lease)
+            await trio.sleep(self.host.limits.lease / 3)
+            await self.host.writer.write(
+                lambda tx: workers.renew(tx, self.host.worker, self.host.limits.lease)
             )
 
     def _note_rom_change(self, name: str, scope: str) -> None:

@@ -1,0 +1,1 @@
+"""`brains chat`: talking to one brain of a running swarm."""

@@ -1,0 +1,72 @@
+"""The chat's loop."""
+
+import sys
+from functools import partial
+
+import trio
+
+from brains.role import Role
+from ltm import Conflict, InvalidInput, NotFound
+from ltm.backend import inbox
+from runtime.chat.commands import NAMES, Commands
+from runtime.chat.keyboard import ReadLine, keyboard, next_line
+from runtime.chat.screen import Screen
+from runtime.display import note
+from runtime.errors import UsageError
+from runtime.scheduling.run import Run
+from runtime.summary import Summary
+from runtime.swarm import Swarm
+
+
+class Chat:
+    def __init__(self, swarm: Swarm, role: Role, address: str, speaker: str, thread: str | None) -> None:
+        self._swarm = swarm
+        self._role = role
+        self._address = address
+        self._speaker = speaker
+        self._thread = thread or inbox.thread_between(speaker, address)
+        self._screen = swarm._observer = Screen()
+
+    async def run(self) -> Summary:
+        """Until the input ends, or the swarm cannot go on."""
+        async with trio.open_nursery() as nursery:
+            summary = await self._swarm._work(
+                lambda run: nursery.start_soon(self._converse, run), patient=False
+            )
+            nursery.cancel_scope.cancel()
+        return summary
+
+    async def _converse(self, run: Run) -> None:
+        commands = Commands(run.host, self._role, self._screen, self._thread, run.host.gates)
+        with keyboard(NAMES) as read:
+            await self._take_lines(run, commands, read)
+        with trio.move_on_after(1) as waiting:
+            await run.rest()
+        if waiting.cancelled_caught:
+            note(("Still learning from your last words. Ctrl-C leaves that for next time.", "dim"))
+            await run.rest()
+        run.stop()
+
+    async def _take_lines(self, run: Run, commands: Commands, read: ReadLine) -> None:
+        while (line := await next_line(read)) is not None:
+            line = line.strip()
+            try:
+                if line.startswith("/") and not line.startswith("//"):
+                    if line.split()[0] in ("/memories", "/pin", "/forget"):
+                        await run.rest()
+                    await trio.to_thread.run_sync(commands.run, line)
+                elif line:
+                    await self._say(run, line.removeprefix("/"), commands.thread)
+            except (UsageError, InvalidInput, NotFound, Conflict) as error:
+                note(("Error: ", "red"), str(error))
+            except EOFError:
+                return
+
+    async def _say(self, run: Run, text: str, thread: str) -> None:
+        post = partial(inbox.post, recipient=self._address, text=text, sender=self._speaker, thread=thread)
+        # Committed on this thread, so that the screen is listening before any cycle can take the message.
+        message = run.host.writer.db.write(post)
+        run.host.wake(self._address)
+        await self._screen.show_answer_to(message)
+        if not sys.stdin.isatty():
+            await run.rest()  # A script's next line may count on what this one teaches.

@@ -16,11 +16,13 @@ from ltm.backend.cycles import CycleRecord
 
 @dataclass(frozen=True)
 class ModelCall:
+    """`reply` is None if the request failed, or was cut off."""
+
     model: dict[str, Any]
     request: Request
-    reply: Reply
-    cost: float
-    seconds: float
+    reply: Reply | None = None
+    cost: float = 0.0
+    seconds: float = 0.0
 
     def body(self) -> dict[str, Any] | None:
         """The JSON that the server received. A store is never a reason to import code other than ours."""
@@ -34,7 +36,7 @@ class ModelCall:
 
 @dataclass(frozen=True)
 class Step:
-    """`op` is None for a note, and for a step that failed and was tried afresh, or was erased."""
+    """`op` is None for a note, and for a step that was erased."""
 
     block: Block
     op: str | None
@@ -98,4 +100,6 @@ def _call(
     model, tools, schema = (journal.get_part(tx, record[name]) for name in ("model", "tools", "schema"))
     turns = (*prompts[record["after"]], *map(turn_of, record["turns"]))
     request = Request(turns, tuple(ToolSpec(**tool) for tool in tools), schema)
+    if value is None:
+        return ModelCall(model, request)
     return ModelCall(model, request, reply_of(block.text, value), value["cost"], value["seconds"])

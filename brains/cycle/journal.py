@@ -63,9 +63,9 @@ def load_past(tx: Transaction, cycle: int) -> Past:
     """Failed steps at the journal's end had no effect, and ended the attempt: they are tried afresh."""
     steps = journal.steps(tx, cycle)
     last = max((step.block.step or 0 for step in steps), default=0)
-    steps = [step for step in steps if step.data]
+    steps = [step for step in steps if "key" in step.data]
     while steps and "error" in steps[-1].data:
-        journal.void(tx, steps.pop().block.id)
+        journal.void(tx, steps.pop())
     journal.drop_chunks(tx, cycle)
     past: dict[tuple[str, str], deque[Recorded]] = {}
     for block, data in steps:

@@ -14,7 +14,7 @@ from ltm.backend.inbox import Origin
 from ltm.errors import Conflict, NotFound
 from ltm.times import from_micros, from_optional
 
-State = Literal["open", "done", "dead", "retried"]
+State = Literal["open", "done", "dead", "retried", "dropped"]
 
 
 class Fenced(Exception):
@@ -51,6 +51,15 @@ class Taken(NamedTuple):
     snapshot: str | None = None
 
 
+class Totals(NamedTuple):
+    """All that a brain's cycles have used, in every run."""
+
+    cycles: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+
+
 def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> Taken | None:
     """Resume the brain's open cycle, unless another worker has it, or else begin one on its next message."""
     if unfinished := tx.row("SELECT id, worker FROM cycles WHERE brain = ? AND state = 'open'", brain):
@@ -72,6 +81,7 @@ def begin(
         "VALUES (?, ?, 'open', ?, ?, ?, ?)",
         *(brain, message, worker, *origin, tx.now),
     )
+    _add_to_totals(tx, brain, Totals(cycles=1))
     return Taken(id, message, origin, awaited)
 
 
@@ -95,6 +105,13 @@ def charge(tx: Transaction, id: int, input_tokens: int, output_tokens: int, cost
         "cost = cost + ? WHERE id = ?",
         *(input_tokens, output_tokens, cost, id),
     )
+    brain = tx.value("SELECT brain FROM cycles WHERE id = ?", id)
+    _add_to_totals(tx, brain, Totals(0, input_tokens, output_tokens, cost))
+
+
+def totals(tx: Transaction) -> dict[str, Totals]:
+    rows = tx.rows("SELECT brain, cycles, input_tokens, output_tokens, cost FROM totals")
+    return {brain: Totals(*sums) for brain, *sums in rows}
 
 
 def count_failure(tx: Transaction, id: int, error: str) -> None:
@@ -126,15 +143,20 @@ def get(tx: Transaction, id: int) -> CycleRecord:
     return found[0]
 
 
-def dead_letters(tx: Transaction) -> list[CycleRecord]:
-    return select(tx, "state = 'dead' ORDER BY id")
+def dead_letters(tx: Transaction, limit: int | None = None) -> list[CycleRecord]:
+    """Oldest first. The `limit` keeps the newest."""
+    return select(tx, "state = 'dead' ORDER BY id DESC LIMIT ?", blocks.END if limit is None else limit)[::-1]
+
+
+def drop(tx: Transaction, id: int) -> None:
+    """Take a dead letter off the list. Its trace stays."""
+    _dead_letter(tx, id)
+    tx.change("UPDATE cycles SET state = 'dropped' WHERE id = ?", id)
 
 
 def retry(tx: Transaction, id: int, fresh: bool) -> None:
     """Queue a dead letter again: to go on from its journal, or `fresh`, as a new cycle that may repeat it."""
-    cycle = get(tx, id)
-    if cycle.state != "dead":
-        raise Conflict(f"Cycle {id} is {cycle.state}, not a dead letter.")
+    cycle = _dead_letter(tx, id)
     if not tx.row(f"SELECT 1 FROM blocks b WHERE id = ? AND {blocks.VISIBLE}", cycle.message):
         raise Conflict(f"The message of cycle {id} was forgotten or erased. Send a new one.")
     if not fresh and cycle.snapshot is None and tx.row("SELECT 1 FROM blocks WHERE cycle = ?", id):
@@ -146,10 +168,24 @@ def retry(tx: Transaction, id: int, fresh: bool) -> None:
     inbox.enqueue(tx, recipient, cycle.message, inbox.OUTSIDE, awaited, id if resumable else None)
 
 
+def _dead_letter(tx: Transaction, id: int) -> CycleRecord:
+    cycle = get(tx, id)
+    if cycle.state != "dead":
+        raise Conflict(f"Cycle {id} is {cycle.state}, not a dead letter.")
+    return cycle
+
+
 def _resume(tx: Transaction, worker: str, id: int) -> Taken:
     tx.change("UPDATE cycles SET state = 'open', worker = ?, finished_at = NULL WHERE id = ?", worker, id)
     cycle = get(tx, id)
     return Taken(id, cycle.message, Origin(cycle.hops, cycle.root), False, cycle.attempts, cycle.snapshot)
+
+
+def _add_to_totals(tx: Transaction, brain: str, more: Totals) -> None:
+    sums = ", ".join(f"{name} = totals.{name} + excluded.{name}" for name in Totals._fields)
+    tx.change(
+        f"INSERT INTO totals VALUES (?, ?, ?, ?, ?) ON CONFLICT (brain) DO UPDATE SET {sums}", brain, *more
+    )
 
 
 def _with_times(row: Row) -> Row:

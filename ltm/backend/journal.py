@@ -32,9 +32,10 @@ def steps(tx: Transaction, cycle: int) -> list[Step]:
     return [Step(block, json.loads(data[block.id] or "{}")) for block in found]
 
 
-def void(tx: Transaction, block: int) -> None:
-    """Keep a step for the trace, but never replay it."""
-    tx.change("UPDATE blocks SET data = NULL WHERE id = ?", block)
+def void(tx: Transaction, step: Step) -> None:
+    """Keep a step for the trace, but without the key by which it would be replayed."""
+    data = {name: value for name, value in step.data.items() if name != "key"}
+    tx.change("UPDATE blocks SET data = ? WHERE id = ?", dump(data), step.block.id)
 
 
 def encode(value: Any, seen: list[Memory | Block]) -> Any:

@@ -18,6 +18,13 @@ class Worker(NamedTuple):
     run: str
 
 
+class Process(NamedTuple):
+    id: str
+    run: str
+    host: str
+    pid: int
+
+
 class Spent(NamedTuple):
     steps: int = 0
     requests: int = 0
@@ -48,11 +55,15 @@ def leave(tx: Transaction, worker: str) -> None:
     _free_cycles(tx)
 
 
-def living(tx: Transaction) -> list[str]:
+def processes(tx: Transaction) -> list[Process]:
     """The workers that are within their lease, but for any on this machine whose process has ended."""
     here = socket.gethostname()
-    rows = tx.rows("SELECT id, host, pid FROM workers WHERE expires_at > ?", tx.wall_time())
-    return [id for id, host, pid in rows if host != here or _is_running(pid)]
+    rows = tx.rows("SELECT id, run, host, pid FROM workers WHERE expires_at > ? ORDER BY id", tx.wall_time())
+    return [each for each in map(Process._make, rows) if each.host != here or _is_running(each.pid)]
+
+
+def living(tx: Transaction) -> list[str]:
+    return [process.id for process in processes(tx)]
 
 
 def reap(tx: Transaction) -> None:

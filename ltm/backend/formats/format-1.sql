@@ -106,7 +106,7 @@ CREATE TABLE inbox (
 CREATE TABLE requests (block BIGINT PRIMARY KEY, cycle BIGINT NOT NULL, until BIGINT NOT NULL, reply BIGINT);
 CREATE INDEX requests_unanswered ON requests (cycle) WHERE reply IS NULL;
 
--- `state` is open, done, dead or retried. An open cycle is its worker's lease on the brain.
+-- `state` is open, done, dead, retried or dropped. An open cycle is its worker's lease on the brain.
 -- `chain` counts the cycles that a root has led to.
 CREATE TABLE cycles (
     id {id},
@@ -129,6 +129,15 @@ CREATE TABLE cycles (
 CREATE UNIQUE INDEX cycles_open ON cycles (brain) WHERE state = 'open';
 CREATE INDEX cycles_dead ON cycles (id) WHERE state = 'dead';
 CREATE INDEX cycles_by_message ON cycles (message);
+
+-- Sums over `cycles` for each brain, so that a status need not read them all.
+CREATE TABLE totals (
+    brain TEXT PRIMARY KEY,
+    cycles BIGINT NOT NULL,
+    input_tokens BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
+    cost DOUBLE PRECISION NOT NULL
+) {compact};
 
 -- The versions that a cycle was shown.
 CREATE TABLE sights (

@@ -1,0 +1,1 @@
+"""What an operator asks of a store, as functions of a `Transaction` that return JSON documents."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from ltm.backend import changes, erasure, memories, tiers, undo, versions
+from ltm.backend import changes, erasure, health, memories, tiers, undo, versions
 from ltm.backend.changes import Writes
 from ltm.backend.database import Transaction
 from ltm.backend.memories import Filter
@@ -236,9 +236,9 @@ class LTM:
             return self._db.read(lambda tx: undo.plan(tx, writes, self._author))
         return self._db.write(lambda tx: undo.revert(tx, writes, self._author))
 
-    def sync(self) -> None:
+    def sync(self, progress: Progress | None = None) -> None:
         """Wait until everything written so far is embedded and searchable."""
-        self._engine.sync()
+        self._engine.sync(progress)
 
     def reindex(
         self, embedder: Embedder | str | os.PathLike[str] | None = None, progress: Progress | None = None
@@ -248,6 +248,10 @@ class LTM:
         `progress(done, total)` is called as passages are embedded.
         """
         self._engine.reindex(embedder, progress)
+
+    def verify(self) -> builtins.list[str]:
+        """What is wrong with the storage, the history or the search indexes. A sound store gives []."""
+        return self._db.read(health.problems) or self._engine.verify()
 
     def close(self) -> None:
         try:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ltm.backend import blocks
 from ltm.backend.database import Database, Transaction
-from ltm.limits import checked_label
+from ltm.limits import checked_count, checked_label
 from ltm.records import Block, BlockKind, Hits
 from ltm.search import WAIT, Engine, Mode
 from ltm.times import AsOf, to_micros
@@ -71,9 +71,14 @@ class Timeline:
 
         `git` is a commit's hash, or the start of one. Turns about a forgotten memory are left out.
         """
-        tests: dict[str, Any] = {"b.kind = ?": kind, "b.speaker = ?": speaker, "b.cycle = ?": cycle}
+        tests: dict[str, Any] = {
+            "b.kind = ?": None if kind is None else blocks.checked_kind(kind),
+            "b.speaker = ?": None if speaker is None else checked_label(speaker, "speaker"),
+            "b.cycle = ?": None if cycle is None else checked_count(cycle, "cycle"),
+        }
         if git is not None:
-            tests[f"substr(b.git, 1, {len(git)}) = ?"] = git.lower()
+            start = checked_label(git, "Git commit").lower()
+            tests[f"substr(b.git, 1, {len(start)}) = ?"] = start
 
         def read(tx: Transaction) -> list[Block]:
             asked = tests | {"b.committed_at <= ?": None if as_of is None else tx.instant(as_of)}

@@ -33,9 +33,7 @@ def append(
     data: str | None = None,
 ) -> Block:
     """Add a block. In a thread, its parent is that thread's last block."""
-    speaker, text = checked_label(speaker, "speaker"), checked_text(text)
-    if kind not in _KINDS:
-        raise InvalidInput(f"{kind!r} is not a kind of block. Use one of {', '.join(_KINDS)}.")
+    speaker, text, kind = checked_label(speaker, "speaker"), checked_text(text), checked_kind(kind)
     if thread is not None:
         thread = checked_label(thread, "thread")
         parent = last_of(tx, thread)
@@ -43,6 +41,12 @@ def append(
     said = now if at is None else at
     row = (thread, parent, kind, speaker, recipient, text, said, cycle, step, tx.git, number, now)
     return _block((tx.insert(_INSERT, *row, data), *row))
+
+
+def checked_kind(kind: BlockKind) -> BlockKind:
+    if kind not in _KINDS:
+        raise InvalidInput(f"{kind!r} is not a kind of block. Use one of {', '.join(_KINDS)}.")
+    return kind
 
 
 def select(tx: Transaction, where: str, *parameters: Any) -> list[Block]:

@@ -16,13 +16,13 @@ from ltm import Conflict, InvalidInput, Memory, NotFound, StoreError
 from rom.decoding import Undecodable, decode
 from runtime.cli import views
 from runtime.cli.groups import mem
-from runtime.cli.options import Id, Json, Store, Yes, agrees, open_store, parse_meta
+from runtime.cli.options import Embed, Id, Json, Store, Yes, agrees, embed_all, open_store, parse_meta
 from runtime.display import note, progress, show, show_json
 from runtime.documents import document
 from runtime.errors import Failure, UsageError
 from runtime.imports.files import read_text
 from runtime.imports.memories import read_notes
-from runtime.imports.notes import OWNER, store_notes
+from runtime.imports.notes import OWNER, Imported, store_notes
 
 Meta = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set an entry of its meta.")]
 
@@ -78,6 +78,7 @@ def edit(
 def import_memories(
     paths: Annotated[list[Path], typer.Argument(help="JSON, JSON Lines, CSV, Markdown, text, or folders.")],
     owner: Annotated[str, typer.Option(metavar="AGENT:BRAIN", help="How the ids begin.")] = OWNER,
+    embed: Embed = True,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -86,17 +87,12 @@ def import_memories(
     Example: brains mem import faq.csv docs/
     """
     notes = read_notes(paths, owner)
-    with open_store(store, create=True) as ltm, progress("Importing") as advance:
-        imported = store_notes(ltm, notes, advance)
-    if as_json:
-        show_json(document(imported))
-        return
-    show(
-        ", ".join(f"{len(ids):,} {fate}" for fate, ids in vars(imported).items() if ids)
-        or "Nothing to import."
-    )
-    if imported.gone:
-        note(f"What is gone stays so, such as {imported.gone[0]}. `brains mem unforget` brings it back.")
+    with open_store(store, create=True) as ltm:
+        with progress("Importing") as advance:
+            imported = store_notes(ltm, notes, advance)
+        _report_import(imported, as_json)
+        if embed:
+            embed_all(ltm)
 
 
 @mem.command()
@@ -157,6 +153,16 @@ def _report(verb: str, memory: Memory, as_json: bool) -> None:
         show_json(document(memory))
     else:
         show(f"{verb} ", (str(memory.id), "bold"), (f"  {views.tier(memory)}", "dim"))
+
+
+def _report_import(imported: Imported, as_json: bool) -> None:
+    if as_json:
+        show_json(document(imported))
+        return
+    counts = [f"{len(ids):,} {fate}" for fate, ids in vars(imported).items() if ids]
+    show(", ".join(counts) or "There was nothing to import.")
+    if imported.gone:
+        note(f"What is gone stays so, such as {imported.gone[0]}. `brains mem unforget` brings it back.")
 
 
 def _given(text: str) -> str:

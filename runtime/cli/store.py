@@ -14,7 +14,7 @@ import typer
 from ltm.backend import database_of, health, transfer
 from rom.decoding import encoding_of
 from runtime.cli import groups
-from runtime.cli.options import Json, Store, open_store
+from runtime.cli.options import Embed, Json, Store, embed_all, open_store
 from runtime.display import counted, progress, show, show_json
 from runtime.documents import document
 from runtime.errors import Failure, UsageError
@@ -43,15 +43,19 @@ def export(
 @groups.store.command("import")
 def import_store(
     file: Annotated[Path, typer.Argument(help="What `brains store export` wrote, or - for stdin.")],
+    embed: Embed = True,
     store: Store = None,
 ) -> None:
     """Fill an empty store from an export, keeping every id and time.
 
     Example: brains store import team.jsonl --store copy.db
     """
-    with _lines_of(file) as lines, open_store(store, create=True) as ltm, progress("Importing") as advance:
-        rows = database_of(ltm).write_alone(lambda tx: transfer.load(tx, lines, advance))
-    show(f"Imported {counted(rows, 'row')}.")
+    with _lines_of(file) as lines, open_store(store, create=True) as ltm:
+        with progress("Importing") as advance:
+            rows = database_of(ltm).write_alone(lambda tx: transfer.load(tx, lines, advance))
+        show(f"Imported {counted(rows, 'row')}.")
+        if embed:
+            embed_all(ltm)
 
 
 @groups.store.command()
@@ -72,13 +76,29 @@ def verify(store: Store = None, as_json: Json = False) -> None:
     Example: brains store verify --store team.db
     """
     with open_store(store) as ltm:
-        problems = database_of(ltm).read(health.problems) or ltm._engine.verify()
+        problems = ltm.verify()
     if as_json:
         show_json({"problems": problems})
     else:
         show("\n".join(problems) or "The store is sound.")
     if problems:
         raise Failure(f"Found {counted(len(problems), 'problem')}.")
+
+
+@groups.store.command()
+def reindex(
+    embedder: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Switch to this model, by name or folder.")
+    ] = None,
+    store: Store = None,
+) -> None:
+    """Rebuild search from the texts. If you interrupt it, whoever uses the store next carries on.
+
+    Example: brains store reindex --embedder all-mpnet-base-v2
+    """
+    with open_store(store) as ltm, progress("Indexing") as advance:
+        ltm.reindex(embedder, advance)
+    show("Search is rebuilt.")
 
 
 @groups.store.command()

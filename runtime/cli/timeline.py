@@ -11,11 +11,22 @@ from ltm import LTM, Block, NotFound
 from ltm.records import BlockKind
 from runtime.cli import following, views
 from runtime.cli.groups import timeline
-from runtime.cli.options import AsOf, Explain, Json, SearchMode, Store, Top, open_store, understood
+from runtime.cli.options import (
+    AsOf,
+    Embed,
+    Explain,
+    Json,
+    SearchMode,
+    Store,
+    Top,
+    embed_all,
+    open_store,
+    understood,
+)
 from runtime.display import counted, note, progress, show, show_json
 from runtime.documents import document
 from runtime.errors import UsageError
-from runtime.imports.chats import read_turns, store_turns
+from runtime.imports.chats import ImportedTurns, read_turns, store_turns
 
 Thread = Annotated[str | None, typer.Option(help="Only this thread, with the past that it branched from.")]
 Speaker = Annotated[str | None, typer.Option(help="Only what this speaker said.")]
@@ -30,7 +41,7 @@ def list_blocks(
     thread: Thread = None,
     speaker: Speaker = None,
     kind: Kind = None,
-    cycle: Annotated[int | None, typer.Option(min=1, max=2**62, help="Only this cycle's blocks.")] = None,
+    cycle: Annotated[int | None, typer.Option(min=1, help="Only this cycle's blocks.")] = None,
     git: Annotated[str | None, typer.Option(metavar="HASH", help="Only blocks from this Git commit.")] = None,
     before: Annotated[int | None, typer.Option(min=0, metavar="BLOCK", help="End before this block.")] = None,
     limit: Last = 50,
@@ -135,6 +146,7 @@ def import_turns(
     thread: Annotated[
         str | None, typer.Option(help="The thread to add to. Default: the file's name.")
     ] = None,
+    embed: Embed = True,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -143,8 +155,15 @@ def import_turns(
     Example: brains timeline import support.jsonl --thread support
     """
     turns = [turn for path in paths for turn in read_turns(path, thread)]
-    with open_store(store, create=True) as ltm, progress("Importing") as advance:
-        imported = store_turns(ltm, turns, advance)
+    with open_store(store, create=True) as ltm:
+        with progress("Importing") as advance:
+            imported = store_turns(ltm, turns, advance)
+        _report_import(imported, as_json)
+        if embed:
+            embed_all(ltm)
+
+
+def _report_import(imported: ImportedTurns, as_json: bool) -> None:
     if as_json:
         show_json(document(imported))
     else:

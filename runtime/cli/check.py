@@ -61,11 +61,14 @@ async def _reach_all(plan: "Plan") -> int:
 
 def _is_spare(name: str, plan: "Plan") -> bool:
     """Whether this is only the local model that every swarm has, and nothing is known to ask it."""
-    from brains.llm import LLMBrain
+    from brains import LLMBrain
 
     entry = plan.models[name]
     stock = name == "default" and entry.provider == "local" and not entry.model.options.model_fields_set
-    return stock and not any(role.model == name and issubclass(role.kind, LLMBrain) for role in plan.roles)
+    asking = [
+        r for r in plan.roles if issubclass(r.kind, LLMBrain) or r.settings.compactor in ("people", "all")
+    ]
+    return stock and all(role.model != name for role in asking)
 
 
 async def _passes(title: str, probe: Callable[[], Awaitable[str]], plan: "Plan") -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from runtime.config.report import Report
 
 MAX_DEPTH = 32
+MAX_CHARACTERS = 20_000_000
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-((?:[^}$]|\$(?!\{))*))?\})?")
 
@@ -72,6 +73,10 @@ class Node:
         value = os.environ.get(name)
         if value or (value is not None and default is None):
             self.report.variables[name] = value
+            self.report.expanded += len(value)
+            if self.report.expanded > MAX_CHARACTERS:
+                self.fail(f"The file's variables add up to over {MAX_CHARACTERS:,} characters. Use fewer.")
+                raise self.report.error()
             return value
         if default is None:
             self.fail(f"The variable {name} is not set. Export it, or write ${{{name}:-default}}.")

@@ -16,13 +16,12 @@ from ruamel.yaml.reader import ReaderError
 
 from ltm.backend import checked_text
 from rom.decoding import decode
-from runtime.config.node import MAX_DEPTH, Node
+from runtime.config.node import MAX_CHARACTERS, MAX_DEPTH, Node
 from runtime.config.report import ConfigError, Report
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000
-MAX_CHARACTERS = 20_000_000
-"""The last two count what each alias stands for."""
+"""This and `MAX_CHARACTERS` count what each alias stands for."""
 
 _WORDS: dict[str, object] = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")

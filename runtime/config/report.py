@@ -17,11 +17,12 @@ class ConfigError(UsageError):
 
 
 class Report:
-    """The faults of one file, and the secrets that it was found to hold."""
+    """The faults of one file, and the secrets and variables that it was found to hold."""
 
     def __init__(self, file: str) -> None:
         self.secrets: dict[str, None] = {}
         self.variables: dict[str, str] = {}
+        self.expanded = 0
         self._file = file
         self._faults: dict[tuple[int, str], str] = {}
 

@@ -123,7 +123,8 @@ def _add_agents(plan: Plan, root: Node) -> Addresses:
     brains: list[tuple[str, Node, Node, BrainEntry]] = []
     for agent, agent_node in root["agents"].entries.items():
         addresses.add_agent(agent, agent_node)
-        if checked(agent_node, AgentEntry, plan.folder) and not agent_node.without(["rom", "brains"]).value:
+        misplaced = agent_node.without(["rom", "brains"]).entries
+        if checked(agent_node, AgentEntry, plan.folder) and not misplaced:
             _require_brains(agent_node["brains"])
         plan.rom += rom_plans(agent_node["rom"], agent, plan.folder)
         for name, node in agent_node["brains"].entries.items():

@@ -98,6 +98,11 @@ def test_a_file_past_a_limit_is_refused(project, text, limit):
     assert limit in project.faults(text)
 
 
+def test_variables_cannot_grow_a_file_without_bound(project, monkeypatch):
+    monkeypatch.setenv("BIG", "x" * 30_000)
+    assert "variables add up to over" in project.faults("store: " + "${BIG}" * 1000)
+
+
 KEYS = """store embedder fade_after limits cycle timeout models default provider model price rom text file
     python source tools files mcp command agents brains class options replicas route wake at every timezone
     clock memories knowledge input to ram hold compactor << Ops A:B:C""".split()  # noqa: SIM905

@@ -64,7 +64,18 @@ class Engine:
                 None if speaker is None else checked_label(speaker, "speaker"),
                 None if as_of is None else tx.instant(as_of),
             )
-            return turns.search(tx, self._indexes["turn"], scope, asked, k, relevant) if asked else []
+            if asked is None:
+                return []
+            chosen = self._indexer.encoder
+            return turns.search(
+                tx,
+                self._indexes["turn"],
+                scope,
+                asked,
+                k,
+                relevant,
+                lambda topic: chosen.encode(chosen.agree(tx), [topic])[0],
+            )
 
         return self._search("turn", query, k, mode, wait, rank)
 

@@ -158,7 +158,8 @@ def _resume(tx: Transaction, at: Cursor) -> int:
 def _of_versions(tx: Transaction, after: int, last: int) -> Iterator[Passage]:
     rows: list[Row] = tx.rows(
         "SELECT v.id, v.text, v.meta, v.author, m.agent_key, m.brain, m.name, m.keyword FROM versions v "
-        "JOIN memories m ON m.id = v.memory WHERE v.id > ? AND v.id <= ? AND m.erased_at IS NULL ORDER BY v.id",
+        "JOIN memories m ON m.id = v.memory "
+        "WHERE v.id > ? AND v.id <= ? AND m.erased_at IS NULL ORDER BY v.id",
         *(after, last),
     )
     for item, body, meta, author, agent, brain, name, keyword in rows:

@@ -20,6 +20,19 @@ STOP_WORDS = frozenset(
     would wouldn you your yours yourself""".split()  # noqa: SIM905
 )
 
+_IRREGULAR = {
+    form: forms.split()[0]
+    for forms in """begin began begun, break broke broken, bring brought, build built, buy bought,
+    catch caught, child children, choose chose chosen, come came, draw drew drawn, drive drove driven,
+    eat ate eaten, feel felt, find found, fly flew flown, get got gotten, give gave given, go goes went gone,
+    grow grew grown, hear heard, keep kept, know knew known, leave left, lose lost, make made, meet met,
+    pay paid, run ran, say said, see saw seen, sell sold, send sent, sing sang sung, speak spoke spoken,
+    spend spent, swim swam, take took taken, teach taught, tell told, think thought, wear wore worn, win won,
+    write wrote written""".split(",")  # noqa: SIM905
+    for form in forms.split()[1:]
+}
+"""Forms that a stemmer cannot trace."""
+
 _ASCII_FOLD = bytes(ord(c.lower()) if c.isascii() and c.isalnum() else 32 for c in map(chr, range(256)))
 _UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+)"
@@ -32,7 +45,7 @@ _PARAGRAPH = re.compile(r"\n\s*\n")
 def words(text: str) -> list[str]:
     """Without case or accents. A script that has no spaces gives its characters and their pairs."""
     if text.isascii():
-        return text.encode().translate(_ASCII_FOLD).decode().split()
+        return _runs(text)
     return [word for run in _runs(text) for word in ([*run, *_pairs(run)] if _UNSPACED.match(run) else [run])]
 
 
@@ -68,9 +81,11 @@ def spans(text: str) -> Iterator[tuple[int, int]]:
 
 def _runs(text: str) -> list[str]:
     if text.isascii():
-        return words(text)
-    folded = "".join(map(_fold, unicodedata.normalize("NFKD", text).casefold()))
-    return _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFC", folded)).split()
+        runs = text.encode().translate(_ASCII_FOLD).decode().split()
+    else:
+        folded = "".join(map(_fold, unicodedata.normalize("NFKD", text).casefold()))
+        runs = _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFC", folded)).split()
+    return list(map(_IRREGULAR.get, runs, runs))
 
 
 @cache

@@ -1,10 +1,13 @@
 """Searching turns. Each is ranked among its neighbours, so those are fetched with it."""
 
+from collections.abc import Callable
+
 from ltm.backend import blocks
 from ltm.backend.database import Row, Transaction
 from ltm.records import Block, Hit
 from ltm.search import conversation, ranking
 from ltm.search.conversation import Turn
+from ltm.search.embedders import Floats
 from ltm.search.index import Index, Query, Turns
 from ltm.search.passages import IS_TURN
 
@@ -16,7 +19,13 @@ _REACH = 8
 
 
 def search(
-    tx: Transaction, index: Index, scope: Turns, query: Query, k: int, relevant: bool
+    tx: Transaction,
+    index: Index,
+    scope: Turns,
+    query: Query,
+    k: int,
+    relevant: bool,
+    encode: Callable[[str], Floats],
 ) -> list[Hit[Block]]:
     everyone = scope._replace(speaker=None)
     if index.count(tx, everyone) <= WHOLE:
@@ -28,8 +37,8 @@ def search(
     turns = _turns(tx, matches.items.tolist(), scope)
     if not turns:
         return []
-    if query.terms:
-        matches = matches._replace(parts=conversation.weigh(turns, matches, evidence, query))
+    if query.terms:  # A search by vector has none, and is left as plain cosines.
+        matches = matches._replace(parts=conversation.weigh(turns, matches, evidence, query, encode))
     keep = matches.found & matches.relevant if relevant else matches.found
     if scope.speaker is not None:
         keep &= [turn.speaker == scope.speaker for turn in turns]
@@ -64,6 +73,6 @@ def _surroundings(tx: Transaction, seeds: set[int]) -> list[int]:
 def _turns(tx: Transaction, items: list[int], scope: Turns) -> list[Turn]:
     among, parameter = tx.among(items)
     thread = "thread" if scope.lineage is None else "''"
-    sql = f"SELECT id, {thread}, speaker, at, text FROM blocks WHERE id {among} ORDER BY id"
+    sql = f"SELECT id, parent, {thread}, speaker, at, text FROM blocks WHERE id {among} ORDER BY id"
     rows: list[Row] = tx.rows(sql, parameter)
     return list(map(Turn._make, rows))

@@ -69,8 +69,8 @@ class Scopes:
 
     def _expiries(self, tx: Transaction, as_of: int) -> tuple[Ints, Ints]:
         """The memories that were not salient then, and when each is gone."""
-        sql = f"SELECT id, memory, committed_at, coalesce(expires_at, {END}) FROM events WHERE id > ? ORDER BY id"
-        if new := tx.rows(sql, self._last_event):
+        sql = f"SELECT id, memory, committed_at, coalesce(expires_at, {END}) FROM events WHERE id > ?"
+        if new := tx.rows(f"{sql} ORDER BY id", self._last_event):
             self._events.extend(np.array(new, np.int64)[:, 1:])
             self._last_event = new[-1][0]
         if self._timers is None or self._timers[0] != (self._last_event, as_of):

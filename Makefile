@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CORRECTED := import json, sys; print(*(m["id"] for m in json.load(sys.stdin) if m["version"] > 1))
 
 .PHONY: install lint test demo
 
@@ -18,3 +19,12 @@ lint: install
 
 test: lint
 	$(BIN)/pytest -n 2
+
+demo: export BRAINS_STORE := build/demo/quickstart.db
+demo: install
+	rm -rf build/demo && mkdir -p build/demo
+	$(BIN)/brains run configs/quickstart.yaml --store $(BRAINS_STORE)
+	@echo; echo "The history of each memory that was corrected:"
+	@ids=$$($(BIN)/brains mem list --json | $(BIN)/python -c '$(CORRECTED)'); \
+	test -n "$$ids" || { echo "None was."; exit 1; }; \
+	for id in $$ids; do $(BIN)/brains mem history "$$id" || exit; done

@@ -107,6 +107,7 @@ class Compactor:
         return [
             tiers.mention(tx, _target(tx, feed.role, mention), mention.text, by, self._host.fade_after)
             for mention in mentions
+            if not _is_overtaken(tx, turn, mention)
         ]
 
 
@@ -129,6 +130,13 @@ def _next_turn(tx: Transaction, feed: _Feed) -> Block | None:
 def _is_latest(tx: Transaction, memory: Memory) -> bool:
     now = memories.find(tx, memory.id.latest)
     return now is not None and now.id == memory.id
+
+
+def _is_overtaken(tx: Transaction, turn: Block, mention: Mention) -> bool:
+    """Whether it would undo what a brain has since written in answer to a later message."""
+    if mention.of is None or mention.of.text == mention.text:
+        return False
+    return bool(tx.rows("SELECT 1 FROM cycles WHERE id = ? AND message > ?", mention.of.cycle, turn.id))
 
 
 def _is_under_way(tx: Transaction, turn: Block) -> bool:

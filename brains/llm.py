@@ -1,16 +1,21 @@
 """The default brain."""
 
+from brains import guided
 from brains.brain import Brain
 from brains.cycle import Cycle
 
 
 class LLMBrain(Brain):
-    """Shows a model the desk, lets it use its tools, and passes on its final text."""
+    """Shows a model the desk, lets it use its tools, and passes on its final text.
+
+    A small model does not choose among the memory tools: `guided` leads it through fixed steps.
+    """
 
     compactor = "people"
 
     async def think(self, cycle: Cycle) -> None:
-        text = (await cycle.ask(tools=cycle.tools)).strip()
+        answer = guided.respond(cycle) if cycle.model.small else cycle.ask(tools=cycle.tools)
+        text = (await answer).strip()
         if cycle.requested:
             await cycle.reply(text)
         elif text:

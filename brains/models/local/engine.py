@@ -34,7 +34,6 @@ class Engine:
         self._model: Any = transformers.AutoModelForCausalLM.from_pretrained(
             folder, dtype="auto", use_safetensors=True, trust_remote_code=False
         )
-        self._parameters = self._model.num_parameters()
         if self._device.type != "cpu":
             self._model.to(self._device)
         elif quantise and int8.available():
@@ -53,7 +52,6 @@ class Engine:
             "tokenizer": self._chat.plain.to_str(),
             "context": getattr(self._config, "max_position_embeddings", None),
             "device": self._device.type,
-            "parameters": self._parameters,
         }
 
     def generate(

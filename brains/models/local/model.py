@@ -6,9 +6,11 @@ that holds both.
 
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import trio
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
-_SMALL_BELOW = 7e9
+_SMALL_BELOW = 7  # Billions of parameters.
 _CPU_CONTEXT = 4096  # A CPU takes minutes to read more.
 _GPU_CONTEXT = 16384
 
@@ -47,7 +49,7 @@ class LocalModel(Model):
 
     def __init__(self, options: Options | None = None) -> None:
         super().__init__(options)
-        self.small = self.options.small is not False
+        self.small = _sounds_small(self.options.model) if self.options.small is None else self.options.small
         self._context = self.options.context or _CPU_CONTEXT
         self._tokenizer: Tokenizer | None = None
         self._worker: _Worker | None = None
@@ -126,8 +128,12 @@ class LocalModel(Model):
         self._tokenizer = await trio.to_thread.run_sync(Tokenizer.from_str, loaded["tokenizer"])
         wanted = self.options.context or (_CPU_CONTEXT if loaded["device"] == "cpu" else _GPU_CONTEXT)
         self._context = min(wanted, loaded["context"] or wanted)
-        if self.options.small is None:
-            self.small = loaded["parameters"] < _SMALL_BELOW
+
+
+def _sounds_small(model: str) -> bool:
+    """By the size in its name, because a brain chooses its procedure before the model is loaded."""
+    billions = re.findall(r"(\d+(?:\.\d+)?)b\b", Path(model).name, re.IGNORECASE)
+    return all(float(size) < _SMALL_BELOW for size in billions)
 
 
 class _Died(Exception):

@@ -148,3 +148,17 @@ def test_roles_alternate_after_one_system_message():
     roles = ["system", "system", "user", "assistant", "tool", "system", "user"]
     chat = calls.messages(Request(tuple(Turn(role, role) for role in roles), (WEATHER,)))
     assert [message["role"] for message in chat] == ["system", "user", "assistant", "user"]
+
+
+@pytest.mark.parametrize(
+    ("options", "small"),
+    [
+        ({}, True),
+        ({"small": False}, False),
+        ({"model": "org/Chat-1.7B-Instruct"}, True),
+        ({"model": "org/Chat-3.1-8B-Instruct"}, False),
+        ({"model": "org/Chat-8B", "small": True}, True),
+    ],
+)
+def test_a_model_is_small_by_its_name_unless_the_config_says(options, small):
+    assert LocalModel(LocalModel.Options(**options)).small is small

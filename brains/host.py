@@ -119,5 +119,5 @@ class Host:
 
     def nudge(self, request: int) -> None:
         """Have the cycle that waits on this request look again, if it is in this process."""
-        if event := self.awaited.get(request):
-            event.set()
+        if request in self.awaited:
+            self.awaited[request].set()

@@ -83,7 +83,8 @@ class Commands:
     def help(self, _: str) -> None:
         """Show this."""
         for name in NAMES:
-            show(f"{name:<10}{(getattr(self, name[1:]).__doc__ or '').rstrip()}")
+            takes, _, does = getattr(self, name[1:]).__doc__.rpartition("  ")
+            show(f"{name:<10}{takes:<9}{does}")
 
     def quit(self, _: str) -> None:
         """Leave. So does Ctrl-D."""

@@ -28,7 +28,7 @@ class Run:
         self._rom = rom
         self._tally = tally
         self._timers = Timers(host, plan.wakes)
-        self._watches = Watches(host, plan.wakes)
+        self._watches = Watches(host, plan.wakes, forever)
         self._stirred = trio.Event()
         self._committed = False
         self._scope = trio.CancelScope()
@@ -45,8 +45,9 @@ class Run:
                 self._tally.on_end = compaction.note_cycle
                 await nursery.start(self._rom.run, self._note_rom_change)
                 await self._timers.fire_due()
-                for service in (self._keep_lease, self._listen, self._timers.run):
-                    nursery.start_soon(service)
+                nursery.start_soon(self._timers.run, self._forever)
+                nursery.start_soon(self._keep_lease)
+                nursery.start_soon(self._listen)
                 on_start(self)
                 await self._direct(scheduler, compaction)
                 nursery.cancel_scope.cancel()

@@ -8,6 +8,7 @@ from ltm.backend import Transaction, inbox, journal, marks, memories, versions
 from ltm.backend.memories import Filter
 from ltm.backend.versions import Author
 from runtime.plan import Plan
+from runtime.scheduling.wakeups import wake_up
 
 
 def seed(tx: Transaction, plan: Plan) -> None:
@@ -25,12 +26,9 @@ def seed(tx: Transaction, plan: Plan) -> None:
 def wake_for_ledgers(tx: Transaction, directory: Directory, run: str) -> None:
     """Tell each brain of its open ledgers, unless it is in the middle of a cycle, which will resume."""
     for ledger in memories.listing(tx, Filter(meta=OPEN), None, None, None):
-        owner = f"{ledger.id.agent}:{ledger.id.brain}"
-        mark = f"ledger:{ledger.id.latest}"
-        told_in, _, block = (marks.get(tx, mark) or " 0").partition(" ")
-        if not directory.role_of(owner) or told_in == run or inbox.is_waiting(tx, owner, int(block)):
-            continue
-        if not tx.row("SELECT 1 FROM cycles WHERE brain = ? AND state = 'open'", owner):
-            text = f"Your ledger {ledger.id.latest.delimited} is still open. Go on with its next step."
-            block = str(inbox.post(tx, owner, text, sender="ledger", kind="system").id)
-        marks.put(tx, mark, f"{run} {block}")
+        id, owner = ledger.id.latest, f"{ledger.id.agent}:{ledger.id.brain}"
+        resuming = tx.row("SELECT 1 FROM cycles WHERE brain = ? AND state = 'open'", owner)
+        if directory.role_of(owner) and marks.put(tx, f"ledger:{id}", run) and not resuming:
+            wake_up(
+                tx, owner, "ledger", f"Your ledger {id.delimited} is still open. Go on with its next step."
+            )

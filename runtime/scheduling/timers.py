@@ -1,15 +1,16 @@
 """Waking brains by the clock. The store has each timer's last firing, so it fires once for the swarm."""
 
 import heapq
+import time
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import partial
 
 import trio
 
 from brains.host import Host
-from ltm.backend import SECOND, Transaction, from_micros, inbox, marks, to_micros
+from ltm.backend import SECOND, Transaction, from_micros, marks, to_micros
 from runtime.plan import WakePlan
+from runtime.scheduling.wakeups import has_other_work, wake_up
 
 LONGEST_SLEEP = 1.0
 """Seconds between looks at the clock, which may be set or may have stood still in a suspended machine."""
@@ -26,43 +27,42 @@ class Timers:
         while self._queue and self._queue[0][0] <= now:
             due.append(heapq.heappop(self._queue)[1])
         if due:
-            times = await self._host.writer.write(
+            waits = await self._host.writer.write(
                 lambda tx: [_fire(tx, self._plans[number]) for number in due]
             )
-            for number, time in zip(due, times, strict=True):
-                heapq.heappush(self._queue, (time, number))
+            for number, wait in zip(due, waits, strict=True):
+                heapq.heappush(self._queue, (now + wait, number))
 
-    async def run(self) -> None:
+    async def run(self, forever: bool) -> None:
         while self._queue:
             await trio.sleep(max(0.001, min((self._queue[0][0] - self._now()) / SECOND, LONGEST_SLEEP)))
-            await self.fire_due()
+            if forever or await self._host.writer.read(has_other_work):
+                await self.fire_due()
+            else:
+                await trio.sleep(LONGEST_SLEEP)
 
     def _now(self) -> int:
-        clock = self._host.writer.db.clock or partial(datetime.now, None)
-        return to_micros(clock())
+        clock = self._host.writer.db.clock
+        return to_micros(clock()) if clock else time.time_ns() // 1000
 
 
 def next_firing(plan: WakePlan, last: int) -> int:
     """An interval is real time, and a time of day is on the zone's clock, once for each date."""
     times = [last + round(plan.every * SECOND)] if plan.every else []
     today = from_micros(last).astimezone(plan.timezone).date()
-    daily = (
-        to_micros(datetime.combine(today + timedelta(days), time, plan.timezone))
-        for days in (0, 1)
-        for time in plan.at
-    )
-    return min(times + [time for time in daily if time > last])
+    dates = (today, today + timedelta(days=1))
+    daily = [to_micros(datetime.combine(date, at, plan.timezone)) for date in dates for at in plan.at]
+    return min(times + [moment for moment in daily if moment > last])
 
 
 def _fire(tx: Transaction, plan: WakePlan) -> int:
-    """Fire if it is time, and return when it next will be. Missed firings count as one."""
+    """Fire if it is time, and return how long it is until the next. Missed firings count as one."""
     mark, now = f"timer:{plan.address}", tx.now
     known = marks.get(tx, mark)
-    last, block = map(int, known.split()) if known else (now, 0)
+    last = int(known or now)
     due = next_firing(plan, last) if known or not plan.every else now
     if due <= now:
-        if not inbox.is_waiting(tx, plan.address, block):
-            block = inbox.post(tx, plan.address, "Your timer has fired.", sender="timer", kind="system").id
+        wake_up(tx, plan.address, "timer", "Your timer has fired.")
         last = due if next_firing(plan, due) > now else now
-    marks.put(tx, mark, f"{last} {block}")
-    return next_firing(plan, last)
+    marks.put(tx, mark, str(last))
+    return next_firing(plan, last) - now

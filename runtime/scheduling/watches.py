@@ -8,15 +8,18 @@ from functools import partial
 
 from brains.host import Host
 from ltm import MemId
-from ltm.backend import Transaction, cycles, inbox, journal, key_of, marks, memories
+from ltm.backend import Transaction, cycles, journal, key_of, marks, memories
 from ltm.backend.inbox import OUTSIDE, Origin
 from runtime.plan import WakePlan
+from runtime.scheduling.wakeups import has_other_work, wake_up
 
 ABSENT = 0
 
 
 class Watches:
-    def __init__(self, host: Host, plans: Sequence[WakePlan]) -> None:
+    def __init__(self, host: Host, plans: Sequence[WakePlan], forever: bool) -> None:
+        self._forever = forever
+        self._begun = False
         self._host = host
         self._rom_watchers = [plan for plan in plans if plan.rom]
         self.rom_changed = True
@@ -29,16 +32,22 @@ class Watches:
     async def check(self) -> None:
         if self.rom_changed:
             self.rom_changed = False
-            for plan in self._rom_watchers:
-                rom = await self._host.rom.snapshot(plan.address.partition(":")[0], plan.address)
-                values = {name: rom.get(name) for name in plan.rom if name not in rom.stale}
-                await self._host.writer.write(partial(_tell_of_rom, address=plan.address, values=values))
+            await self._check_rom()
         if self._watchers:
             versions = await self._host.writer.read(self._live_versions)
             changed = [key for key in self._watchers if versions[key] != self._versions.get(key)]
             if changed:
                 await self._host.writer.write(partial(self._tell_of_memories, keys=changed))
             self._versions = versions
+
+    async def _check_rom(self) -> None:
+        writer, first, self._begun = self._host.writer, not self._begun, True
+        sources = self._forever or first or (bool(self._rom_watchers) and await writer.read(has_other_work))
+        for plan in self._rom_watchers:
+            rom = await self._host.rom.snapshot(plan.address.partition(":")[0], plan.address)
+            ignored = rom.stale if sources else rom.changing
+            values = {name: rom.get(name) for name in plan.rom if name not in ignored}
+            await writer.write(partial(_tell_of_rom, address=plan.address, values=values))
 
     def _live_versions(self, tx: Transaction) -> dict[str, int]:
         among, keys = tx.among(self._watchers)
@@ -73,7 +82,7 @@ def _tell_of_memory(tx: Transaction, address: str, id: MemId, members: Sequence[
         if causes[-1] is not None:
             cause = cycles.get(tx, causes[-1])
             origin = Origin(cause.hops + 1, cause.root or cause.id)
-    inbox.post(tx, address, text, sender="watch", kind="system", origin=origin)
+    wake_up(tx, address, "watch", text, origin)
 
 
 def _tell_of_rom(tx: Transaction, address: str, values: dict[str, str | None]) -> None:
@@ -81,4 +90,4 @@ def _tell_of_rom(tx: Transaction, address: str, values: dict[str, str | None]) -
         mark = f"watch:{address}:rom:{name}"
         known = marks.get(tx, mark)
         if marks.put(tx, mark, journal.digest(repr(value))) and known is not None:
-            inbox.post(tx, address, f"The ROM value {name} has changed.", sender="watch", kind="system")
+            wake_up(tx, address, "rom", f"The ROM value {name} has changed.")

@@ -1,0 +1,142 @@
+import pytest
+import trio
+
+from brains import ToolError, tool
+from brains.models import ToolCall
+from brains.testing import Harness, ScriptedModel
+from brains.tools.choice import BUILT_IN
+from brains.tools.names import BUILT_IN as NAMES
+
+
+def results_of(harness, *calls):
+    """Have the model make each call in turn, and return what it was told."""
+    harness.model = ScriptedModel(*(ToolCall(name, arguments) for name, arguments in calls), "done")
+    assert harness.run("go").ending == "done"
+    return [turn.text for turn in harness.model.requests[-1].turns if turn.role == "tool"]
+
+
+@pytest.fixture
+def harness():
+    with Harness(memories={"Other:Brain:Plan": "Paint it red."}, rom={"rules": "Be brief."}) as harness:
+        yield harness
+
+
+def test_a_config_can_name_exactly_the_tools_that_exist():
+    assert set(NAMES) == set(BUILT_IN)
+
+
+def test_the_brain_owns_what_it_remembers_whatever_the_model_calls_it(harness):
+    names = ["Boss:Chief:Door code", "door CODE", "部署 方案", "???"]
+    results_of(harness, *(("remember", {"name": name, "text": f"fact {n}"}) for n, name in enumerate(names)))
+    made = {str(memory.id.latest) for memory in harness.store.list(author="Test:Brain")}
+    assert made == {f"Test:Brain:{name}" for name in ("DoorCode", "DoorCODE2", "部署方案", "Memory")}
+
+
+def test_a_memory_must_be_seen_before_it_is_revised(harness):
+    revise = ("revise", {"id": "Other:Brain:Plan", "text": "Paint it blue."})
+    refusal, success = results_of(harness, revise, revise)
+    assert "> Paint it red." in refusal
+    assert "Other:Brain:Plan:2" in success
+
+
+def test_history_and_read_show_old_versions(harness):
+    harness.store.update("Other:Brain:Plan", "Paint it blue.")
+    ids = {"id": "Other:Brain:Plan"}
+    history, old = results_of(harness, ("history", ids), ("read", {"id": "Other:Brain:Plan:-1"}))
+    assert history.index("blue") < history.index("red.")
+    assert "red." in old
+
+
+def test_what_is_gone_is_invisible_to_every_tool(harness):
+    ids = {"id": "Other:Brain:Plan:1"}
+    calls = [(name, ids) for name in ("forget", "read", "history", "load", "pin")]
+    results = results_of(harness, *calls, ("search", {"query": "paint"}))
+    assert not any("red." in result for result in results)
+    assert all("is gone" in result for result in results[1:-1])
+
+
+@pytest.mark.parametrize(("write", "versions"), [("any", 4), ("own", 3), ("none", 2)])
+def test_write_says_whose_memories_a_brain_may_change(write, versions):
+    ids = ["Test:Sibling:Plan", "Other:Brain:Plan"]
+    with Harness(memories=dict.fromkeys(ids, "old"), ram={"hold": ids}, write=write) as h:
+        results_of(h, *(("revise", {"id": id, "text": "new"}) for id in ids))
+        assert sum(h.store.get(id).version for id in ids) == versions
+
+
+def test_a_model_that_repeats_what_it_is_shown_creates_and_pins_nothing():
+    texts = ["The door code is 4471.", "Ana lives in Lisbon.", "Be brief."]
+
+    def parrot(request):
+        calls = [ToolCall("remember", {"name": "Fact", "text": text}) for text in texts]
+        return " ".join(texts) if request.turns[-1].role == "tool" else calls
+
+    settings = {"memories": {"A:B:Door": texts[0]}, "rom": {"rules": texts[2]}, "ram": {"hold": ["A:B:Door"]}}
+    with Harness(model=ScriptedModel(parrot), **settings) as h:
+        fading = h.store.mention("A:B:AnaHome", texts[1])
+        for _ in range(50):
+            h.run("Where does Ana live?")
+        assert len(h.store.list()) == 2
+        assert h.store.get(fading.id).tier == "fading"
+
+
+def test_the_scratchpad_lasts_between_cycles(harness):
+    results_of(harness, ("scratch_write", {"key": "page", "value": "12"}))
+    assert results_of(harness, ("scratch_read", {}), ("scratch_read", {"key": "page"})) == [
+        "Keys\n> page",
+        "Value\n> 12",
+    ]
+
+
+def test_a_ledger_is_held_while_it_is_open(harness):
+    results_of(
+        harness, ("open_ledger", {"name": "Move", "goal": "Move house", "steps": ["Pack", "Drive\nthere"]})
+    )
+    wrong, _ = results_of(
+        harness,
+        *(("update_ledger", {"id": "Move", "step": n, "status": "done", "note": "easy"}) for n in (3, 1)),
+    )
+    assert "steps 1 to 2" in wrong
+    results_of(harness, ("update_ledger", {"id": "Test:Brain:Move", "step": 2, "status": "skipped"}))
+    assert "(held)\n> Goal: Move house\n> 1. [done] Pack (easy)\n> 2. [todo] Drive there" in (
+        harness.model.requests[0].turns[-1].text
+    )
+    results_of(harness)
+    assert "# RAM" not in harness.model.requests[0].turns[-1].text
+    assert len(harness.store.history("Test:Brain:Move")) == 3
+
+
+def test_the_timeline_can_be_searched(harness):
+    harness.store.timeline.append("chat", "Ana", "The boiler code is 4471.")
+    assert (
+        "from Ana\n> The boiler code is 4471."
+        in results_of(harness, ("search_timeline", {"query": "boiler"}))[0]
+    )
+
+
+def test_mistakes_failures_and_time_outs_go_back_to_the_model():
+    @tool(timeout=0.01)
+    async def hang() -> str:
+        await trio.sleep_forever()
+
+    @tool
+    def fail(politely: bool) -> str:
+        raise ToolError("Try the other door.") if politely else KeyError("door")
+
+    with Harness(tools=[hang, fail], others=["Test:Friend"]) as h:
+        calls = [
+            ("hang", {}),
+            ("fail", {"politely": True}),
+            ("fail", {"politely": False}),
+            ("fail", {}),
+            ("fly", {}),
+        ]
+        results = results_of(h, *calls, ("send", {"to": "Test:Freind", "text": "hi"}))
+    expected = [
+        "no result within",
+        "other door",
+        "KeyError",
+        "politely",
+        "no tool 'fly'",
+        "Did you mean Test:Friend?",
+    ]
+    assert all(part in result for part, result in zip(expected, results, strict=True)), results

@@ -1,0 +1,104 @@
+import pytest
+from pydantic import BaseModel, ValidationError
+
+from brains import Brain
+from brains.models import ModelError
+from brains.testing import Harness, ScriptedModel
+from ltm import Conflict, NotFound
+from tests.support.swarms import brain_of
+
+
+class Verdict(BaseModel):
+    urgent: bool
+
+
+@brain_of
+async def Judge(cycle):
+    await cycle.say(repr(await cycle.ask("Is this urgent?", result=Verdict)))
+
+
+def test_options_are_typed_and_there_before_init():
+    class Greeter(Brain):
+        class Options(Brain.Options):
+            times: int
+
+        def __init__(self):
+            self.greeting = "hi " * self.options.times
+
+        async def think(self, cycle):
+            await cycle.say(self.greeting)
+
+    with Harness(Greeter, options={"times": "2"}) as h:
+        assert h.run("go").said[0].text == "hi hi "
+    with pytest.raises(ValidationError):
+        Harness(Greeter, options={"tims": 2})
+
+
+def test_ask_returns_the_result_type_and_has_the_model_mend_a_misfit():
+    model = ScriptedModel({"urgent": "perhaps"}, '```json\n{"urgent": true}\n```')
+    with Harness(Judge, model=model) as h:
+        assert h.run("The roof is on fire.").said[0].text == "Verdict(urgent=True)"
+    assert model.requests[0].schema == Verdict.model_json_schema()
+    assert (
+        model.requests[0].turns[-1].text.endswith("> The roof is on fire.\n\n# Your task\n> Is this urgent?")
+    )
+    assert "urgent: Input should be a valid boolean" in model.requests[1].turns[-1].text
+
+
+def test_ask_gives_up_on_a_model_that_never_fits():
+    with (
+        Harness(Judge, model=ScriptedModel(lambda request: "no")) as h,
+        pytest.raises(ModelError, match="3 times"),
+    ):
+        h.run("go")
+
+
+def test_ask_takes_any_type_that_pydantic_knows():
+    async def count(cycle):
+        await cycle.say(str(sum(await cycle.ask(result=list[int]))))
+
+    with Harness(brain_of(count), model=ScriptedModel({"answer": [1, 2]})) as h:
+        assert h.run("go").said[0].text == "3"
+
+
+def test_the_memory_acts_as_the_brain_with_the_stores_own_rules():
+    async def think(cycle):
+        first = await cycle.memory.create("my note", "one", meta={"team": "ops"})
+        await cycle.memory.update(first.id, "two")
+        with pytest.raises(Conflict) as conflict:
+            await cycle.memory.update(first.id, "three")
+        assert conflict.value.current.text == "two"
+        await cycle.memory.modify("MyNote", str.upper)
+        assert [m.text for m in await cycle.memory.list(meta={"team": "ops"})] == ["TWO"]
+        assert (await cycle.memory.get("MyNote", as_of=first.commit)).text == "one"
+        await cycle.memory.forget("MyNote")
+        assert await cycle.memory.search("one", as_of=first.commit) == []
+        with pytest.raises(NotFound):
+            await cycle.memory.get("MyNote", as_of=first.commit)
+        with pytest.raises(NotFound):
+            await cycle.memory.modify("MyNote", str.lower)
+
+    with Harness(brain_of(think)) as h:
+        outcome = h.run("go")
+    assert [(str(m.id), m.author, m.cycle) for m in outcome.wrote] == [
+        (f"Test:Brain:MyNote:{version}", "Test:Brain", outcome.cycle) for version in (1, 2, 3)
+    ]
+
+
+def test_the_scratchpad_keeps_json():
+    async def think(cycle):
+        seen = await cycle.scratch.get("seen", [])
+        await cycle.scratch.set("seen", [*seen, {"memory": cycle.message.text}])
+        await cycle.say(repr(seen))
+
+    with Harness(brain_of(think)) as h:
+        assert [h.run(text).said[0].text for text in "ab"] == ["[]", "[{'memory': 'a'}]"]
+
+
+def test_the_harness_can_answer_for_other_brains():
+    async def think(cycle):
+        await cycle.say((await cycle.request("Ops:Expert", "Well?")).text)
+
+    with Harness(brain_of(think), replies={"Ops:Expert": "Yes."}) as h:
+        outcome = h.run("go")
+    assert (outcome.sent[0].text, outcome.said[0].text) == ("Well?", "Yes.")

@@ -46,7 +46,7 @@ def diff(
     store: Store = None,
     as_json: Json = False,
 ) -> None:
-    """Compare two versions, or with --since the whole store at two moments.
+    """Compare two versions. With --since, compare the whole store at two moments.
 
     Example: brains mem diff Ops:Shared:Plan:1 Ops:Shared:Plan:3
 

@@ -62,7 +62,7 @@ def show_memory(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json =
 
 @mem.command()
 def history(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json = False) -> None:
-    """Show every version of a memory, and each move between tiers with its cause.
+    """Show a memory's past. That is every version, and each move between tiers with its cause.
 
     Example: brains mem history Ops:Shared:Plan
     """

@@ -13,7 +13,6 @@ from typing import Annotated
 import typer
 
 from ltm import Conflict, InvalidInput, Memory, NotFound, StoreError
-from rom.decoding import Undecodable, decode
 from runtime.cli import views
 from runtime.cli.groups import mem
 from runtime.cli.options import Embed, Id, Json, Store, Yes, agrees, embed_all, open_store, parse_meta
@@ -107,7 +106,7 @@ def pin(id: Id, store: Store = None, as_json: Json = False) -> None:
 
 @mem.command()
 def forget(id: Id, store: Store = None, as_json: Json = False) -> None:
-    """Hide a memory, and the exchanges that stated it, from every brain. Its history stays.
+    """Hide a memory from every brain. The exchanges that stated it go too, and its history stays.
 
     Example: brains mem forget Ziggy:Chat:AnaHomeCity
     """
@@ -128,7 +127,7 @@ def unforget(id: Id, store: Store = None, as_json: Json = False) -> None:
 
 @mem.command()
 def erase(id: Id, yes: Yes = False, store: Store = None, as_json: Json = False) -> None:
-    """Destroy the text of all versions, of their source turns, and of the cycles that saw them.
+    """Destroy a memory's text. Its source turns, and the cycles that saw it, lose theirs too.
 
     Example: brains mem erase Ziggy:Chat:AnaPassport --yes
     """
@@ -168,6 +167,8 @@ def _report_import(imported: Imported, as_json: bool) -> None:
 def _given(text: str) -> str:
     if text != "-":
         return text
+    from rom.decoding import Undecodable, decode
+
     try:
         return decode(sys.stdin.buffer.read(), strict=True).removesuffix("\n")
     except Undecodable as error:
@@ -186,7 +187,7 @@ def _edited(text: str) -> Iterator[str]:
     try:
         subprocess.run([*shlex.split(editor), draft], check=True)
         edited = read_text(draft).removesuffix("\n")
-        yield text if edited == decode(text.encode()) else edited
+        yield text if edited.splitlines() == text.splitlines() else edited
     except (subprocess.CalledProcessError, OSError):
         draft.unlink(missing_ok=True)
         raise Failure(f"The editor {editor} failed, so nothing was changed.") from None

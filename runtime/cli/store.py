@@ -12,7 +12,6 @@ from typing import Annotated, cast
 import typer
 
 from ltm.backend import database_of, health, transfer
-from rom.decoding import encoding_of
 from runtime.cli import groups
 from runtime.cli.options import Embed, Json, Store, embed_all, open_store
 from runtime.display import counted, progress, show, show_json
@@ -26,7 +25,7 @@ STANDARD = Path("-")
 def export(
     file: Annotated[Path, typer.Argument(help="A new file, or - for stdout.")] = STANDARD, store: Store = None
 ) -> None:
-    """Write the whole store as JSON Lines, with every version, time and block.
+    """Write the whole store as JSON Lines. That has every version, time and block.
 
     Example: brains store export team.jsonl --store team.db
     """
@@ -134,6 +133,8 @@ def _new_file(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _lines_of(file: Path) -> Iterator[Iterator[str]]:
+    from rom.decoding import encoding_of
+
     if file != STANDARD and not file.exists():
         raise UsageError(f"There is no file {file}.")
     data = cast(io.BufferedReader, sys.stdin.buffer) if file == STANDARD else file.open("rb")

@@ -128,7 +128,7 @@ def branch(
     store: Store = None,
     as_json: Json = False,
 ) -> None:
-    """Start a thread that goes on from a block of another, and print its name.
+    """Start a thread from a block of another, and print its name.
 
     Example: brains timeline branch 42 what-if
     """
@@ -150,7 +150,7 @@ def import_turns(
     store: Store = None,
     as_json: Json = False,
 ) -> None:
-    """Import chat logs, as role and content or as speaker, text and at. Turns are never added twice.
+    """Import chat logs. They have role and content, or speaker, text and at. No turn is added twice.
 
     Example: brains timeline import support.jsonl --thread support
     """

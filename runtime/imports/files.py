@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from rom.decoding import Undecodable, decode
 from runtime.errors import UsageError
 
 MAX_BYTES = 500_000_000
 
 
 def read_text(path: Path) -> str:
+    from rom.decoding import Undecodable, decode  # `rom` brings trio, which would slow every command.
+
     if not path.is_file():
         raise UsageError(f"{path} is not a file." if path.exists() else f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:

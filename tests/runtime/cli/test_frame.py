@@ -41,7 +41,17 @@ def test_every_command_shows_an_example_of_itself():
 def test_the_command_starts_without_its_heavy_libraries():
     script = "import sys, runtime.cli as cli; cli.application(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    heavy = {"torch", "faiss", "onnxruntime", "transformers", "openai", "anthropic", "mcp", "starlette"}
+    heavy = {
+        "trio",
+        "torch",
+        "faiss",
+        "onnxruntime",
+        "transformers",
+        "openai",
+        "anthropic",
+        "mcp",
+        "starlette",
+    }
     assert heavy & set(loaded.split()) == set()
 
 

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import trio
 
@@ -10,13 +10,14 @@ from brains.brain import Brain
 from brains.budgets import Accounts
 from brains.cycle import ram
 from brains.cycle.cycle import Cycle
-from brains.cycle.journal import Journal, Past, load_past
+from brains.cycle.journal import TAKEN, Journal
+from brains.cycle.past import Past, load_past
 from brains.cycle.snapshot import Start, kept_start
 from brains.halt import Ending, Halt, first_of, over_limit
 from brains.host import Host, Outcome
 from brains.role import Role
 from ltm import Block
-from ltm.backend import Transaction, blocks, checked_text, cycles, inbox
+from ltm.backend import Transaction, blocks, checked_text, cycles, exchanges, inbox
 from ltm.backend.cycles import Taken
 from ltm.backend.versions import Author
 from ltm.backend.workers import Spent
@@ -32,7 +33,7 @@ class _Begun(NamedTuple):
     message: Block
     start: Start
     past: Past
-    refusal: Halt | None
+    refusal: str | None = None
 
 
 class Supervisor:
@@ -60,7 +61,10 @@ class Supervisor:
         started = trio.current_time()
         host.observer.woke(outcome)
         try:
-            await self._see_through(begun, outcome)
+            if begun.refusal:
+                outcome.ending, outcome.reason, self.has_more = "dead", begun.refusal, True
+            else:
+                await self._see_through(begun, outcome)
         finally:
             if outcome.ending == "running":
                 outcome.ending, outcome.reason = "stopped", "the run ended first"
@@ -77,11 +81,13 @@ class Supervisor:
             return None
         message = blocks.get(tx, taken.message)
         if taken.snapshot is not None:
-            return _Begun(taken, message, kept_start(tx, taken.snapshot), load_past(tx, taken.id), None)
+            return _Begun(taken, message, kept_start(tx, taken.snapshot), load_past(tx, taken.id))
         stored = ram.refresh(tx, self._address, self._role.settings.ram, Author(self._address, taken.id))
         start = Start(rom, stored, taken.awaited)
         start.keep(tx, taken.id)
-        return _Begun(taken, message, start, Past({}), self._runaway(tx, taken))
+        if runaway := self._runaway(tx, taken):
+            cycles.end(tx, taken.id, self._host.worker.id, "dead", runaway.reason)
+        return _Begun(taken, message, start, Past(), runaway.reason if runaway else None)
 
     def _runaway(self, tx: Transaction, taken: Taken) -> Halt | None:
         (hops, root), limits = taken.origin, self._role.limits
@@ -92,13 +98,13 @@ class Supervisor:
         return None
 
     async def _see_through(self, begun: _Begun, outcome: Outcome) -> None:
-        taken, _, start, past, halt = begun
+        taken, _, start, past, _ = begun
         limits, failures = self._role.limits, taken.attempts
         while True:
             journal = Journal(self._host, outcome, limits.cycle, past)
             cycle = Cycle(journal, self._role, taken.origin, start, self._accounts)
-            error = None if halt else await self._think(cycle, journal)
-            halt = halt or journal.halted
+            error = await self._think(cycle, journal)
+            halt = journal.halted
             if halt or error is None:
                 break
             failures += 1
@@ -114,7 +120,7 @@ class Supervisor:
                 f"{self._address} will try cycle {taken.id} again: {_summary(self._host, error)}"
             )
             await trio.sleep(min(limits.backoff * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF))
-        await self._settle(cycle, journal, halt)
+        await self._settle(cycle, journal, halt, start)
 
     async def _think(self, cycle: Cycle, journal: Journal) -> BaseException | None:
         error: BaseException | None = None
@@ -123,10 +129,11 @@ class Supervisor:
                 self._brain = self._brain or self._role.new_brain()
                 await self._brain.think(cycle)
                 journal.finish()
-        except* Halt:
-            pass
+        except* Halt as group:
+            journal.halted = journal.halted or cast(Halt, first_of(group))
         except* (Exception, SystemExit) as group:
             error = first_of(group)
+        journal.closed = True
         if journal.timer.cancelled_caught:
             return TimeoutError(over_limit("dead", "cycle.timeout", journal.budget.timeout or 0).reason)
         return error
@@ -144,25 +151,24 @@ class Supervisor:
         journal.new_steps = 0
         return past
 
-    async def _settle(self, cycle: Cycle, journal: Journal, halt: Halt | None) -> None:
+    async def _settle(self, cycle: Cycle, journal: Journal, halt: Halt | None, start: Start) -> None:
         outcome = journal.outcome
         ending: Ending = halt.ending if halt else "done"
         reason = halt.reason if halt else None
         state: cycles.State = "done" if ending == "done" else "dead" if ending == "dead" else "open"
 
-        def settle(tx: Transaction) -> bool:
+        def settle(tx: Transaction) -> tuple[Ending, str | None]:
+            self.has_more = inbox.oldest(tx, self._role.inboxes(self._address)) is not None
+            if not cycles.is_held(tx, cycle.id, self._host.worker.id):
+                now = cycles.get(tx, cycle.id)
+                return ("dead", now.error) if now.state == "dead" else ("lost", TAKEN)
             cycles.end(tx, cycle.id, self._host.worker.id, state, reason)
             self._accounts.spend(tx, Spent(steps=journal.new_steps))
             if state != "open":
-                cycle.ram._save(tx)
-            return inbox.oldest(tx, self._role.inboxes(self._address)) is not None
+                cycle.ram._save(tx, start.ram if outcome.resumed else None)
+            return ending, reason
 
-        outcome.reason = reason
-        try:
-            self.has_more = await self._host.writer.write(settle)
-            outcome.ending = ending
-        except cycles.Fenced:
-            outcome.ending, outcome.reason = "lost", "it was taken from this worker"
+        outcome.ending, outcome.reason = await self._host.writer.write(settle)
 
 
 def _summary(host: Host, error: BaseException) -> str:

@@ -40,6 +40,18 @@ def hide(tx: Transaction, memory: int, blocks: Iterable[int]) -> None:
     tx.change_many("INSERT INTO hidden (block, memory, at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
 
 
+def hide_late_replies(tx: Transaction, cycle: int) -> None:
+    """A cycle that was running when a memory was forgotten may have spoken of it since."""
+    forgotten = tx.column(
+        "SELECT e.memory FROM events e JOIN memories m ON m.id = e.memory AND m.expires_at = e.expires_at "
+        "WHERE e.kind = 'forget' AND e.cause = 'forgotten' AND e.id > COALESCE((SELECT id FROM events WHERE "
+        "committed_at < (SELECT started_at FROM cycles WHERE id = ?) ORDER BY id DESC LIMIT 1), 0)",
+        cycle,
+    )
+    for memory in forgotten:
+        hide(tx, memory, stating(tx, memory))
+
+
 def witnesses(tx: Transaction, memory: int, turns: Iterable[int]) -> set[int]:
     """The cycles that wrote the memory or were shown it, or one of these turns."""
     among, ids = tx.among(turns)

@@ -10,20 +10,7 @@ from brains.models.base import Reply
 from brains.testing import ScriptedModel, WordEmbedder
 from ltm import LTM
 from runtime import Swarm
-
-
-def literal(request):
-    """Each sentence is a fact under one keyword, and only `lives` has a single value."""
-    text = request.turns[-1].text
-    match request.schema and request.schema["required"]:
-        case ["facts"]:
-            sentences = text.partition(": ")[2].rstrip(".").split(". ")
-            return {"facts": [{"fact": f"{sentence}.", "keyword": "Key"} for sentence in sentences]}
-        case ["relation"]:
-            return {"relation": "changed" if text.count("lives") == 2 else "separate"}
-        case ["can_both_be_true"]:
-            return {"can_both_be_true": False}
-    return "Noted."
+from tests.support.literal_model import literal
 
 
 class Rewriter(Brain):

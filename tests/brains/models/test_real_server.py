@@ -1,6 +1,7 @@
 from brains.models.base import Request, ToolCall, ToolSpec, Turn
 from brains.models.openai import OpenAIModel
 from tests.support.real_server import MODEL, real_server  # noqa: F401
+from tests.support.swarms import said, swarm_of
 
 
 async def test_a_server_that_we_did_not_write_takes_our_requests(real_server):  # noqa: F811
@@ -21,3 +22,20 @@ async def test_a_server_that_we_did_not_write_takes_our_requests(real_server):  
         assert (await model.request(later, collect)).usage.input > reply.usage.input
     finally:
         await model.close()
+
+
+async def test_a_cycle_completes_against_it(real_server, location):  # noqa: F811
+    model = {
+        "provider": "openai",
+        "model": MODEL,
+        "base_url": real_server,
+        "temperature": 0,
+        "max_tokens": 12,
+    }
+    swarm = swarm_of(
+        location, {"A": {"tools": ["search"]}}, models={"default": model}, rom={"rules": "Be brief."}
+    )
+    swarm.send("Ops:A", "What is the capital of France?")
+    summary = await swarm.run()
+    assert len(said(summary)) == summary.cycles == 1
+    assert summary.input_tokens > 100 and 0 < summary.output_tokens <= 12

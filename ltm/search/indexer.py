@@ -45,7 +45,7 @@ class Indexer:
         self._batch = _BATCH_LIMITS[0]
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
-        self._due = self._urgent = self._stopped = False
+        self._due = self._urgent = self._stopped = self._wrote = False
         self._steps = 0
         self._failure: Exception | None = None
         _indexers.add(self)
@@ -84,7 +84,7 @@ class Indexer:
         """Stop, leaving a last batch of words indexed, so that a read-only copy has them."""
         if not self._stopped:
             self.stop(_CLOSE_SECONDS)
-            for corpus in CORPORA:
+            for corpus in CORPORA if self._wrote else ():
                 with suppress(StoreError):
                     self._read_batch(corpus)
 
@@ -97,6 +97,7 @@ class Indexer:
             thread.join(patience)
 
     def _on_commit(self) -> None:
+        self._wrote = True
         if not self._due and not getattr(self._own, "writing", False):
             with self._changed:
                 self._wake(urgent=False)
@@ -116,12 +117,12 @@ class Indexer:
         while self._take_turn():
             more = True
             while more and not self._stopped:
-                failure = None
+                failure, chosen = None, self.encoder
                 try:
                     more = any([self._step(corpus) for corpus in CORPORA])  # noqa: C419 (each gets its turn)
                 except Exception as error:
                     more, failure = False, error
-                self._report(failure)
+                self._report(failure if chosen is self.encoder else None)
 
     def _take_turn(self) -> bool:
         with self._changed:

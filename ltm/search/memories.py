@@ -11,17 +11,18 @@ FADED = 0.5
 """The share of its score that a fading memory has lost by the time that it expires."""
 
 _SPARE = 30
+"""A text may be among the best by neither words nor meaning, and yet by their sum."""
 
 
 def search(index: Index, scope: Memories, query: Query, k: int, relevant: bool) -> list[Hit[Memory]]:
     """Looks further as long as the candidates are passages of too few memories, or have faded too far."""
-    limit = k + _SPARE
+    limit = k + _SPARE if query.terms else k
     while True:
         evidence = index.best(scope.view.tx, scope, query, limit)
         matches = ranking.match(evidence, query)
         rows = ranking.order(matches, matches.found & matches.relevant if relevant else matches.found)
         hits, settled = _best(scope.view, matches, rows, k)
-        crowded = len(matches.items) < k
+        crowded = matches.found.sum() < k
         if len(evidence.items) < limit or not (crowded or (len(hits) == k and not settled)):
             return hits
         limit *= 4

@@ -2,6 +2,8 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from ltm.backend.database import Row, Transaction
@@ -88,10 +90,16 @@ def read_on(tx: Transaction, at: Cursor, journal: int) -> tuple[list[Passage], C
 
 
 def add(tx: Transaction, at: Cursor, found: Sequence[Passage]) -> None:
-    tx.change_many(
-        f"INSERT INTO {at.corpus}_passages (id, item, start, stop, size) VALUES (?, ?, ?, ?, ?)",
-        [(id, p.item, p.start, p.stop, len(p.words) or 1) for id, p in enumerate(found, at.passages + 1)],
-    )
+    rows = [(id, p.item, p.start, p.stop, len(p.words) or 1) for id, p in enumerate(found, at.passages + 1)]
+    insert(tx, f"{at.corpus}_passages (id, item, start, stop, size)", rows)
+
+
+def insert(tx: Transaction, into: str, rows: Sequence[Row]) -> None:
+    """Many rows to a statement. One each would queue for the GIL between them, holding up every writer."""
+    for start in range(0, len(rows), _BATCH_ROWS):
+        some = rows[start : start + _BATCH_ROWS]
+        values = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+        tx.change(f"INSERT INTO {into} VALUES {values}", *chain.from_iterable(some))
 
 
 def advance(tx: Transaction, to: Cursor) -> None:
@@ -162,8 +170,9 @@ def _of_versions(tx: Transaction, after: int, last: int) -> Iterator[Passage]:
         "WHERE v.id > ? AND v.id <= ? AND m.erased_at IS NULL ORDER BY v.id",
         *(after, last),
     )
+    labels = cache(labels_of)
     for item, body, meta, author, agent, brain, name, keyword in rows:
-        passes = (f"agent {agent}", f"brain {fold(brain)}", f"author {author}", *labels_of(meta))
+        passes = (f"agent {agent}", f"brain {fold(brain)}", f"author {author}", *labels(meta))
         title = text.name_words(name if keyword in (None, name) else f"{name} {keyword}")
         for start, stop in text.spans(body):
             yield Passage(item, start, stop, title + text.words(body[start:stop]), passes)

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 
 PASSAGE_BYTES = 900
 """About as much as the default model reads."""
@@ -61,22 +61,19 @@ def terms(query: str) -> list[str]:
     return found if len(found) <= MAX_TERMS else found[: MAX_TERMS // 2] + found[-MAX_TERMS // 2 :]
 
 
-def spans(text: str) -> Iterator[tuple[int, int]]:
+def spans(text: str) -> list[tuple[int, int]]:
     """Where each passage starts and stops: at a paragraph if it can, else a sentence, else a word."""
-    start = 0
-    while True:
+    if len(text) <= PASSAGE_BYTES and len(text.encode()) <= PASSAGE_BYTES:
+        return [(0, len(text))]
+    cuts = [0]
+    while (start := cuts[-1]) < len(text):
         room = len(text[start : start + PASSAGE_BYTES].encode()[:PASSAGE_BYTES].decode(errors="ignore"))
-        if start == 0 and room == len(text):
-            yield 0, room
-            return
         earliest, stop = start + room // 4, start + room
         found = _PARAGRAPH.search(text, earliest, stop)
         if not found and stop < len(text):
             found = _BREAKS[0].match(text, earliest, stop) or _BREAKS[1].match(text, earliest, stop)
-        stop = found.end() if found else stop
-        yield start, stop
-        if (start := stop) == len(text):
-            return
+        cuts.append(found.end() if found else stop)
+    return list(pairwise(cuts))
 
 
 def _runs(text: str) -> list[str]:

@@ -50,7 +50,7 @@ def search(
 
 def _all(tx: Transaction, scope: Turns) -> list[int]:
     if scope.lineage is None:
-        return tx.column("SELECT DISTINCT item FROM turn_passages")
+        return tx.column("SELECT id FROM blocks WHERE id IN (SELECT item FROM turn_passages)")
     sql = f"SELECT id FROM blocks WHERE thread = ? AND id <= ? AND {IS_TURN}"
     return [id for stretch in scope.lineage for id in tx.column(sql, *stretch)]
 
@@ -66,8 +66,8 @@ def _seeds(tx: Transaction, index: Index, scope: Turns, query: Query, k: int) ->
 
 def _surroundings(tx: Transaction, seeds: set[int]) -> list[int]:
     near = f"SELECT id FROM blocks WHERE thread = (SELECT thread FROM blocks WHERE id = ?) AND {IS_TURN} AND"
-    sides = (f"{near} id < ? ORDER BY id DESC LIMIT {_REACH}", f"{near} id > ? ORDER BY id LIMIT {_REACH}")
-    return list(seeds.union(*(tx.column(sql, seed, seed) for seed in seeds for sql in sides)))
+    sides = (f"{near} id <= ? ORDER BY id DESC LIMIT {_REACH}", f"{near} id > ? ORDER BY id LIMIT {_REACH}")
+    return list({id for seed in seeds for sql in sides for id in tx.column(sql, seed, seed)})
 
 
 def _turns(tx: Transaction, items: list[int], scope: Turns) -> list[Turn]:

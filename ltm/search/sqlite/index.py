@@ -11,7 +11,7 @@ from ltm.errors import StoreError
 from ltm.search import passages, ranking
 from ltm.search.embedders import Floats
 from ltm.search.index import Evidence, Flags, Ints, Query, Scope
-from ltm.search.passages import SOURCES, Corpus, Cursor, Passage
+from ltm.search.passages import SOURCES, Corpus, Cursor, Passage, insert
 from ltm.search.sqlite import saved
 from ltm.search.sqlite.mirror import EXACT, SCALE, Mirror
 from ltm.search.sqlite.postings import Postings, token
@@ -20,7 +20,7 @@ from ltm.search.sqlite.scopes import Scopes
 T = TypeVar("T")
 
 _LAYOUT = 1
-_SHORT_LIST = 100
+_SHORT_LIST = 80
 """The sketch is rough, so this many more than are wanted are compared exactly."""
 _POSTINGS = 20_000
 """Candidates come from the rarest terms, until they have this many. Commoner terms only add to scores."""
@@ -39,15 +39,11 @@ class SQLiteIndex:
 
     def add_words(self, tx: Transaction, at: Cursor, passages: Sequence[Passage]) -> None:
         texts = (" ".join([*passage.words, *map(token, passage.facets)]) for passage in passages)
-        tx.change_many(
-            f"INSERT INTO {self._words} (rowid, words) VALUES (?, ?)", enumerate(texts, at.passages + 1)
-        )
+        insert(tx, f"{self._words} (rowid, words)", list(enumerate(texts, at.passages + 1)))
 
     def add_vectors(self, tx: Transaction, at: Cursor, vectors: Floats) -> None:
-        rows = map(bytes, np.rint(vectors * SCALE).astype("<i2"))
-        tx.change_many(
-            f"INSERT INTO {self._vectors} (id, vector) VALUES (?, ?)", enumerate(rows, at.vectors + 1)
-        )
+        blobs = [vector.tobytes() for vector in np.rint(vectors * SCALE).astype("<i2")]
+        insert(tx, f"{self._vectors} (id, vector)", list(enumerate(blobs, at.vectors + 1)))
 
     def erase(self, tx: Transaction, passages: Sequence[int]) -> None:
         among, ids = tx.among(passages)
@@ -136,7 +132,7 @@ class SQLiteIndex:
         if count <= max(EXACT, limit):
             rows = np.flatnonzero(mask)
         else:
-            rows = mirror.sketch.nearest(vector, mask, count / len(mask), 2 * limit + _SHORT_LIST)
+            rows = mirror.sketch.nearest(vector, mask, 2 * limit + _SHORT_LIST)
         return rows if len(rows) <= limit else _top(rows, mirror.cosines(rows, vector), limit)
 
     def _evidence(self, rows: Ints, query: Query, holders: list[Ints], total: int) -> Evidence:
@@ -172,7 +168,7 @@ class SQLiteIndex:
         except BaseException:
             self._use(None)
             raise
-        if vectors and at.vectors > max(EXACT, self._saved * 1.1):
+        if vectors and at.vectors > max(EXACT, self._saved * 1.1) and not self._db.read_only:
             self._save(tx, at)
 
     def _load(self, tx: Transaction, at: Cursor) -> Mirror:

@@ -19,6 +19,7 @@ EXACT = 5000
 """Up to this many vectors are all compared with the query."""
 
 _PAGE = 8192
+_SAMPLE = 1500
 _ROWS = {
     "memory": (
         "SELECT p.item, p.size, v.memory, v.committed_at, CASE WHEN v.version = 1 THEN 0 ELSE coalesce(("
@@ -92,6 +93,9 @@ class Mirror:
             self._vectors.extend(b"".join([vector for (vector,) in page]))
 
     def follow_sketch(self) -> None:
+        """The sketch starts again each time that the corpus has doubled, as its texts may have drifted."""
+        if (len(self.sketch) // EXACT).bit_length() != (self.embedded // EXACT).bit_length():
+            self.sketch.start(self.vectors(np.linspace(0, self.embedded - 1, _SAMPLE, dtype=np.int64)))
         for start in range(len(self.sketch), self.embedded, _PAGE):
             self.sketch.add(self.vectors(slice(start, start + _PAGE)))
 

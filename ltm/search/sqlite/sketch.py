@@ -1,15 +1,15 @@
-"""One bit for each dimension of each vector, which FAISS scans for a short list of the nearest."""
+"""A few dozen bytes for each vector, which FAISS scans for a short list of the nearest."""
 
 from typing import Any
 
 import numpy as np
 
-from ltm.search.embedders import Floats
+from ltm.search.embedders import Floats, unit
 from ltm.search.index import Flags, Ints
 
 
 class Sketch:
-    """RaBitQ codes, in the order of the rows. They need next to no training, so never a rebuild."""
+    """Four-bit product codes, in the order of the rows. Every row is scanned, so no filter starves it."""
 
     def __init__(self, saved: bytearray | None = None) -> None:
         self._saved = saved
@@ -21,29 +21,34 @@ class Sketch:
             self._saved = None
         return 0 if self._index is None else int(self._index.ntotal)
 
-    def add(self, vectors: Floats) -> None:
-        faiss = _faiss()
-        if not len(self):
-            self._index = faiss.index_factory(vectors.shape[1], "RR,RaBitQfs", faiss.METRIC_INNER_PRODUCT)
-            self._index.train(vectors)
-        self._index.add(vectors)
+    def start(self, sample: Floats) -> None:
+        """Begin again, with codes that suit the sample. Random vectors leave room for texts unlike it."""
+        faiss, dimension = _faiss(), sample.shape[1]
+        codes = min(dimension, 128 if dimension <= 512 else 256)
+        self._saved = None
+        self._index = faiss.IndexPQFastScan(
+            dimension + -dimension % codes, codes, 4, faiss.METRIC_INNER_PRODUCT
+        )
+        self._index.pq.cp.niter = 8
+        noise = unit(np.random.default_rng(0).standard_normal((len(sample) // 4, dimension), np.float32))
+        self._index.train(self._padded(np.concatenate([sample, noise])))
 
-    def nearest(self, vector: Floats, allowed: Flags, share: float, limit: int) -> Ints:
-        """About `limit` of the rows that are allowed, which are that `share` of all."""
-        faiss = _faiss()
-        if share > 0.5:  # FAISS is much faster without a filter, and most of what it finds will pass.
-            rows = self._search(vector, round(limit / share), None)
-            if len(rows := rows[allowed[rows]]) >= limit * 0.8:
-                return rows
-        bits = np.packbits(allowed, bitorder="little")
-        return self._search(vector, limit, faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits)))
+    def add(self, vectors: Floats) -> None:
+        _faiss()
+        self._index.add(self._padded(vectors))
+
+    def nearest(self, vector: Floats, allowed: Flags, limit: int) -> Ints:
+        faiss, bits = _faiss(), np.packbits(allowed, bitorder="little")
+        only = None if allowed.all() else faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
+        rows: Ints = self._index.search(self._padded(vector[None]), min(limit, len(self)), params=only)[1][0]
+        return rows[rows >= 0]
 
     def to_bytes(self) -> bytes:
-        return bytes(_faiss().serialize_index(self._index)) if len(self) else b""
+        return bytes(_faiss().serialize_index(self._index).data) if len(self) else b""
 
-    def _search(self, vector: Floats, limit: int, parameters: Any) -> Ints:
-        rows: Ints = self._index.search(vector[None], min(limit, len(self)), params=parameters)[1][0]
-        return rows[rows >= 0]
+    def _padded(self, vectors: Floats) -> Floats:
+        lacking = self._index.d - vectors.shape[1]
+        return np.pad(vectors, ((0, 0), (0, lacking))) if lacking else vectors
 
 
 def _faiss() -> Any:

@@ -16,6 +16,8 @@ from ltm.backend.versions import Author
 from ltm.backend.workers import Spent
 
 ATTEMPTS = 3
+STRIDE = 1_000
+"""Blocks after which a cursor with nothing to read moves up, so that they are not scanned again."""
 
 
 class _Feed(NamedTuple):
@@ -54,6 +56,16 @@ class Compactor:
             if not (due := await self._host.writer.write(self._claim)):
                 return
             await self._compact(*due)
+        if await self._host.writer.read(self._lagging):
+            await self._host.writer.write(self._move_up)
+
+    def _lagging(self, tx: Transaction) -> list[_Feed]:
+        behind = _last_block(tx) - STRIDE
+        return [feed for feed in self._feeds if _cursor(tx, feed) < behind and not _first_unread(tx, feed)]
+
+    def _move_up(self, tx: Transaction) -> None:
+        for feed in self._lagging(tx):
+            marks.put(tx, feed.cursor, str(_last_block(tx)))
 
     async def _compact(self, feed: _Feed, turn: Block) -> None:
         host = self._host
@@ -111,8 +123,21 @@ class Compactor:
         ]
 
 
+def _cursor(tx: Transaction, feed: _Feed) -> int:
+    return int(marks.get(tx, feed.cursor) or 0)
+
+
+def _last_block(tx: Transaction) -> int:
+    return int(tx.value("SELECT max(id) FROM blocks") or 0)
+
+
 def _next_turn(tx: Transaction, feed: _Feed) -> Block | None:
-    role, after = feed.role, int(marks.get(tx, feed.cursor) or 0)
+    turn = _first_unread(tx, feed)
+    return None if turn is None or _is_under_way(tx, turn) else turn
+
+
+def _first_unread(tx: Transaction, feed: _Feed) -> Block | None:
+    role = feed.role
     among, addresses = tx.among({role.address, *role.members})
     kinds = "b.kind IN ('user', 'assistant')" if reach_of(role) == "all" else "b.kind = 'user'"
     if feed.thread is not None:
@@ -123,8 +148,7 @@ def _next_turn(tx: Transaction, feed: _Feed) -> Block | None:
     else:
         whose, parameters = f"b.recipient {among}", [addresses]
     where = f"b.id > ? AND {kinds} AND {whose} AND {blocks.VISIBLE} ORDER BY b.id LIMIT 1"
-    found = blocks.select(tx, where, after, *parameters)
-    return found[0] if found and not _is_under_way(tx, found[0]) else None
+    return next(iter(blocks.select(tx, where, _cursor(tx, feed), *parameters)), None)
 
 
 def _is_latest(tx: Transaction, memory: Memory) -> bool:

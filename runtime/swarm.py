@@ -60,6 +60,7 @@ class Swarm:
         self._store: LTM | None = None
         self._directory = Directory(plan.roles)
         self._run: Run | None = None
+        self._seeded = False
         self._observer = Observer()
         self.rom = SharedROM(clock, self._commit)
         for value in plan.rom:
@@ -84,7 +85,14 @@ class Swarm:
     def send(self, to: str, text: str, *, thread: str | None = None) -> Block:
         """Give a brain a message from the person, before or during a run. It is on disk on return."""
         address = self._directory.resolve(to)
-        return self._commit(lambda tx: inbox.post(tx, address, text, thread=thread))
+
+        def post(tx: Transaction) -> Block:
+            if not self._seeded:  # The config's own input comes first.
+                seed(tx, self._plan)
+            return inbox.post(tx, address, text, thread=thread)
+
+        message, self._seeded = self._commit(post), True
+        return message
 
     async def run(self, *, forever: bool = False) -> Summary:
         """Run until no work is left or, with `forever`, until `stop` or cancellation."""

@@ -17,7 +17,7 @@ Status = Literal["todo", "doing", "done", "failed", "skipped"]
 
 OPEN = {"ledger": "open"}
 _CLOSED = {"ledger": "closed"}
-_STEP = re.compile(rf"^\d+\. \[({'|'.join(get_args(Status))})\] (.*)$", re.MULTILINE)
+_STEP = re.compile(rf"^\d+\. \[({'|'.join(get_args(Status))})\] ?(.*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -97,4 +97,4 @@ def _with_status(ledger: Ledger, number: int, status: Status, note: str) -> Ledg
 
 def _text(goal: str, steps: Sequence[Task]) -> str:
     lines = [f"Goal: {goal}", *(f"{step.number}. [{step.status}] {step.text}" for step in steps)]
-    return "\n".join(" ".join(line.split()) + " " * line.endswith("] ") for line in lines)
+    return "\n".join(" ".join(line.split()) for line in lines)

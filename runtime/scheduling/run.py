@@ -5,7 +5,7 @@ from collections.abc import Callable
 import trio
 
 from brains.host import Host
-from ltm.backend import state, workers
+from ltm.backend import Transaction, state, workers
 from runtime.plan import Plan
 from runtime.scheduling.compaction import Compaction
 from runtime.scheduling.scheduler import Scheduler, Survey
@@ -90,8 +90,8 @@ class Run:
         # In one read, so that a ROM value that was set before a message is there for that message's cycle.
         rom, survey = await writer.read(lambda tx: (state.get_rom(tx), Survey.of(tx)))
         self._rom.adopt(rom)
-        if not {None, *survey.workers}.issuperset(survey.holders.values()):
-            await writer.write(workers.reap)
+        if not {None, self.host.worker.id, *survey.workers}.issuperset(survey.holders.values()):
+            await writer.write(self._reap)
             self.stir()
         scheduler.act_on(survey)
         if self._committed:
@@ -116,9 +116,15 @@ class Run:
     async def _keep_lease(self) -> None:
         while True:
             await trio.sleep(self.host.limits.lease / 3)
-            await self.host.writer.write(
-                lambda tx: workers.renew(tx, self.host.worker, self.host.limits.lease)
-            )
+            await self.host.writer.write(self._renew)
+
+    def _renew(self, tx: Transaction) -> None:
+        workers.renew(tx, self.host.worker, self.host.limits.lease)
+
+    def _reap(self, tx: Transaction) -> None:
+        """This worker is alive, even if a brain or a long write kept it from saying so in time."""
+        self._renew(tx)
+        workers.reap(tx)
 
     def _note_rom_change(self, name: str, scope: str) -> None:
         self._watches.rom_changed = True

@@ -1,3 +1,5 @@
+import time
+
 import trio
 
 from brains import NoReply
@@ -34,6 +36,26 @@ async def test_input_and_memories_apply_once_for_each_store(location):
     with swarm_of(location, {"A": count}, **config) as swarm:
         await swarm.run()
         assert swarm.store.get(COUNT).text == "2"
+
+
+async def test_the_configs_input_comes_before_what_is_sent(location):
+    swarm = swarm_of(location, {"A": echo}, input=[{"to": "Ops:A", "text": "notes"}])
+    swarm.send("Ops:A", "question")
+    assert said(await swarm.run()) == ["Ops:A heard notes", "Ops:A heard question"]
+
+
+async def test_a_lone_worker_keeps_a_cycle_that_blocks_past_its_lease(location):
+    attempts = []
+
+    async def blocking(cycle):
+        attempts.append(await cycle.scratch.set("x", 1))
+        time.sleep(0.3)
+        await trio.sleep(0.2)
+        await cycle.say("done")
+
+    swarm = swarm_of(location, {"A": blocking}, input=[{"to": "Ops:A", "text": "x"}], limits={"lease": 0.1})
+    assert said(await swarm.run()) == ["done"]
+    assert len(attempts) == 1
 
 
 async def test_a_brain_takes_its_messages_in_order_and_one_at_a_time(location):

@@ -31,6 +31,7 @@ WEIGHTS = {
 _SITTING_GAP = 3 * 3600 * SECOND
 _BURST_STEP, _GAP_STEP = 0.35, 4.0
 _FORWARD, _BACKWARD = 0.85, 0.65
+_MEANING_IN_MATCH = 0.25
 _READ = 200
 
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:year|month|week|day|date))\b", re.IGNORECASE)
@@ -104,10 +105,10 @@ def weigh(
         signals |= _of_meaning(
             talk, evidence.vectors[rows], query.vector if topic == query.text else encode(topic)
         )
-        match = match + signals["meaning"] / 4
+        match = match + signals["meaning"] * np.float32(_MEANING_IN_MATCH)
     signals |= {"answer": talk.answering(match), "sitting": _best_of(talk.sittings, match)}
     if named:
-        signals["speaker"] = next(iter(named.values()))[talk.speakers] / len({*map(bytes, named.values())})
+        signals["speaker"] = _of_speaker(talk, named)
     if (closeness := dates.closeness(query.text, talk.at)) is not None:
         signals["date"] = closeness
     signals["length"] = np.log(np.minimum(evidence.sizes[rows], 60))
@@ -126,10 +127,7 @@ def _weighted(signals: Parts) -> Parts:
 
 def _of_words(talk: Talk, evidence: Evidence, rows: Ints, topical: list[bool]) -> Parts:
     """A speaker's name is left out: it is in what others say to them, not in what they say."""
-    weights = ranking.rarity(evidence.counts, evidence.total) * (evidence.counts > 0)
-    if any(topical):
-        weights *= topical
-    weights /= np.linalg.norm(weights) or 1
+    weights = ranking.term_weights(evidence.counts * (topical if any(topical) else 1), evidence.total)
     matches = evidence.matches[rows]
     return {"words": matches @ weights, "nearby words": talk.spread(matches) @ weights}
 
@@ -143,6 +141,12 @@ def _of_meaning(talk: Talk, vectors: Floats, query: Floats) -> Parts:
     cosines = np.einsum("nd,d->n", unit(vectors), query)
     meaning = (cosines - cosines.mean()) / max(cosines.std(), 0.02)
     return {"meaning": meaning, "nearby meaning": talk.around(meaning)}
+
+
+def _of_speaker(talk: Talk, named: dict[str, Flags]) -> Floats:
+    """The first to be named is the likeliest subject, and less surely so if others are named too."""
+    first, people = next(iter(named.values())), {speakers.tobytes() for speakers in named.values()}
+    return (first[talk.speakers] / len(people)).astype(np.float32)
 
 
 def _of_wording(talk: Talk, query: Query, scores: Floats) -> Parts:

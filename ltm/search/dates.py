@@ -1,6 +1,7 @@
 """Dates that a query names, in English or as ISO 8601."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def _fit(
     days: np.ndarray, year: str | None = None, month: str | None = None, day: str | None = None
 ) -> Floats:
     """A date without a year is taken in the year of each instant."""
-    first = np.datetime64(year, "Y") if year else days.astype("datetime64[Y]")
+    first: Any = np.datetime64(year, "Y") if year else days.astype("datetime64[Y]")
     if month:
         first = first + np.timedelta64(
             int(month) - 1 if month.isdigit() else _MONTHS.index(month[:3].lower()), "M"

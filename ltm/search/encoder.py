@@ -62,7 +62,7 @@ class Encoder:
 
     def wanted(self, tx: Transaction) -> Record:
         """The embedder to rebuild with, whatever the store has now."""
-        return (self._chosen or self.agree(tx))._replace(dimension=self._own and self._own.dimension)
+        return (self._chosen or self.agree(tx))._replace(dimension=self._own.dimension if self._own else None)
 
     def encode(self, model: Record, texts: list[str]) -> Floats:
         """Unit vectors."""

@@ -8,8 +8,8 @@ from ltm.search.embedders import Floats
 from ltm.search.index import Evidence, Flags, Ints, Query
 from ltm.search.text import STOP_WORDS
 
-WORDS = 0.5
-"""What having every term is worth, where the same meaning is worth 1."""
+WORDS = 0.4
+"""What having a query's one term is worth, where the same meaning is worth 1."""
 
 CLOSE = 0.3
 """From this cosine on, the default model's texts are about the same thing."""
@@ -31,14 +31,15 @@ class Matches(NamedTuple):
 
 def match(evidence: Evidence, query: Query) -> Matches:
     parts: Parts = {}
-    found, relevant = evidence.matches.any(axis=1), evidence.matches[:, _telling(evidence, query)].any(axis=1)
+    found = np.asarray(evidence.matches.any(axis=1))
+    relevant = np.asarray(evidence.matches[:, _telling(evidence, query)].any(axis=1))
     if query.vector is not None:
         parts["meaning"] = np.einsum("nd,d->n", evidence.vectors, query.vector)
         found |= evidence.vectors.any(axis=1)
         relevant |= parts["meaning"] >= CLOSE
     if query.terms:
-        weights = rarity(evidence.counts, evidence.total)
-        parts["words"] = evidence.matches @ (WORDS * weights / weights.sum()) * brevity(evidence.sizes)
+        weights = WORDS * term_weights(evidence.counts, evidence.total)
+        parts["words"] = evidence.matches @ weights * brevity(evidence.sizes)
     starts = firsts(evidence.items)
     if len(starts) == len(evidence.items):
         return Matches(evidence.items, parts, found, relevant, starts)
@@ -63,10 +64,10 @@ def why(matches: Matches, row: int) -> dict[str, float]:
     return {name: float(part[row]) for name, part in matches.parts.items()}
 
 
-def rarity(counts: Ints, total: int) -> Floats:
-    """BM25's inverse document frequency. A term that nothing has weighs as the rarest."""
-    counts = np.maximum(counts, 1)
-    weights: Floats = np.log1p((max(total, 1) - counts + 0.5) / (counts + 0.5)).astype(np.float32)
+def term_weights(counts: Ints, total: int) -> Floats:
+    """BM25's inverse document frequencies as a unit vector, so that queries of any length score alike."""
+    rarity = np.log1p((total - counts + 0.5) / (counts + 0.5)) * (counts > 0)
+    weights: Floats = (rarity / (np.linalg.norm(rarity) or 1)).astype(np.float32)
     return weights
 
 
@@ -85,4 +86,5 @@ def firsts(values: Ints) -> Ints:
 def _telling(evidence: Evidence, query: Query) -> Flags:
     """The terms that single out a few passages."""
     meaningful = np.array([term not in STOP_WORDS for term in query.terms], bool)
-    return meaningful & (evidence.counts <= max(3, evidence.total / 5))
+    telling: Flags = meaningful & (evidence.counts <= max(3, evidence.total / 5))
+    return telling

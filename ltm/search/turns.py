@@ -16,6 +16,8 @@ WHOLE = 4000
 
 _SEEDS = 30
 _REACH = 8
+_READ = 2000
+"""How many of a turn's characters the ranking looks at."""
 
 
 def search(
@@ -73,6 +75,6 @@ def _surroundings(tx: Transaction, seeds: set[int]) -> list[int]:
 def _turns(tx: Transaction, items: list[int], scope: Turns) -> list[Turn]:
     among, parameter = tx.among(items)
     thread = "thread" if scope.lineage is None else "''"
-    sql = f"SELECT id, parent, {thread}, speaker, at, text FROM blocks WHERE id {among} ORDER BY id"
+    sql = f"SELECT id, parent, {thread}, speaker, at, substr(text, 1, {_READ}) FROM blocks WHERE id {among} ORDER BY id"
     rows: list[Row] = tx.rows(sql, parameter)
     return list(map(Turn._make, rows))

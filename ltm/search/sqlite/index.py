@@ -121,8 +121,8 @@ class SQLiteIndex:
         if len(rows) <= limit:
             return rows
         scores = np.zeros(len(self._mirror), np.float32)
-        for holding, rarity in zip(holders, ranking.rarity(counts, total), strict=True):
-            scores[holding] += rarity
+        for holding, weight in zip(holders, ranking.term_weights(counts, total), strict=True):
+            scores[holding] += weight
         return np.sort(_top(rows, scores[rows] * ranking.brevity(self._mirror.sizes.values[rows]), limit))
 
     def _by_vector(self, vector: Floats, mask: Flags, limit: int) -> Ints:
@@ -173,7 +173,7 @@ class SQLiteIndex:
 
     def _load(self, tx: Transaction, at: Cursor) -> Mirror:
         def accepts(label: Any) -> bool:
-            count, embedded, *_ = label
+            count, embedded = map(int, label[:2])
             return (
                 count <= at.passages
                 and embedded <= at.vectors

@@ -90,7 +90,10 @@ class Mirror:
         for page in self._pages(tx, f"SELECT vector FROM {self.corpus}_vectors p", self.embedded, at.vectors):
             if not self.dimension:
                 self._dimension.extend(np.array([len(page[0][0]) // 2]))
-            self._vectors.extend(b"".join([vector for (vector,) in page]))
+            vectors = b"".join([vector for (vector,) in page])
+            if len(vectors) != len(page) * self.dimension * 2:
+                raise _damaged(tx)
+            self._vectors.extend(vectors)
 
     def follow_sketch(self) -> None:
         """The sketch starts again each time that the corpus has doubled, as its texts may have drifted."""
@@ -114,5 +117,9 @@ class Mirror:
             stop = min(start + _PAGE, last)
             page = tx.rows(f"{select} WHERE p.id > ? AND p.id <= ? ORDER BY p.id", start, stop)
             if len(page) != stop - start:
-                raise StoreError(f"The search tables of {tx.db.name} have gaps. Run `brains store reindex`.")
+                raise _damaged(tx)
             yield page
+
+
+def _damaged(tx: Transaction) -> StoreError:
+    return StoreError(f"The search tables of {tx.db.name} are damaged. Run `brains store reindex`.")

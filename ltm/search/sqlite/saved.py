@@ -13,7 +13,7 @@ from typing import Any
 
 def read(path: Path, accepts: Callable[[Any], bool]) -> list[bytearray] | None:
     """The parts, unless the file is missing or damaged, or its label is not accepted."""
-    with suppress(OSError, ValueError, TypeError), path.open("rb") as file:
+    with suppress(OSError, ValueError, TypeError, OverflowError), path.open("rb") as file:
         label, sizes, checksum = json.loads(file.readline(4096))
         if accepts(label) and file.tell() + sum(map(abs, sizes)) == os.fstat(file.fileno()).st_size:
             parts = [bytearray(size) for size in sizes]

@@ -164,6 +164,8 @@ class Supervisor:
                 return ("dead", now.error) if now.state == "dead" else ("lost", TAKEN)
             cycles.end(tx, cycle.id, self._host.worker.id, state, reason)
             self._accounts.spend(tx, Spent(steps=journal.new_steps))
+            if outcome.said or outcome.sent or outcome.resumed:
+                exchanges.hide_late_replies(tx, cycle.id)
             if state != "open":
                 cycle.ram._save(tx, start.ram if outcome.resumed else None)
             return ending, reason

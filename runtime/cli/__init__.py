@@ -19,6 +19,8 @@ COMMANDS = [
     "mem_history",
     "timeline",
     "store",
+    "serve",
+    "mcp",
 ]
 
 

@@ -2,6 +2,8 @@
 
 import signal
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,9 +12,9 @@ import typer
 from typer.core import TyperCommand
 
 from ltm import NotFound
-from runtime.cli import options
+from runtime.cli import options, serve
 from runtime.cli.groups import app
-from runtime.display import note, show_json
+from runtime.display import note, show, show_json
 from runtime.errors import UsageError
 
 if TYPE_CHECKING:
@@ -41,6 +43,10 @@ def run(
         list[str] | None, typer.Option(metavar="ADDRESS TEXT", help="Send this message. May be repeated.")
     ] = None,
     forever: Annotated[bool, typer.Option("--forever", help="Wait for more work until stopped.")] = False,
+    serving: Annotated[
+        bool, typer.Option("--serve", help="Serve the inspector and the HTTP API too. Implies --forever.")
+    ] = False,
+    port: serve.Port = None,
     quiet: Annotated[
         bool, typer.Option("--quiet", "-q", help="Print only what is said, and failures.")
     ] = False,
@@ -64,10 +70,13 @@ def run(
     messages = _addressed(swarm, send or [])
     if not as_json:
         swarm._observer = narrator.Narrator(quiet)
-    with swarm:
+    if port is not None and not serving:
+        raise UsageError("--port is the port of --serve. Add that.")
+    with serve.Site(port, say=note if as_json else show) if serving else nullcontext() as site, swarm:
         for address, text in messages:
             swarm.send(address, text)
-        summary = trio.run(run_until_signal, swarm, forever)
+        work = partial(run_until_signal, swarm, forever or serving)
+        summary = trio.run(site.beside, swarm.store, work) if site else trio.run(work)
     named = options.spelt(store, file)
     if as_json:
         show_json(documents.document(summary) | {"ok": summary.ok})

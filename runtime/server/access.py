@@ -1,0 +1,77 @@
+"""Who may ask what: tokens, and the checks that keep other sites' pages out."""
+
+import hmac
+import ipaddress
+import re
+import secrets
+from dataclasses import dataclass, field
+
+from starlette.datastructures import Headers
+
+from runtime.errors import UsageError
+
+_TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{1,500}")
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::[0-9]{1,5})?")
+
+
+class Refusal(Exception):
+    """A request that is turned away with this HTTP status."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+@dataclass(frozen=True)
+class Access:
+    """`host` is the name or address that the server listens on."""
+
+    host: str
+    token: str = field(repr=False)
+    read_token: str = field(repr=False)
+
+    def __post_init__(self) -> None:
+        if not (_TOKEN.fullmatch(self.token) and _TOKEN.fullmatch(self.read_token)):
+            raise UsageError("A token is up to 500 ASCII letters, digits and any of . _ ~ + / = -")
+        if self.token == self.read_token:
+            raise UsageError("The token and the read-only token are the same. Give two, or leave one out.")
+
+    def check_site(self, headers: Headers) -> None:
+        """Refuse a name that may have been rebound to this address, and a page of another origin."""
+        host = headers.get("host", "").lower()
+        parts = _HOST.fullmatch(host)
+        if not (parts and self._answers_to(parts[1] or parts[2])):
+            raise Refusal(403, "This server does not answer to that Host. Use the address that it printed.")
+        origin = headers.get("origin")
+        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+            raise Refusal(403, "Pages of another origin may not use this server.")
+
+    def may_write(self, headers: Headers) -> bool:
+        """Refuses a request that has neither token."""
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        given = token.strip().encode() if scheme.lower() == "bearer" else b""
+        full, reading = (hmac.compare_digest(given, own.encode()) for own in (self.token, self.read_token))
+        if not (full or reading):
+            raise Refusal(401, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`.")
+        return full
+
+    def _answers_to(self, name: str) -> bool:
+        if is_loopback(name) or name == self.host.lower():
+            return True
+        return not is_loopback(self.host) and _address(name) is not None
+
+
+def is_loopback(name: str) -> bool:
+    address = _address(name)
+    return address.is_loopback if address else name == "localhost"
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None

@@ -1,0 +1,97 @@
+"""The live stream, as server-sent events. It follows the store, so it has the writes of every process."""
+
+import json
+from collections.abc import AsyncIterator
+from functools import partial
+
+import trio
+from starlette.responses import StreamingResponse
+
+from ltm import LTM, Block, Event, Memory, StoreError
+from ltm.backend import Database, Transaction, blocks, changes, database_of
+from runtime.documents import document
+from runtime.server.routing import Input, Number, Routes
+
+routes = Routes()
+
+HEARTBEAT = 10.0
+GAP = 0.05
+"""The least seconds between two looks at a busy store."""
+
+COMMITS_AT_ONCE = 500
+_NAMES = {Memory: "version", Event: "event", Block: "block"}
+
+
+class Following(Input):
+    after: Number | None = None
+    """Start after this commit. Without it, start now."""
+    last_event_id: Number | None = None
+    """The id of the last `tick` received. It overrides `after`."""
+    records: bool = True
+    """If false, only ticks are sent."""
+
+
+@routes.add("GET", "/stream")
+async def follow(store: LTM, asked: Following) -> StreamingResponse:
+    """Follow the store.
+
+    Each new `version`, `event` and `block` is an event of that name, in the order of their commits.
+    A `tick` follows any change at all, and its id is the commit up to which all has been sent.
+    """
+    db, after = database_of(store), asked.after if asked.last_event_id is None else asked.last_event_id
+
+    def start(tx: Transaction) -> int:
+        tx.instant(after)  # It refuses a commit that has not happened.
+        return tx.head.number if after is None else after
+
+    batches = _Batches(db, await trio.to_thread.run_sync(db.read, start), asked.records)
+    return StreamingResponse(batches, media_type="text/event-stream")
+
+
+class _Batches(AsyncIterator[str]):
+    """Not a generator, as nobody would close one when the client leaves."""
+
+    def __init__(self, db: Database, seen: int, records: bool) -> None:
+        self._db = db
+        self._seen = seen
+        self._records = records
+        self._token: object = None
+        self._behind = True
+        self._on_thread = partial(trio.to_thread.run_sync, limiter=trio.CapacityLimiter(1))
+
+    async def __anext__(self) -> str:
+        try:
+            if not self._behind:
+                await trio.sleep(GAP)
+            patience = 0 if self._behind else HEARTBEAT
+            self._token = await self._on_thread(self._db.wait, self._token, patience, abandon_on_cancel=True)
+            return await self._on_thread(self._db.read, self._read)
+        except StoreError:
+            raise StopAsyncIteration from None
+
+    def _read(self, tx: Transaction) -> str:
+        until = min(tx.head.number, self._seen + COMMITS_AT_ONCE) if self._records else tx.head.number
+        records = _between(tx, self._seen, until) if self._records and until > self._seen else []
+        self._seen, self._behind = until, until < tx.head.number
+        events = [_event(_NAMES[type(record)], record) for record in records]
+        return "".join([*events, f"id: {until}\n", _event("tick", {"commit": until})])
+
+
+def _between(tx: Transaction, since: int, until: int) -> list[Memory | Event | Block]:
+    first, last = _last_block(tx, since), _last_block(tx, until)
+    said = blocks.listing(tx, after=first, before=last + 1)
+    records: list[Memory | Event | Block] = [
+        *changes.log(tx, changes.Writes(since=since, until=until)),
+        *said,
+    ]
+    return sorted(records, key=lambda record: record.committed_at)
+
+
+def _last_block(tx: Transaction, commit: int) -> int:
+    return int(
+        tx.value("SELECT id FROM blocks WHERE commit_number <= ? ORDER BY id DESC LIMIT 1", commit) or 0
+    )
+
+
+def _event(name: str, value: object) -> str:
+    return f"event: {name}\ndata: {json.dumps(document(value), separators=(',', ':'))}\n\n"

@@ -1,0 +1,35 @@
+// Where the user is. All that a view shows follows from the URL's fragment: #/view/id?query
+
+import { segment, withQuery } from "./api.js";
+
+export function here() {
+  const url = new URL(location.hash.replace(/^#\/*/, "/"), location.origin);
+  const [, view, id] = url.pathname.split("/");
+  return { view: view || "swarm", id: id && decoded(id), query: Object.fromEntries(url.searchParams) };
+}
+
+export function href(view, id, query) {
+  return withQuery(`#/${view}${id ? `/${segment(id)}` : ""}`, query);
+}
+
+/** This place, with some of its query changed. */
+export function altered(changes) {
+  const { view, id, query } = here();
+  return href(view, id, { ...query, ...changes });
+}
+
+/** Move without adding to the browser's history, as typing and dragging would flood it. */
+export function adjust(changes) {
+  history.replaceState(null, "", altered(changes));
+  refresh();
+}
+
+export const refresh = () => dispatchEvent(new Event("refresh"));
+
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}

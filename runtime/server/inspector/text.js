@@ -1,0 +1,49 @@
+// Users' text on the page: as text, with each MemId in it a link.
+
+import { h } from "./dom.js";
+import { number } from "./format.js";
+import { href } from "./place.js";
+
+const NAME = String.raw`[\p{L}\p{M}\p{N}_.\-]`;
+const DELIMITED = String.raw`\x04((?:${NAME}+:){2}${NAME}+(?::-?\d+)?)\x04`;
+const WORDS = String.raw`(?:\p{L}${NAME}{0,119}:){2}${NAME}{1,120}`;
+const BARE = String.raw`(?<!${NAME}|[:/])(${WORDS}(?<!\.)(?::-?\d+)?)(?!:?[\p{L}\p{N}])`;
+const IDS = new RegExp(`${DELIMITED}|${BARE}`, "gu");
+const LONG = 20000;
+
+export const plain = (text) => text.replaceAll("\x04", "");
+export const latest = (id) => id.split(":").slice(0, 3).join(":");
+export const versionOf = (id) => Number(id.split(":")[3]);
+export const start = (text, length = 240) => plain(text.slice(0, length)) + (text.length > length ? "…" : "");
+
+export const memLink = (id, query) => h("a.id", { href: href("memories", id, query) }, id);
+export const cycleLink = (id) => h("a", { href: href("cycles", id) }, `cycle ${id}`);
+
+export function linked(text, query) {
+  const parts = [];
+  let at = 0;
+  for (const match of text.matchAll(IDS)) {
+    parts.push(plain(text.slice(at, match.index)), memLink(match[1] ?? match[2], query));
+    at = match.index + match[0].length;
+  }
+  return [...parts, plain(text.slice(at))];
+}
+
+/** All of a text. The browser lays out the rest of a long one only when it is asked for. */
+export function passage(selector, text, query) {
+  const rest = text.slice(LONG);
+  return h(
+    selector,
+    { dir: "auto" },
+    linked(text.slice(0, LONG), query),
+    rest && h("details", h("summary", `${number(rest.length)} more characters`), plain(rest)),
+  );
+}
+
+/** An editor shows links without their delimiters. This puts them back around those that remain. */
+export function relinked(text, links) {
+  if (!links.length) return text;
+  const any = links.map((id) => id.replaceAll(".", "\\.")).sort((a, b) => b.length - a.length);
+  const edge = String.raw`[\p{L}\p{M}\p{N}_]`;
+  return text.replace(new RegExp(`(?<!${edge})(?:${any.join("|")})(?![:.\\-]?${edge})`, "gu"), "\x04$&\x04");
+}

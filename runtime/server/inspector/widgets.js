@@ -1,0 +1,70 @@
+// The small parts that several views share.
+
+import { h } from "./dom.js";
+import { between, brief, instant } from "./format.js";
+import { altered, refresh } from "./place.js";
+
+export const badge = (kind, label = kind) => h(`span.badge.${kind}`, label);
+export const time = (iso) => h("time", { datetime: iso, title: instant(iso) }, brief(iso));
+export const empty = (title, ...hint) => h("div.empty", h("strong", title), h("p", ...hint));
+export const stat = (label, value) => h("div.stat", h("dt", label), h("dd", value));
+
+export function card(title, aside, ...content) {
+  return h("section.card", { "aria-label": title }, h("header", h("h2", title), h("span.dim", aside)), ...content);
+}
+
+/** `now` is the instant of the read, from which a fading memory's time is counted. */
+export function tierBadge({ tier, expires_at }, now) {
+  return badge(tier, tier === "fading" ? `fading · ${between(now, expires_at)} left` : tier);
+}
+
+export const cycleBadge = ({ state }) => badge(state, state === "dead" ? "dead letter" : state);
+
+/** Links that set one key of the query. `choices` maps each value to its label. */
+export function tabs(label, key, choices, chosen = "", reset = {}) {
+  const tab = ([value, text]) =>
+    h("a", { href: altered({ ...reset, [key]: value }), "aria-current": value === chosen && "true" }, text);
+  return h("div.tabs", { role: "group", "aria-label": label }, Object.entries(choices).map(tab));
+}
+
+export function pager(key, current, next) {
+  return (
+    Boolean(current || next) &&
+    h(
+      "footer.pager",
+      current && h("a.button", { href: altered({ [key]: null }) }, "First page"),
+      next && h("a.button", { href: altered({ [key]: next }) }, "Next page"),
+    )
+  );
+}
+
+let acting = false;
+let fading;
+
+/** An event handler that makes a write, one at a time, and tells the user what came of it. */
+export function action(work, done) {
+  return async (event) => {
+    event.preventDefault();
+    if (acting) return;
+    acting = true;
+    try {
+      await work(event.currentTarget);
+      toast(done, "good");
+    } catch (error) {
+      toast(error.message, "bad");
+    }
+    acting = false;
+    refresh();
+  };
+}
+
+export function submitOnControlEnter(event) {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
+}
+
+function toast(message, kind) {
+  const element = document.querySelector("#toast");
+  element.replaceChildren(h(`p.${kind}`, message));
+  clearTimeout(fading);
+  fading = setTimeout(() => element.replaceChildren(), kind === "bad" ? 10000 : 3000);
+}

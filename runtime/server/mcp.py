@@ -1,0 +1,153 @@
+"""The brains' own tools, served to an MCP client. Each call is one cycle, so it has an author and a trace."""
+
+import json
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+import trio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from brains import Brain, Cycle
+from brains.cycle.asking import attempt
+from brains.cycle.journal import Made
+from brains.cycle.shown import Shown
+from brains.cycle.supervisor import Supervisor
+from brains.host import Host
+from brains.role import Role
+from brains.settings import BrainLimits, Limits
+from brains.tools import memory, work
+from brains.tools.base import Tool
+from brains.writer import Writer
+from ltm import LTM, InvalidInput, Memory, StoreError
+from ltm.backend import MAX_TEXT, Transaction, blocks, checked_text, database_of, inbox
+from ltm.backend.cycles import Taken
+from ltm.backend.workers import Worker
+from rom import ROM
+from runtime.roster import directory_of
+
+CALLER = "mcp"
+"""The speaker of the block that starts each call's cycle."""
+
+_SEND = "Send a message to a brain of the swarm. Its answer, if any, can be found with search_timeline."
+_READING = (memory.search, memory.read, memory.history, memory.peek, work.search_timeline, work.read_block)
+_WRITING = (
+    *(memory.remember, memory.revise, memory.pin, memory.forget),
+    replace(work.send, spec=replace(work.send.spec, description=_SEND)),
+)
+TOOLS = {tool.spec.name: tool for tool in (*_READING, *_WRITING)}
+
+
+class _Seen(Shown):
+    def saying(self, text: str) -> Memory | None:
+        """What a client saw hours ago may since be gone or changed, so it never stops a `remember`."""
+        return None
+
+
+class _Call(Brain):
+    def __init__(self, tool: Tool, arguments: dict[str, Any], seen: Shown) -> None:
+        self.result = ""
+        self._tool = tool
+        self._arguments = arguments
+        self._seen = seen
+
+    async def think(self, cycle: Cycle) -> None:
+        cycle.ram._was_used = False  # A swarm's brain may have this address, and the RAM is that brain's.
+        self.result = await attempt(cycle, self._tool, self._arguments, self._seen)
+        await cycle._journal.capture("result", (), self._made, "tool_result")
+
+    async def _made(self, step: int) -> Made:
+        text = checked_text(self.result[:MAX_TEXT])
+        return Made([len(text), False], text)
+
+
+class Session:
+    """One client, acting as one address. It is not a worker of the swarm, and takes no share of its work."""
+
+    def __init__(self, store: LTM, address: str) -> None:
+        agent, name = address.split(":")
+        self._role = Role(agent, name, _Call, limits=BrainLimits(retries=0))
+        self._store = store
+        self._writer = Writer(database_of(store))
+        self._worker = Worker(uuid.uuid4().hex[:12], run="")
+        self._seen = _Seen()
+        self._turn = trio.Lock()
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> str:
+        """The result as a brain would get it. That of a failure starts with "Error: "."""
+        if name not in TOOLS:
+            return f"Error: there is no tool {name[:80]!r}. You have: {', '.join(TOOLS)}."
+        try:
+            async with self._turn:
+                return await self._run(TOOLS[name], arguments)
+        except (StoreError, InvalidInput) as error:
+            return f"Error: {error}"
+
+    async def _run(self, tool: Tool, arguments: dict[str, Any]) -> str:
+        spelt = f"{tool.spec.name} {json.dumps(arguments, ensure_ascii=False)}"
+
+        def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> Taken:
+            return _begin(tx, worker, brain, spelt)
+
+        directory = await self._writer.read(directory_of)
+        host = Host(self._store, self._writer, self._worker, directory, ROM(), Limits(), {}, {})
+        call = _Call(tool, arguments, self._seen)
+        outcome = await Supervisor(host, self._role, self._role.address, call).run_cycle(take)
+        assert outcome is not None
+        self._seen.deliver()
+        return call.result or f"Error: {outcome.reason}"
+
+
+def _begin(tx: Transaction, worker: str, brain: str, spelt: str) -> Taken:
+    """The cycle is never `open`: so it neither waits for a brain of this address, nor can one resume it."""
+    message = blocks.append(tx, inbox.thread_between(CALLER, brain), CALLER, spelt, "system", recipient=brain)
+    id = tx.insert(
+        "INSERT INTO cycles (brain, message, state, worker, hops, started_at) VALUES (?, ?, 'done', ?, 0, ?)",
+        *(brain, message.id, worker, tx.now),
+    )
+    return Taken(id, message.id, inbox.OUTSIDE)
+
+
+def server_for(store: LTM, address: str) -> Server[Any]:
+    session = Session(store, address)
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_described(tool) for tool in TOOLS.values()])
+
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        text = checked_text((await session.call(params.name, params.arguments or {}))[:MAX_TEXT])
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=text)], is_error=text.startswith("Error: ")
+        )
+
+    return Server(
+        "brains",
+        version=version("brains-runtime"),
+        instructions=(
+            f"A long-term memory that you share with other agents. You are {address}. "
+            "A memory's id is Agent:Brain:Name, and may end with a version number. "
+            "Search before you remember, and read before you revise."
+        ),
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+async def serve_stdio(store: LTM, address: str) -> None:
+    """Until stdin ends. Meanwhile, whatever else is printed goes to stderr."""
+    server = server_for(store, address)
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+def _described(tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=tool.spec.name,
+        description=tool.spec.description,
+        input_schema=tool.spec.parameters,
+        annotations=types.ToolAnnotations(read_only_hint=tool in _READING, open_world_hint=False),
+    )

@@ -1,7 +1,36 @@
+import os
+
 import pytest
 
 from ltm import LTM
+from tests.support import postgres
 from tests.support.clocks import Clock
+
+POSTGRES = os.environ.get(postgres.VARIABLE)
+"""With a server's URL, only the tests that use a store are run, on that server, and none may be skipped."""
+
+
+def pytest_collection_modifyitems(config, items):
+    def concerns_postgres(item):
+        has_store = "location" in item.fixturenames and not item.get_closest_marker("sqlite")
+        return has_store or item.get_closest_marker("postgres")
+
+    if POSTGRES:
+        config.hook.pytest_deselected(items=[item for item in items if not concerns_postgres(item)])
+        items[:] = filter(concerns_postgres, items)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("postgres") and not POSTGRES:
+        pytest.skip("needs PostgreSQL: `make test-postgres` runs these, and every test of a store")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if POSTGRES and report.skipped:
+        report.outcome, report.longrepr = "failed", f"No test may be skipped on PostgreSQL: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(autouse=True)
@@ -13,7 +42,11 @@ def _plain_environment(monkeypatch):
 @pytest.fixture
 def location(tmp_path):
     """Where a new store may be made."""
-    return str(tmp_path / "store.db")
+    if POSTGRES:
+        with postgres.new_schema(POSTGRES) as url:
+            yield url
+    else:
+        yield str(tmp_path / "store.db")
 
 
 @pytest.fixture

@@ -49,8 +49,8 @@ class Transaction(ABC):
         """Like `rows`, for more of them than memory should hold."""
 
     @abstractmethod
-    def change(self, sql: str, *parameters: Any) -> int:
-        """Run a statement that writes, set `changed`, and return how many rows it touched."""
+    def change(self, sql: str, *parameters: Any) -> None:
+        """Run a statement that writes, and set `changed`. Its faults may come as late as `flush`."""
 
     @abstractmethod
     def change_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
@@ -62,6 +62,9 @@ class Transaction(ABC):
     @abstractmethod
     def among(self, values: Iterable[int] | Iterable[str]) -> tuple[str, Any]:
         """SQL to follow a column, and its one parameter, that match any of the values."""
+
+    def flush(self) -> None:  # noqa: B027 (most back ends have nothing to do)
+        """Wait for the changes so far to be made."""
 
     def row(self, sql: str, *parameters: Any) -> Row | None:
         rows = self.rows(sql, *parameters)
@@ -160,6 +163,9 @@ class Database(ABC):
 
     read_only = False
     """Whether every write will be refused."""
+
+    migrated = False
+    """Whether the tables of the current format are known to be there."""
 
     def __init__(self, name: str, clock: Clock | None, workspace: Path) -> None:
         self.name = name

@@ -7,7 +7,7 @@ from typing import Literal
 from ltm.backend.database import Database
 from ltm.backend.schema import migrate
 from ltm.backend.sqlite import SQLite
-from ltm.errors import InvalidInput
+from ltm.errors import InvalidInput, StoreError
 from ltm.times import Clock
 
 Durability = Literal["full", "relaxed"]
@@ -26,12 +26,29 @@ def open_database(
 ) -> Database:
     if durability not in ("full", "relaxed"):
         raise InvalidInput(f"{durability!r} is not a durability. Use 'full' or 'relaxed'.")
-    if is_url(location) or str(location) in ("", ":memory:"):
+    relaxed = durability == "relaxed"
+    if isinstance(location, str) and location.startswith(("postgresql://", "postgres://")):
+        db = _postgres(location, clock, workspace, relaxed)
+    elif is_url(location) or str(location) in ("", ":memory:"):
         raise InvalidInput("A store is the path of a file, such as team.db, or a postgresql:// URL.")
-    db = SQLite(Path(location).expanduser(), clock, workspace, durability == "relaxed", cache_mb)
+    else:
+        db = SQLite(Path(location).expanduser(), clock, workspace, relaxed, cache_mb)
     try:
         migrate(db)
     except BaseException:
         db.close()
         raise
+    db.migrated = True
     return db
+
+
+def _postgres(url: str, clock: Clock | None, workspace: Path, relaxed: bool) -> Database:
+    try:
+        import psycopg  # noqa: F401
+    except ImportError:
+        raise StoreError(
+            "A PostgreSQL store needs psycopg. Run: pip install 'brains-runtime[postgres]'"
+        ) from None
+    from ltm.backend.postgres import Postgres
+
+    return Postgres(url, clock, workspace, relaxed)

@@ -129,6 +129,7 @@ def _insert(tx: Transaction, table: str, columns: list[Column], chunk: list[tupl
     sql = f"INSERT INTO {table} ({_names(columns)}) VALUES ({', '.join('?' * len(columns))})"
     try:
         tx.change_many(sql, [row for _, _, row in chunk])
+        tx.flush()
     except Exception as error:
         if tx.db.is_duplicate(error):
             raise InvalidInput(

@@ -93,7 +93,7 @@ class Index(Protocol):
 
 
 def open_index(tx: Transaction, corpus: Corpus) -> Index:
+    from ltm.search.postgres import PostgresIndex
     from ltm.search.sqlite import SQLiteIndex
 
-    indexes: dict[str, Callable[[Transaction, Corpus], Index]] = {"sqlite": SQLiteIndex}
-    return indexes[tx.db.dialect](tx, corpus)
+    return PostgresIndex(tx, corpus) if tx.db.dialect == "postgres" else SQLiteIndex(tx, corpus)

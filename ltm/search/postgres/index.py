@@ -1,0 +1,182 @@
+"""Finding candidates in a PostgreSQL store, and keeping its words and vectors."""
+
+import struct
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ltm.backend.database import Transaction
+from ltm.search import ranking
+from ltm.search.embedders import Floats
+from ltm.search.index import Evidence, Ints, Query, Scope
+from ltm.search.passages import Corpus, Cursor, Passage
+from ltm.search.postgres.scopes import FEW, Covered
+
+T = TypeVar("T")
+
+_LONGEST_WORD = 200
+_LONGEST_INDEXED = 4000
+"""pgvector indexes no longer vectors, so those are always compared one by one."""
+_POSTINGS = 20_000
+"""Candidates come from the rarest terms, until they have this many. Commoner terms only add to scores."""
+
+_LENGTH = "(0.9 + p.size::float8 / 200)"
+"""The discount of `ranking.brevity`."""
+_STEMS = "ARRAY(SELECT coalesce((ts_lexize('stems', word))[1], word) FROM unnest(?::text[]) word)"
+_PLAN_FOR_EACH_SEARCH = (
+    "SELECT set_config('plan_cache_mode', 'force_custom_plan', true), "
+    "set_config('enable_seqscan', 'on', true)"
+)
+_SCAN_ON = (
+    "SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true), set_config('hnsw.ef_search', ?, true)"
+)
+
+
+class _Terms(NamedTuple):
+    """A query's terms as stems, with how many of the scope's `total` passages have each."""
+
+    stems: list[str]
+    counts: Ints
+    total: int
+
+
+class PostgresIndex:
+    def __init__(self, tx: Transaction, corpus: Corpus) -> None:
+        self._db = tx.db
+        self._corpus = corpus
+        self._words, self._vectors = f"{corpus}_words", f"{corpus}_vectors"
+
+    def add_words(self, tx: Transaction, at: Cursor, passages: Sequence[Passage]) -> None:
+        tx.change_many(
+            f"INSERT INTO {self._words} (id, words) VALUES (?, array_to_tsvector({_STEMS}))",
+            enumerate((_clipped(passage.words) for passage in passages), at.passages + 1),
+        )
+
+    def add_vectors(self, tx: Transaction, at: Cursor, vectors: Floats) -> None:
+        if not at.vectors and (length := vectors.shape[1]) <= _LONGEST_INDEXED:
+            tx.change(
+                f"CREATE INDEX IF NOT EXISTS {self._vectors}_nearest ON {self._vectors} "
+                f"USING hnsw ((vector::halfvec({length})) halfvec_ip_ops)"
+            )
+        tx.change_many(
+            f"INSERT INTO {self._vectors} (id, vector) VALUES (?, ?)",
+            enumerate((_halfvec(vector) if vector.any() else None for vector in vectors), at.vectors + 1),
+        )
+
+    def erase(self, tx: Transaction, passages: Sequence[int]) -> None:
+        among, ids = tx.among(passages)
+        tx.change(f"UPDATE {self._vectors} SET vector = NULL WHERE id {among}", ids)
+        tx.change(f"DELETE FROM {self._words} WHERE id {among}", ids)
+
+    def clear(self, tx: Transaction) -> None:
+        tx.change(f"DROP INDEX IF EXISTS {self._vectors}_nearest")
+        # After a DELETE, the next index would still be built over the old vectors, whatever their length.
+        tx.change(f"TRUNCATE {self._vectors}")
+        tx.change(f"DELETE FROM {self._words}")
+
+    def scrub(self) -> None:
+        """There is no copy outside the database."""
+
+    def prepare(self) -> None:
+        """The indexes are always up to date."""
+
+    def verify(self, tx: Transaction, at: Cursor) -> list[str]:
+        problems = []
+        if missing := tx.value(
+            f"SELECT count(*) FROM {self._corpus}_passages p LEFT JOIN {self._words} w ON w.id = p.id "
+            "WHERE (p.size > 0) <> (w.id IS NOT NULL)"
+        ):
+            problems.append(f"The table {self._words} is wrong about {missing} passages.")
+        facts = "count(*), coalesce(max(id), 0), count(DISTINCT vector_dims(vector)) <= 1"
+        if tx.row(f"SELECT {facts} FROM {self._vectors}") != (at.vectors, at.vectors, True):
+            problems.append(f"The table {self._vectors} does not hold {at.vectors} vectors of one length.")
+        return problems
+
+    def read(self, work: Callable[[Transaction], T]) -> T:
+        def planned(tx: Transaction) -> T:
+            tx.rows(_PLAN_FOR_EACH_SEARCH)  # The best plan depends on the filter and the words.
+            return work(tx)
+
+        return self._db.read(planned)
+
+    def count(self, tx: Transaction, scope: Scope) -> int:
+        return Covered(tx, self._corpus, scope).count()
+
+    def best(self, tx: Transaction, scope: Scope, query: Query, limit: int) -> Evidence:
+        covered = Covered(tx, self._corpus, scope)
+        terms, limit = _terms(covered, query), min(limit, 2**62)
+        ids = _by_words(covered, terms, limit)
+        if query.vector is not None:
+            ids += _by_vector(covered, query.vector, terms.total, limit)
+        return _evidence(covered, "p.id", ids, query, terms)
+
+    def examine(self, tx: Transaction, scope: Scope, query: Query, items: Sequence[int]) -> Evidence:
+        covered = Covered(tx, self._corpus, scope)
+        return _evidence(covered, "p.item", list(items), query, _terms(covered, query))
+
+
+def _terms(covered: Covered, query: Query) -> _Terms:
+    stems = covered.tx.value(f"SELECT {_STEMS}", _clipped(query.terms)) if query.terms else []
+    counts = [covered.count("w.words @@ ?::tsquery", _any_of([stem])) for stem in stems]
+    total = covered.count()
+    return _Terms(stems, np.minimum(np.array(counts, np.int64), total), total)
+
+
+def _by_words(covered: Covered, terms: _Terms, limit: int) -> list[int]:
+    rarest = [term for term in np.argsort(terms.counts) if terms.counts[term]]
+    if not rarest:
+        return []
+    enough = np.searchsorted(np.cumsum(terms.counts[rarest]), max(_POSTINGS, limit)) + 1
+    weights = ranking.term_weights(terms.counts, terms.total).tolist()
+    score = " + ".join(["(w.words @@ ?::tsquery)::int * ?"] * len(rarest))
+    rows = covered.select(
+        "p.id",
+        f"w.words @@ ?::tsquery ORDER BY ({score}) / {_LENGTH} DESC, p.id DESC LIMIT ?",
+        _any_of([terms.stems[term] for term in rarest[:enough]]),
+        *(part for term in rarest for part in (_any_of([terms.stems[term]]), weights[term])),
+        limit,
+    )
+    return [id for (id,) in rows]
+
+
+def _by_vector(covered: Covered, vector: Floats, total: int, limit: int) -> list[int]:
+    """The graph is walked until enough of it passes the filter. If it gives up first, all are compared."""
+
+    def nearest(column: str) -> list[int]:
+        test = f"e.vector IS NOT NULL ORDER BY {column} <#> ?::halfvec LIMIT ?"
+        return [id for (id,) in covered.select("p.id", test, _halfvec(vector), limit)]
+
+    if total > max(FEW, limit):
+        covered.tx.rows(_SCAN_ON, str(min(2 * limit + 100, 1000)))
+        if len(found := nearest(f"e.vector::halfvec({len(vector)})")) == limit:
+            return found
+    return nearest("e.vector")
+
+
+def _evidence(covered: Covered, column: str, ids: list[int], query: Query, terms: _Terms) -> Evidence:
+    words = "tsvector_to_array(w.words)" if terms.stems else "'{}'::text[]"
+    length = 0 if query.vector is None else len(query.vector)
+    rows = covered.select(
+        f"p.item, p.size, array_to_string({words}, ' '), {'halfvec_send(e.vector)' if length else 'NULL'}",
+        f"{column} = ANY(?) ORDER BY p.id",
+        ids,
+    )
+    items, sizes = (np.array([row[at] for row in rows], np.int64) for at in (0, 1))
+    matches = np.array([[f" {stem} " in f" {row[2]} " for stem in terms.stems] for row in rows], bool)
+    halves = b"".join(row[3][4:] if row[3] else bytes(2 * length) for row in rows)
+    vectors = np.frombuffer(halves, ">f2").astype(np.float32).reshape(len(rows), length)
+    return Evidence(items, sizes, vectors, matches.reshape(len(rows), len(terms.stems)), *terms[1:])
+
+
+def _clipped(words: list[str]) -> list[str]:
+    return [word[:_LONGEST_WORD] for word in words]
+
+
+def _any_of(stems: list[str]) -> str:
+    """A tsquery. A stem has no quote or backslash, as `text.words` leaves none."""
+    return " | ".join(f"'{stem}'" for stem in stems)
+
+
+def _halfvec(vector: Floats) -> bytes:
+    return struct.pack(">HH", len(vector), 0) + vector.astype(">f2").tobytes()

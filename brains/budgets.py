@@ -17,6 +17,9 @@ class Accounts:
 
     def __init__(self, run: str, budget: RunBudget, brain: str = "", own: RunBudget | None = None) -> None:
         self._run = run
+        self._brain = brain
+        self._run_rate = budget.requests_per_minute
+        self._brain_rate = own.requests_per_minute if own else None
         accounts: list[tuple[str, RunBudget | None, str, Ending]] = [
             (workers.WHOLE_RUN, budget, "run", "stopped"),
             (brain, own, "brain", "paused"),
@@ -25,6 +28,11 @@ class Accounts:
 
     def __bool__(self) -> bool:
         return bool(self._kept)
+
+    @property
+    def is_paced(self) -> bool:
+        """Whether the brain has a rate of its own."""
+        return self._brain_rate is not None
 
     def check(self, tx: Transaction, *names: str) -> Halt | None:
         for account, budget, key, ending in self._kept:
@@ -36,10 +44,15 @@ class Accounts:
         for account, *_ in self._kept:
             workers.spend(tx, self._run, account, spent)
 
-    def admit_request(self, tx: Transaction) -> Halt | float:
-        """Count one request, and return the seconds to wait before making it."""
-        if halt := self.check(tx, "requests", "tokens", "cost"):
-            return halt
-        self.spend(tx, Spent(requests=1))
-        rates = [(f"{key}:{account}", budget.requests_per_minute) for account, budget, key, _ in self._kept]
-        return max((workers.pace(tx, name, rate) for name, rate in rates if rate), default=0.0)
+    def admit_request(self, tx: Transaction) -> Halt | None:
+        """Count one request, if the budgets allow it."""
+        if not (halt := self.check(tx, "requests", "tokens", "cost")):
+            self.spend(tx, Spent(requests=1))
+        return halt
+
+    def pace_run(self, tx: Transaction) -> float:
+        """Book a turn under the run's rate, and return the seconds until it comes."""
+        return workers.pace(tx, "run", self._run_rate)
+
+    def pace_brain(self, tx: Transaction) -> float:
+        return workers.pace(tx, f"brain:{self._brain}", self._brain_rate)

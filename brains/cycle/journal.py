@@ -1,77 +1,72 @@
 """Running a cycle's steps exactly once.
 
-A step commits together with its effect. When a cycle runs again, a call that matches a recorded step
-returns the record. Matching is by the call and its arguments, so tasks may interleave differently.
+A step commits together with its effect. When a cycle runs again, a call that has a record returns that.
 """
 
 import math
-from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 import trio
 
+from brains.cycle.past import CANCELLED, Call, Diverged, Past, Recorded
 from brains.halt import Halt, over_limit
 from brains.host import Host, Outcome
 from brains.models.base import ModelError
 from brains.settings import CycleBudget
 from ltm import Block, Conflict, InvalidInput, Memory, NotFound, StoreError
-from ltm.backend import BlockKind, Transaction, blocks, cycles, journal
+from ltm.backend import MAX_TEXT, BlockKind, Transaction, blocks, cycles, journal
 from ltm.backend.versions import Author
 
 T = TypeVar("T")
+Extra = Callable[[Transaction], dict[str, Any]]
+"""Commits with a step, and returns more for its record."""
 
-SIBLING_WAIT = 5.0
-"""Seconds that a new call waits for other tasks of its cycle to replay theirs."""
+TAKEN = "it was taken from this worker"
 
 
 class NoReply(Exception):
     """A request to another brain will not be answered."""
 
 
-_ERRORS: dict[str, type[Exception]] = {
-    kind.__name__: kind for kind in (Conflict, NotFound, InvalidInput, ModelError, NoReply)
-}
-_RECORDABLE = tuple(_ERRORS.values())
-_RECORDABLE_OR_CANCELLED: tuple[type[BaseException], ...] = (*_RECORDABLE, trio.Cancelled)
-_CANCELLED = "Cancelled"
-
-
-class Recorded(NamedTuple):
-    block: Block
-    value: Any
-    error: str | None = None
+_REFUSALS = (Conflict, NotFound, InvalidInput)
+_BUILT_IN = (
+    TimeoutError,
+    PermissionError,
+    OSError,
+    TypeError,
+    ValueError,
+    KeyError,
+    LookupError,
+    RuntimeError,
+)
+_ERRORS = {kind.__name__: kind for kind in (*_REFUSALS, ModelError, NoReply, *_BUILT_IN, Exception)}
+"""An error is replayed as the first of these that it is an instance of."""
 
 
 class Made(NamedTuple):
-    """A result from outside the store. `also` commits with it, and returns more for its record."""
+    """A result from outside the store."""
 
     value: Any
     text: str = ""
-    also: Callable[[Transaction], dict[str, Any]] | None = None
+    also: Extra | None = None
 
 
-class Past(NamedTuple):
-    """The steps to replay, by their calls, and the last number that any step has."""
+class _Step(NamedTuple):
+    """`heard` is the block of the last failure that the cycle knew of when this step began."""
 
-    steps: dict[tuple[str, str], deque[Recorded]]
-    last: int = 0
+    call: Call
+    number: int
+    heard: int
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return self.call._asdict() | ({"heard": self.heard} if self.heard else {})
 
 
-def load_past(tx: Transaction, cycle: int) -> Past:
-    """Failed steps at the journal's end had no effect, and ended the attempt: they are tried afresh."""
-    steps = journal.steps(tx, cycle)
-    last = max((step.block.step or 0 for step in steps), default=0)
-    steps = [step for step in steps if "key" in step.data]
-    while steps and "error" in steps[-1].data:
-        journal.void(tx, steps.pop())
-    journal.drop_chunks(tx, cycle)
-    past: dict[tuple[str, str], deque[Recorded]] = {}
-    for block, data in steps:
-        value = block if block.thread else journal.decode(tx, data.get("result"))
-        past.setdefault((data["op"], data["key"]), deque()).append(Recorded(block, value, data.get("error")))
-    return Past(past, last)
+class _Erased(Exception):
+    """Something that a step has read was erased before the step could commit."""
 
 
 class Journal:
@@ -83,10 +78,14 @@ class Journal:
         self.budget = budget
         self.author = Author(outcome.brain, outcome.cycle, outcome.message.id)
         self.halted: Halt | None = None
+        self.closed = False
         self.timer = trio.CancelScope(relative_deadline=budget.timeout or math.inf)
-        self.steps = 0
         self.new_steps = 0
-        self._past, self._number = past
+        self._steps = 0
+        self._past = past
+        self._number = past.last
+        self._heard = 0
+        self._last_write: trio.Event | None = None
         self._task = trio.lowlevel.current_task()
         self._pauses = 0
         self._time_left = 0.0
@@ -95,47 +94,46 @@ class Journal:
         self, op: str, arguments: Any, work: Callable[[Transaction], T], about: object = ""
     ) -> T:
         """A step that happens inside the store."""
-        call = _call(op, arguments)
-        if recorded := await self._replay(call):
-            return cast(T, recorded.value)
-        number = self._next()
+        step = await self._begin(op, arguments)
+        if isinstance(step, Recorded):
+            return cast(T, step.value)
 
-        def step(tx: Transaction) -> T | Exception:
-            try:
-                value = work(tx)
-            except _RECORDABLE as error:
-                if tx.changed:
-                    raise
-                self._record_error(tx, call, number, error)
-                return error
+        def run(tx: Transaction) -> T:
+            value = work(tx)
             text = f"{op} {value.id if isinstance(value, Memory) else about}".rstrip()
-            self._record(tx, call, number, "system", Made(value, text))
+            self._record(tx, step, "system", Made(value, text))
             return value
 
-        result = await self.write(step)
-        if isinstance(result, Exception):
-            raise result
-        return result
+        try:
+            return await self.write(run)
+        except _REFUSALS as error:
+            await self._record_failure(step, error)
+            raise
 
     async def capture(
-        self, op: str, arguments: Any, produce: Callable[[int], Awaitable[Made]], kind: BlockKind = "system"
+        self,
+        op: str,
+        arguments: Any,
+        produce: Callable[[int], Awaitable[Made]],
+        kind: BlockKind = "system",
+        if_failed: Extra | None = None,
     ) -> Recorded:
         """A step that happens elsewhere, and is recorded once it has. `produce` gets its number."""
-        call = _call(op, arguments)
-        if recorded := await self._replay(call):
-            return recorded
-        number = self._next()
-        try:
-            made = await produce(number)
-        except Halt as halt:
-            self.halt(halt)
-        except StoreError as error:
-            self.halt(Halt("stopped", str(error)))
-        except _RECORDABLE_OR_CANCELLED as error:
-            failure = error
-            await self.write(lambda tx: self._record_error(tx, call, number, failure))
-            raise
-        return Recorded(await self.write(lambda tx: self._record(tx, call, number, kind, made)), made.value)
+        step = await self._begin(op, arguments)
+        if isinstance(step, Recorded):
+            return step
+        while True:
+            try:
+                made = await produce(step.number)
+            except Halt as halt:
+                self.halt(halt)
+            except StoreError as error:
+                self.halt(Halt("stopped", str(error)))
+            except (Exception, trio.Cancelled) as error:
+                await self._record_failure(step, error, if_failed)
+                raise
+            with suppress(_Erased):
+                return Recorded(await self._record_made(step, kind, made), made.value)
 
     async def speak(
         self,
@@ -146,13 +144,12 @@ class Journal:
         deliver: Callable[[Transaction, Block], None] | None,
     ) -> tuple[Block, bool]:
         """A step that is itself a turn. Returns it, and whether it is new."""
-        call = _call(op, (thread, recipient, text))
-        if recorded := await self._replay(call):
-            return recorded.block, False
-        number, (brain, cycle, _) = self._next(), self.author
-        data = journal.dump({"op": op, "key": call[1]})
+        step = await self._begin(op, (thread, recipient, text))
+        if isinstance(step, Recorded):
+            return step.block, False
+        (brain, cycle, _), number, data = self.author, step.number, journal.dump(step.data)
 
-        def step(tx: Transaction) -> Block:
+        def run(tx: Transaction) -> Block:
             block = blocks.append(
                 tx, thread, brain, text, "assistant", recipient=recipient, cycle=cycle, step=number, data=data
             )
@@ -160,21 +157,63 @@ class Journal:
                 deliver(tx, block)
             return block
 
-        return await self.write(step), True
+        return await self.write(run), True
+
+    async def fail(self, op: str, arguments: Any, error: Exception) -> NoReturn:
+        """A step that comes to nothing but this error."""
+        step = await self._begin(op, arguments)
+        if isinstance(step, _Step):
+            await self._record_failure(step, error)
+        raise error
+
+    async def replay(
+        self, op: str, arguments: Any, fits: Callable[[Any], bool] | None = None
+    ) -> Recorded | None:
+        """The call's record, or None once it is sure to be new work.
+
+        Where tasks make one call to different ends, `fits` says whether a recorded value is this task's.
+        """
+        call = Call.of(op, arguments)
+        if self._past.was_cut_off(call):
+            await self._be_cut_off(call)
+        await self._check_going_on()
+        recorded = self._past.claim(call, fits if self._task.child_nurseries else None)
+        try:
+            await self._past.await_turn(self._task, op, recorded)
+        except Diverged as where:
+            self._diverge(where)
+        if recorded is None:
+            await self._check_going_on()
+            return None
+        self._steps += 1
+        if recorded.error:
+            self._heard = max(self._heard, recorded.block.id)
+            error = _ERRORS[recorded.error](recorded.block.text)
+            if isinstance(error, Conflict):
+                error.current = recorded.value
+            raise error
+        return recorded
 
     async def write(self, work: Callable[[Transaction], T]) -> T:
-        """Commit, if this worker still holds the cycle."""
+        """Commit, if this worker still holds the cycle. Its tasks go on in the order of their commits."""
 
         def fenced(tx: Transaction) -> T:
-            cycles.check_lease(tx, self.outcome.cycle, self.host.worker.id)
+            if not cycles.is_held(tx, self.outcome.cycle, self.host.worker.id):
+                raise cycles.Fenced
             return work(tx)
 
+        before, self._last_write = self._last_write, (done := trio.Event())
         try:
             return await self.host.writer.write(fenced)
         except cycles.Fenced:
-            self.halt(Halt("lost", "it was taken from this worker"))
+            self.halt(Halt("lost", TAKEN))
         except StoreError as error:
             self.halt(Halt("stopped", str(error)))
+        finally:
+            if before is not None and not before.is_set():
+                with trio.CancelScope(shield=True):
+                    await before.wait()
+            done.set()
 
     def note(self, tx: Transaction, text: str) -> None:
         """A block for people to read, which is never replayed."""
@@ -183,11 +222,13 @@ class Journal:
 
     def has(self, op: str, arguments: Any) -> bool:
         """Whether this call would be replayed."""
-        return bool(self._past) and _call(op, arguments) in self._past
+        return self._past.has(Call.of(op, arguments))
 
     def finish(self) -> None:
-        if self._past:
-            self._diverge("ended")
+        try:
+            self._past.check_used()
+        except Diverged as where:
+            self._diverge(where)
 
     def halt(self, halt: Halt) -> NoReturn:
         self.halted = self.halted or halt
@@ -197,87 +238,65 @@ class Journal:
     def paused(self) -> Iterator[None]:
         """Time that does not count against the cycle."""
         if not self._pauses:
-            self._time_left, self.timer.relative_deadline = self.timer.relative_deadline, math.inf
+            self._time_left, self.timer.deadline = self.timer.deadline - trio.current_time(), math.inf
         self._pauses += 1
         try:
             yield
         finally:
             self._pauses -= 1
             if not self._pauses:
-                self.timer.relative_deadline = self._time_left
+                self.timer.deadline = trio.current_time() + self._time_left
 
-    def _next(self) -> int:
-        self.new_steps += 1
-        self._number += 1
-        return self._number
+    async def _begin(self, op: str, arguments: Any) -> Recorded | _Step:
+        if self._past.last and (recorded := await self.replay(op, arguments)):
+            return recorded
+        await self._check_going_on()
+        if self.budget.steps and self._steps >= self.budget.steps:
+            self.halt(over_limit("dead", "cycle.steps", self.budget.steps))
+        self._steps, self.new_steps, self._number = self._steps + 1, self.new_steps + 1, self._number + 1
+        return _Step(Call.of(op, arguments), self._number, self._heard)
 
-    async def _replay(self, call: tuple[str, str]) -> Recorded | None:
+    async def _check_going_on(self) -> None:
         await trio.lowlevel.checkpoint_if_cancelled()
+        if self.closed:
+            raise RuntimeError(f"Cycle {self.outcome.cycle} is over. Use the cycle that think was given.")
         if self.halted:
             raise self.halted
-        self.steps += 1
-        if self.budget.steps and self.steps > self.budget.steps:
-            self.halt(over_limit("dead", "cycle.steps", self.budget.steps))
-        if call not in self._past:
-            await self._await_siblings(call[0])
-            return None
-        recorded = self._past[call].popleft()
-        if not self._past[call]:
-            del self._past[call]
-        if recorded.error == _CANCELLED:
-            await trio.sleep_forever()  # The brain's own time-out ended this call before, and will again.
-        if recorded.error:
-            error = _ERRORS[recorded.error](recorded.block.text)
-            if isinstance(error, Conflict):
-                error.current = recorded.value
-            raise error
-        return recorded
 
-    async def _await_siblings(self, op: str) -> None:
-        """A call that is not in the journal is new work only if all that is there gets replayed."""
-        patience = trio.current_time() + SIBLING_WAIT
-        while left := len(self._past):
-            if not self._task.child_nurseries or trio.current_time() > patience:
-                self._diverge(f"called {op}")
-            await trio.sleep(0.01)
-            if len(self._past) < left:
-                patience = trio.current_time() + SIBLING_WAIT
+    async def _be_cut_off(self, call: Call) -> None:
+        """The brain's own time-out, or another of its tasks, ended this call before, and will again."""
+        if recorded := self._past.claim(call):
+            self._steps, self._heard = self._steps + 1, max(self._heard, recorded.block.id)
+        with self.paused():
+            if trio.current_effective_deadline() < math.inf:
+                await trio.sleep_forever()
+        await trio.sleep_forever()
 
-    def _diverge(self, did: str) -> NoReturn:
-        step, op = min((records[0].block.step or 0, op) for (op, _), records in self._past.items())
-        differently = " with other arguments" if did == f"called {op}" else ""
-        where = f"step {step} was {op}, but this time it {did}{differently}"
+    def _diverge(self, where: Diverged) -> NoReturn:
         self.halt(Halt("dead", f"it took another path when it ran again: {where}"))
 
-    def _record(
-        self, tx: Transaction, call: tuple[str, str], number: int, kind: BlockKind, made: Made
-    ) -> Block:
+    async def _record_made(self, step: _Step, kind: BlockKind, made: Made) -> Block:
+        def run(tx: Transaction) -> Block:
+            if journal.holds_erased(tx, made.value):
+                raise _Erased
+            return self._record(tx, step, kind, made)
+
+        return await self.write(run)
+
+    async def _record_failure(self, step: _Step, error: BaseException, also: Extra | None = None) -> None:
+        name = next((name for name, kind in _ERRORS.items() if isinstance(error, kind)), CANCELLED)
+        text = f"{step.call.op} was cut off" if name == CANCELLED else self.host.redact(str(error))
+        current = error.current if isinstance(error, Conflict) else None
+        made = Made(current, text[: MAX_TEXT // 4], lambda tx: {"error": name} | (also(tx) if also else {}))
+        block = await self.write(lambda tx: self._record(tx, step, "system", made))
+        self._heard = max(self._heard, block.id)
+
+    def _record(self, tx: Transaction, step: _Step, kind: BlockKind, made: Made) -> Block:
         brain, cycle, message = self.outcome.brain, self.outcome.cycle, self.outcome.message.id
         seen: list[Memory | Block] = []
-        data = {"op": call[0], "key": call[1], "result": journal.encode(made.value, seen)}
-        if made.also:
-            data |= made.also(tx)
+        result = {"result": journal.encode(made.value, seen)}
+        data = journal.dump(step.data | result | (made.also(tx) if made.also else {}))
         journal.witness(tx, cycle, seen)
         return blocks.append(
-            tx,
-            None,
-            brain,
-            made.text,
-            kind,
-            cycle=cycle,
-            step=number,
-            parent=message,
-            data=journal.dump(data),
+            tx, None, brain, made.text, kind, cycle=cycle, step=step.number, parent=message, data=data
         )
-
-    def _record_error(
-        self, tx: Transaction, call: tuple[str, str], number: int, error: BaseException
-    ) -> None:
-        name = next((name for name, kind in _ERRORS.items() if isinstance(error, kind)), _CANCELLED)
-        text = f"{call[0]} was cut off" if name == _CANCELLED else self.host.redact(str(error))
-        current = error.current if isinstance(error, Conflict) else None
-        self._record(tx, call, number, "system", Made(current, text, lambda _: {"error": name}))
-
-
-def _call(op: str, arguments: Any) -> tuple[str, str]:
-    return op, journal.digest(repr(arguments))

@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
@@ -25,6 +26,8 @@ from ltm.backend import (
 )
 
 T = TypeVar("T")
+_Pair = tuple[Memory, Memory]
+"""A memory before and after a `modify`."""
 
 _queues: WeakValueDictionary[tuple[int, str], trio.Lock] = WeakValueDictionary()
 
@@ -83,12 +86,16 @@ class CycleMemory:
     async def modify(self, id: MemId | str, change: Callable[[str], str]) -> Memory:
         """Replace the latest text with `change(text)`, which may run more than once. No update is lost."""
         target = self._writable(id).latest
+        # The function is not among a step's arguments, so a task knows its own by the versions in it.
+        if recorded := await self._journal.replay("modify", target, partial(_leads_to, change)):
+            memory: Memory = recorded.value[1]
+            self._ram._write_through(memory)
+            return memory
         while True:
             async with _queues.setdefault((hash(self._store), key_of(target)), trio.Lock()):
-                try:
-                    return await self._change("modify", target, await self._prepare(target, change))
-                except _Stale:
-                    continue
+                with suppress(_Stale):
+                    swap = await self._prepare(target, change)
+                    return self._wrote((await self._journal.commit("modify", target, swap, target))[1])
 
     async def mention(self, id: MemId | str, text: str) -> Memory:
         """Report a fact under a keyword. Said once it fades; said again, in another message, it stays."""
@@ -107,19 +114,20 @@ class CycleMemory:
         await self._journal.commit("forget", target, lambda tx: tiers.forget(tx, target, self._by), target)
         self._ram._drop(target)
 
-    async def _prepare(self, target: MemId, change: Callable[[str], str]) -> Callable[[Transaction], Memory]:
+    async def _prepare(self, target: MemId, change: Callable[[str], str]) -> Callable[[Transaction], _Pair]:
         """Read and change outside any step, so that a lost race leaves nothing in the journal."""
-        current = None
-        if not self._journal.has("modify", target):
-            current = await self._journal.write(lambda tx: memories.find(tx, target))
-        text = checked_text(change(current.text), "result of the function given to modify") if current else ""
+        current = await self._journal.write(lambda tx: memories.find(tx, target))
+        try:
+            text = _changed(change, current) if current else ""
+        except Exception as error:
+            await self._journal.fail("modify", target, error)
 
-        def swap(tx: Transaction) -> Memory:
+        def swap(tx: Transaction) -> _Pair:
             if current is None:
                 memories.get(tx, target)
                 raise _Stale
             try:
-                return versions.update(tx, current.id, text, self._by)
+                return current, versions.update(tx, current.id, text, self._by)
             except Conflict:
                 raise _Stale from None
 
@@ -127,7 +135,9 @@ class CycleMemory:
 
     async def _change(self, op: str, arguments: Any, work: Callable[[Transaction], Memory]) -> Memory:
         replayed = self._journal.has(op, arguments)
-        memory = await self._journal.commit(op, arguments, work)
+        return self._wrote(await self._journal.commit(op, arguments, work), replayed)
+
+    def _wrote(self, memory: Memory, replayed: bool = False) -> Memory:
         wrote = self._journal.outcome.wrote
         if not replayed and memory.cycle == self._by.cycle and memory not in wrote[-1:]:
             wrote.append(memory)
@@ -160,6 +170,16 @@ class CycleMemory:
 
 class _Stale(Exception):
     """Another write came between the read and the write of a `modify`."""
+
+
+def _changed(change: Callable[[str], str], memory: Memory) -> str:
+    return checked_text(change(memory.text), "result of the function given to modify")
+
+
+def _leads_to(change: Callable[[str], str], pair: _Pair) -> bool:
+    with suppress(Exception):
+        return _changed(change, pair[0]) == pair[1].text
+    return False
 
 
 async def read_step(journal: Journal, op: str, arguments: Any, read: Callable[[], T]) -> T:

@@ -1,6 +1,7 @@
 """`cycle.model`: requests to this brain's model, as steps."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import trio
@@ -52,12 +53,14 @@ class CycleModel:
             budget = self._journal.budget
             if name := exhausted(budget, self._spent, "requests", "tokens", "cost"):
                 raise over_limit("dead", f"cycle.{name}", getattr(budget, name))
+            self._spent = self._spent._replace(requests=self._spent.requests + 1)
             return await self._ask(request, lineage, step)
 
-        recorded = await self._journal.capture("model", key, produce, "cognition")
-        reply, spent = reply_of(recorded.block.text, recorded.value), self._spent
-        tokens = reply.usage.input + reply.usage.output
-        self._spent = Spent(0, spent.requests + 1, spent.tokens + tokens, spent.cost + recorded.value["cost"])
+        replayed, keep = self._journal.has("model", key), partial(self._keep, request, lineage)
+        recorded = await self._journal.capture("model", key, produce, "cognition", keep)
+        reply, (_, requests, tokens, cost) = reply_of(recorded.block.text, recorded.value), self._spent
+        tokens += reply.usage.input + reply.usage.output
+        self._spent = Spent(0, requests + replayed, tokens, cost + recorded.value["cost"])
         return reply, recorded.block.step or 0
 
     async def _ask(self, request: Request, lineage: Lineage | None, step: int) -> Made:
@@ -74,16 +77,21 @@ class CycleModel:
             journal.drop_chunks(tx, outcome.cycle, step)
             cycles.charge(tx, outcome.cycle, usage.input, usage.output, cost)
             self._accounts.spend(tx, Spent(tokens=usage.input + usage.output, cost=cost))
-            shared = {
-                "model": self._gate.description,
-                "tools": [asdict(tool) for tool in request.tools],
-                "schema": request.schema,
-            }
-            turns = [asdict(turn) for turn in request.turns[lineage.known if lineage else 0 :]]
-            parts = {name: journal.put_part(tx, outcome.cycle, part) for name, part in shared.items()}
-            return {"request": parts | {"after": lineage and lineage.step, "turns": turns}}
+            return self._keep(request, lineage, tx)
 
         return Made(fields | {"text": None}, checked_text(reply.text), also)
+
+    def _keep(self, request: Request, lineage: Lineage | None, tx: Transaction) -> dict[str, Any]:
+        """The request as a trace needs it, whether or not it was answered."""
+        shared = {
+            "model": self._gate.description,
+            "tools": [asdict(tool) for tool in request.tools],
+            "schema": request.schema,
+        }
+        turns = [asdict(turn) for turn in request.turns[lineage.known if lineage else 0 :]]
+        cycle = self._journal.outcome.cycle
+        parts = {name: journal.put_part(tx, cycle, part) for name, part in shared.items()}
+        return {"request": parts | {"after": lineage and lineage.step, "turns": turns}}
 
 
 class _Stream:

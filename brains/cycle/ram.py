@@ -62,8 +62,7 @@ class Ram:
         """What has left in this cycle, for lack of room."""
         self._journal = journal
         self._budget = settings.tokens
-        entries = (Entry(as_id(e["id"]), e["held"], e["used"], e["memory"]) for e in stored)
-        self._entries = {key_of(entry.id): entry for entry in entries}
+        self._entries = _by_key(stored)
         self._clock = max((entry.used for entry in self._entries.values()), default=0)
         self._was_used = bool(stored)
         self._make_room()
@@ -146,12 +145,18 @@ class Ram:
             left -= min(size, share)
         return [(entry.memory, bool(entry.held), keep[entry.id]) for entry in entries]
 
-    def _save(self, tx: Transaction) -> None:
+    def _save(self, tx: Transaction, began_with: Stored | None = None) -> None:
+        """A dead letter that is retried `began_with` an old list. What later cycles did to that stands."""
+        brain, entries = self._journal.author.name, dict(self._entries)
+        if began_with is not None:
+            then, now = _by_key(began_with), _by_key(refresh(tx, brain))
+            left = {key for key in then.keys() - now.keys() if then[key].held != "config"}
+            entries = {key: e for key, e in now.items() if key not in then} | entries
+            entries = {key: e for key, e in entries.items() if key not in left}
         if self._was_used:
-            entries = [{"id": str(e.id), "held": e.held, "used": e.used} for e in self._entries.values()]
-            tokens = sum(entry.size(self._budget) for entry in self._entries.values())
-            stored = {"budget": self._budget, "tokens": tokens, "entries": entries}
-            state.put_ram(tx, self._journal.author.name, stored)
+            listed = [{"id": str(e.id), "held": e.held, "used": e.used} for e in entries.values()]
+            tokens = sum(entry.size(self._budget) for entry in entries.values())
+            state.put_ram(tx, brain, {"budget": self._budget, "tokens": tokens, "entries": listed})
 
     def _make_room(self) -> None:
         sizes = {key: entry.size(self._budget) for key, entry in self._entries.items()}
@@ -162,6 +167,11 @@ class Ram:
             if total > self._budget:
                 total -= sizes[key]
                 self.evicted.append(self._entries.pop(key).id)
+
+
+def _by_key(stored: Stored) -> dict[str, Entry]:
+    entries = (Entry(as_id(e["id"]), e["held"], e["used"], e["memory"]) for e in stored)
+    return {key_of(entry.id): entry for entry in entries}
 
 
 def _quoted_size(text: str) -> int:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Awaitable, Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import trio
 from pydantic import SecretStr
@@ -31,7 +31,17 @@ T = TypeVar("T")
 FIRST_DELAY = 0.25
 LONGEST_DELAY = 30.0
 LONE_FAILURES = 8
-"""Failures after which a request is at fault, and not the model, if others succeed meanwhile."""
+"""Failures after which a request is at fault, and not the model, if others get through meanwhile."""
+
+FORGOTTEN = 10.0
+"""Seconds without any attempt, after which a failure begins a new outage."""
+
+
+class _Record(NamedTuple):
+    """How a model has done so far: its answers, and the requests that failed at their first try."""
+
+    answers: int
+    first_failures: int
 
 
 async def _ignore(text: str) -> None:
@@ -54,7 +64,9 @@ class Gate:
         self._price = price
         self._opening = trio.Lock()
         self._open = False
+        self._halt: Halt | None = None
         self._answers = 0
+        self._first_failures = 0
         self._delay = 0.0
         self._down_since: float | None = None
         self._closed_until = 0.0
@@ -76,7 +88,7 @@ class Gate:
     async def open(self, host: "Host") -> Model:
         async with self._opening:
             if not self._open:
-                await self._persist(host, self.model.open)
+                await self._persist(host, lambda _: self.model.open())
                 self._open = True
         return self.model
 
@@ -94,51 +106,75 @@ class Gate:
         listen: Callable[[], OnText] = lambda: _ignore,
     ) -> Reply:
         """Ask until there is an answer. `listen` gives each attempt its own place to stream to."""
-        await self.open(host)
-        async with self._slots:
-            await self._admit(host, accounts)
-            return await self._persist(host, lambda: self.model.request(request, listen()))
 
-    async def _admit(self, host: "Host", accounts: Accounts) -> None:
+        async def attempt(first: bool) -> Reply:
+            await self._admit(host, accounts, first)
+            return await self.model.request(request, listen())
+
+        await self.open(host)
+        if accounts.is_paced:  # Before it has a slot, so that a slow brain does not hold up the others.
+            await trio.sleep(await host.writer.write(accounts.pace_brain))
+        async with self._slots:
+            return await self._persist(host, attempt)
+
+    async def _admit(self, host: "Host", accounts: Accounts, first: bool) -> None:
+        """A request counts once against the budgets, but each attempt at it keeps to the rates."""
+
         def admit(tx: Transaction) -> Halt | float:
-            wait = accounts.admit_request(tx)
-            if isinstance(wait, Halt) or not self._rate:
-                return wait
-            return max(wait, workers.pace(tx, f"model:{self.name}", self._rate))
+            if first and (halt := accounts.admit_request(tx)):
+                return halt
+            own = workers.pace(tx, f"model:{self.name}", self._rate)
+            return max(own, accounts.pace_run(tx), 0.0 if first else accounts.pace_brain(tx))
 
         wait = await host.writer.write(admit) if accounts or self._rate else 0.0
         if isinstance(wait, Halt):
             raise wait
         await trio.sleep(wait)
 
-    async def _persist(self, host: "Host", attempt: Callable[[], Awaitable[T]]) -> T:
-        failures, answers = 0, self._answers
+    async def _persist(self, host: "Host", attempt: Callable[[bool], Awaitable[T]]) -> T:
+        """`attempt` is told whether it is the first."""
+        failures: list[_Record] = []
         while True:
-            if self._down_since is not None:
+            while trio.current_time() < self._closed_until:
                 await trio.sleep_until(self._closed_until)
+            if self._halt:
+                raise Halt(self._halt.ending, self._halt.reason)
+            started = trio.current_time()
             try:
-                result = await attempt()
+                result = await attempt(not failures)
             except ModelRefused as error:
-                raise Halt("stopped", host.redact(f"the model {self.name!r} was refused. {error}")) from None
+                self._halt = Halt("stopped", host.redact(f"the model {self.name!r} was refused. {error}"))
             except ModelUnavailable as error:
-                failures += error.retry_after is None
-                if failures >= LONE_FAILURES and self._answers >= answers + failures // 2:
+                self._first_failures += not failures
+                failures.append(_Record(self._answers, self._first_failures))
+                if error.retry_after is None and _is_alone(failures):
                     raise ModelError(f"The model answers others, but not this request: {error}") from None
-                self._back_off(host, error)
+                self._back_off(host, error, started)
             else:
                 self._answers, self._delay, self._down_since = self._answers + 1, 0.0, None
                 return result
 
-    def _back_off(self, host: "Host", error: ModelUnavailable) -> None:
-        now = trio.current_time()
-        if self._down_since is not None and now < self._closed_until:
+    def _back_off(self, host: "Host", error: ModelUnavailable, started: float) -> None:
+        now, asked = trio.current_time(), error.retry_after or 0.0
+        if now + asked < self._closed_until or self._halt:
             return
-        if self._down_since is None:
-            self._down_since = now
-        self._delay = min(max(self._delay * 2, FIRST_DELAY), LONGEST_DELAY)
-        wait = max(error.retry_after or 0.0, self._delay * random.uniform(0.8, 1.0))
+        if self._down_since is None or started > self._closed_until + FORGOTTEN:
+            self._down_since, self._delay = now, 0.0
+        if now >= self._closed_until:
+            self._delay = min(max(self._delay * 2, FIRST_DELAY), LONGEST_DELAY)
+        wait = max(asked, self._delay * random.uniform(0.8, 1.0))
         down = host.redact(f"the model {self.name!r} is unavailable: {str(error).rstrip('.')}")
         if not host.forever and now + wait - self._down_since > host.limits.outage:
-            raise Halt("stopped", f"{down}. That is past limits.outage, so its work is parked")
+            self._halt = Halt("stopped", f"{down}. That is past limits.outage, so its work is parked")
+            return
+        if now >= self._closed_until:
+            host.observer.noticed(f"{down}. Its work is parked for {wait:.1f} s.")
         self._closed_until = now + wait
-        host.observer.noticed(f"{down}. Its work is parked for {wait:.1f} s.")
+
+
+def _is_alone(failures: list[_Record]) -> bool:
+    """Whether a request keeps failing while the model is answering, and four in five at their first try."""
+    if len(failures) < LONE_FAILURES or failures[-1].answers == failures[-2].answers:
+        return False
+    first, last = failures[0], failures[-1]
+    return last.answers - first.answers >= 4 * max(1, last.first_failures - first.first_failures)

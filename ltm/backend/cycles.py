@@ -15,6 +15,7 @@ from ltm.errors import Conflict, NotFound
 from ltm.times import from_micros, from_optional
 
 State = Literal["open", "done", "dead", "retried", "dropped"]
+"""retried: a dead letter that is queued to go on. dropped: one that was given up, or begun afresh."""
 
 
 class Fenced(Exception):
@@ -94,9 +95,8 @@ def keep_snapshot(tx: Transaction, id: int, snapshot: str) -> None:
     tx.change("UPDATE cycles SET snapshot = ? WHERE id = ?", snapshot, id)
 
 
-def check_lease(tx: Transaction, id: int, worker: str) -> None:
-    if tx.value("SELECT worker FROM cycles WHERE id = ?", id) != worker:
-        raise Fenced
+def is_held(tx: Transaction, id: int, worker: str) -> bool:
+    return bool(tx.value("SELECT worker FROM cycles WHERE id = ?", id) == worker)
 
 
 def charge(tx: Transaction, id: int, input_tokens: int, output_tokens: int, cost: float) -> None:
@@ -120,9 +120,10 @@ def count_failure(tx: Transaction, id: int, error: str) -> None:
 
 def end(tx: Transaction, id: int, worker: str, state: State, error: str | None = None) -> None:
     """Let go of a cycle. One that stays `open` will be resumed."""
-    sql = "UPDATE cycles SET state = ?, error = ?, finished_at = ?, worker = NULL WHERE id = ? AND worker = ?"
-    if not tx.change(sql, state, error, None if state == "open" else tx.now, id, worker):
+    if not is_held(tx, id, worker):
         raise Fenced
+    sql = "UPDATE cycles SET state = ?, error = ?, finished_at = ?, worker = NULL WHERE id = ?"
+    tx.change(sql, state, error, None if state == "open" else tx.now, id)
 
 
 def holders(tx: Transaction) -> dict[str, str | None]:
@@ -161,8 +162,13 @@ def retry(tx: Transaction, id: int, fresh: bool) -> None:
         raise Conflict(f"The message of cycle {id} was forgotten or erased. Send a new one.")
     if not fresh and cycle.snapshot is None and tx.row("SELECT 1 FROM blocks WHERE cycle = ?", id):
         raise Conflict(f"Cycle {id} has lost its journal. Retry it with --fresh, which may repeat its work.")
-    tx.change("UPDATE cycles SET state = 'retried', attempts = 0, hops = 0, root = NULL WHERE id = ?", id)
-    resumable = not fresh and cycle.snapshot is not None
+    if resumable := not fresh and cycle.snapshot is not None:
+        sql = (
+            "UPDATE cycles SET state = 'retried', attempts = 0, hops = 0, root = NULL, chain = 0 WHERE id = ?"
+        )
+        tx.change(sql, id)
+    else:
+        drop(tx, id)
     recipient = cycle.brain if resumable else blocks.get(tx, cycle.message).recipient or cycle.brain
     awaited = tx.row("SELECT 1 FROM requests WHERE block = ?", cycle.message) is not None
     inbox.enqueue(tx, recipient, cycle.message, inbox.OUTSIDE, awaited, id if resumable else None)

@@ -45,7 +45,7 @@ def erase(tx: Transaction, id: MemId, by: Author) -> Erasure:
     tx.change(f"UPDATE cycles SET snapshot = NULL, error = NULL WHERE id {in_cycles}", cycles)
     tx.change(
         f"UPDATE cycles SET state = 'dead', worker = NULL, error = ?, finished_at = ? "
-        f"WHERE id {in_cycles} AND state <> 'done'",
+        f"WHERE id {in_cycles} AND state NOT IN ('done', 'dropped')",
         *(ERASED, tx.now, cycles),
     )
 

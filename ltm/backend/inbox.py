@@ -83,7 +83,8 @@ def answer(tx: Transaction, request: int, reply: int) -> None:
 def reply_to(tx: Transaction, request: int) -> tuple[int | None, str | None]:
     """The reply's block if there is one, and the state of the cycle that took the request if one has."""
     reply = tx.value("SELECT reply FROM requests WHERE block = ?", request)
-    return reply, tx.value("SELECT state FROM cycles WHERE message = ? ORDER BY id DESC LIMIT 1", request)
+    state = tx.value("SELECT state FROM cycles WHERE message = ? ORDER BY id DESC LIMIT 1", request)
+    return reply, "dead" if state == "dropped" else state
 
 
 def would_deadlock(tx: Transaction, asker: str, asked: str, members: Callable[[str], Sequence[str]]) -> bool:

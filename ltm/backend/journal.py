@@ -19,7 +19,10 @@ dump = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Step(NamedTuple):
-    """`data` holds `op`, a `key` made of its arguments, and a `result` or an `error`. A note has none."""
+    """`data` holds `op`, a `key` made of its arguments, and a `result` or an `error`. A note has none.
+
+    `heard` is the block of the last failed step that the cycle knew of when this one began.
+    """
 
     block: Block
     data: dict[str, Any]
@@ -106,6 +109,23 @@ def witness(tx: Transaction, cycle: int, seen: list[Memory | Block]) -> None:
             "ON CONFLICT DO NOTHING",
             [(cycle, thread, min(ids), max(ids)) for thread, ids in stretches.items()],
         )
+
+
+def holds_erased(tx: Transaction, value: Any) -> bool:
+    """Whether a value that was read earlier has text that the store has erased since."""
+    seen: list[Memory | Block] = []
+    encode(value, seen)
+    keys = [key_of(item.id) for item in seen if item.text and isinstance(item, Memory)]
+    turns = [item.id for item in seen if item.text and isinstance(item, Block)]
+    queries: list[tuple[str, list[str] | list[int]]] = [
+        ("memories WHERE erased_at IS NOT NULL AND key", keys),
+        ("hidden h JOIN blocks b ON b.id = h.block WHERE b.text = '' AND h.block", turns),
+    ]
+    for rows, wanted in queries:
+        among, parameter = tx.among(wanted)
+        if wanted and tx.row(f"SELECT 1 FROM {rows} {among} LIMIT 1", parameter):
+            return True
+    return False
 
 
 def digest(text: str) -> str:

@@ -11,6 +11,7 @@ from ltm.backend.database import Transaction
 from ltm.times import SECOND
 
 WHOLE_RUN = ""
+_PACE = "pace:"
 
 
 class Worker(NamedTuple):
@@ -35,8 +36,10 @@ class Spent(NamedTuple):
 def join(tx: Transaction, lease: float) -> Worker:
     """Become a worker of the run that is under way, or begin a new run."""
     reap(tx)
-    run = tx.value("SELECT run FROM workers ORDER BY expires_at DESC LIMIT 1") or uuid.uuid4().hex[:12]
-    tx.change("DELETE FROM spending WHERE run <> ?", run)
+    if not (run := tx.value("SELECT run FROM workers ORDER BY expires_at DESC LIMIT 1")):
+        run = uuid.uuid4().hex[:12]
+        tx.change("DELETE FROM spending")
+        _cancel_bookings(tx)
     worker = Worker(uuid.uuid4().hex[:12], run)
     renew(tx, worker, lease)
     return worker
@@ -90,12 +93,22 @@ def spent(tx: Transaction, run: str, account: str) -> Spent:
     return Spent(*row or ())
 
 
-def pace(tx: Transaction, name: str, per_minute: float) -> float:
+def pace(tx: Transaction, name: str, per_minute: float | None) -> float:
     """Book the next evenly spaced turn under a rate limit, and return the seconds until it comes."""
-    now = tx.wall_time()
-    turn = max(now, int(marks.get(tx, f"pace:{name}") or 0))
-    marks.put(tx, f"pace:{name}", str(turn + round(60 * SECOND / per_minute)))
+    if per_minute is None:
+        return 0.0
+    now, last = tx.wall_time(), marks.get(tx, _PACE + name)
+    turn = now if last is None else max(now, int(last) + round(60 * SECOND / per_minute))
+    marks.put(tx, _PACE + name, str(turn))
     return (turn - now) / SECOND
+
+
+def _cancel_bookings(tx: Transaction) -> None:
+    """Turns that an earlier run booked, and never took."""
+    now = tx.wall_time()
+    for name, turn in tx.rows("SELECT name, value FROM marks WHERE name > ? AND name < ?", _PACE, "pace;"):
+        if int(turn) > now:
+            marks.put(tx, name, str(now))
 
 
 def _free_cycles(tx: Transaction) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ltm.backend import blocks
-from ltm.backend.database import Row, Transaction
+from ltm.backend.database import Transaction
 from ltm.records import Block, Hit
 from ltm.search import conversation, ranking
 from ltm.search.conversation import Turn
@@ -75,6 +75,6 @@ def _surroundings(tx: Transaction, seeds: set[int]) -> list[int]:
 def _turns(tx: Transaction, items: list[int], scope: Turns) -> list[Turn]:
     among, parameter = tx.among(items)
     thread = "thread" if scope.lineage is None else "''"
-    sql = f"SELECT id, parent, {thread}, speaker, at, substr(text, 1, {_READ}) FROM blocks WHERE id {among} ORDER BY id"
-    rows: list[Row] = tx.rows(sql, parameter)
+    columns = f"id, parent, {thread}, speaker, at, substr(text, 1, {_READ})"
+    rows = tx.rows(f"SELECT {columns} FROM blocks WHERE id {among} ORDER BY id", parameter)
     return list(map(Turn._make, rows))

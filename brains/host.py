@@ -10,6 +10,7 @@ import trio
 
 from brains.halt import Ending
 from brains.models.base import Usage
+from brains.redaction import redact
 from brains.role import Role
 from brains.settings import Limits
 from brains.writer import Writer
@@ -111,11 +112,7 @@ class Host:
     awaited: dict[int, trio.Event] = field(default_factory=dict)
 
     def redact(self, text: str) -> str:
-        for secret in self.secrets:
-            # Servers that need no key are often given a short dummy, which is no secret and may be any word.
-            if len(secret) >= 8:
-                text = text.replace(secret, "[secret]")
-        return text
+        return redact(text, self.secrets)
 
     def nudge(self, request: int) -> None:
         """Have the cycle that waits on this request look again, if it is in this process."""

@@ -27,3 +27,10 @@ class Tool:
     outside: bool = True
     idempotent: bool = False
     timeout: float = 60.0
+    function: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """A decorated function can still be called, in a test or by other code."""
+        if self.function is None:
+            raise TypeError(f"The tool {self.spec.name} is not a Python function. Only a model can call it.")
+        return self.function(*arguments, **keywords)

@@ -56,7 +56,7 @@ def tool(
         result = await _call(partial(function, *leading, **arguments.validate(given)))
         return result if isinstance(result, str) else pydantic_core.to_json(result, fallback=str).decode()
 
-    return Tool(arguments.spec, run, outside=not takes_cycle, idempotent=idempotent, timeout=timeout)
+    return Tool(arguments.spec, run, not takes_cycle, idempotent, timeout, function)
 
 
 async def _call(function: Callable[[], Any]) -> Any:

@@ -17,6 +17,7 @@ import trio
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, SecretStr, model_validator
 
 from brains.models.base import ToolSpec
+from brains.redaction import redact
 from brains.tools.base import Tool, ToolError
 
 if TYPE_CHECKING:
@@ -195,10 +196,7 @@ class _Server:
         return f"{cause}; it last printed {last[0][:300]!r}" if last else cause
 
     def _hide(self, text: str) -> str:
-        """Blank out secrets. A short word is a setting, or a scheme such as Bearer."""
-        for value in _revealed(self._options.env | self._options.headers).values():
-            for word in value.split():
-                text = text.replace(word, "***") if len(word) > 6 else text
+        text = redact(text, _revealed(self._options.env | self._options.headers).values())
         return text.replace(self._options.url, "its URL") if self._options.url else text
 
 

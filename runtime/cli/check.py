@@ -73,15 +73,14 @@ def _is_spare(name: str, plan: "Plan") -> bool:
 
 async def _passes(title: str, probe: Callable[[], Awaitable[str]], plan: "Plan") -> bool:
     from brains.models.base import ModelError
+    from brains.redaction import redact
     from brains.tools.base import ToolError
 
     try:
         show(("ok      ", "green"), f"{title}: {await probe()}")
     except Exception as error:  # A plug-in may raise anything.
         message = str(error) if isinstance(error, ModelError | ToolError) else repr(error)
-        for secret in sorted(plan.secrets, key=len, reverse=True):
-            message = message.replace(secret, "***")
-        show(("failed  ", "bold red"), f"{title}: {message}")
+        show(("failed  ", "bold red"), f"{title}: {redact(message, plan.secrets)}")
         return False
     return True
 

@@ -111,12 +111,16 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("-k", type=int, default=10, help="how many hits count (10)")
     parser.add_argument("--bursts", action="store_true", help="split each turn into short messages")
+    parser.add_argument("--store", help="the URL of an empty PostgreSQL store (default: a temporary file)")
     options = parser.parse_args()
     if not (files := sorted(options.folder.glob("*.json"))):
         parser.error(f"{options.folder} has no .json files. Unpack locomo10.zip there.")
 
     by_file, by_category = defaultdict(list), defaultdict(list)
-    with TemporaryDirectory() as folder, LTM(Path(folder, "locomo.db"), durability="relaxed") as store:
+    with (
+        TemporaryDirectory() as folder,
+        LTM(options.store or Path(folder, "locomo.db"), durability="relaxed") as store,
+    ):
         for file in files:
             talk = in_bursts(*read(file)) if options.bursts else read(file)
             for question, recalls in measure(store, file.stem, *talk, options.k):

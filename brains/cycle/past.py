@@ -107,7 +107,7 @@ class Past:
         self._quiet_since = trio.current_time()
         while self._due and self._due[0][1].block.id in self._handed:
             self._due.popleft()
-        if turn := self._turns.pop(self._next_id(), None):
+        if (turn := self._turns.pop(self._next_id(), None)) is not None:
             turn.set()
 
     def _is_turn_of(self, id: int | None) -> bool:

@@ -20,7 +20,8 @@ def status(tx: Transaction) -> dict[str, Any]:
     queues, processes, declared = inbox.counts(tx), workers.processes(tx), roster.entries(tx)
     living = {process.id for process in processes}
     unfinished = {cycle.brain: cycle for cycle in cycles.select(tx, "state = 'open'")}
-    totals, rams = cycles.totals(tx), dict(tx.rows("SELECT brain, entries FROM ram"))
+    totals = cycles.totals(tx)
+    rams: dict[str, str] = dict(tx.rows("SELECT brain, entries FROM ram"))
     roles, brains = [], []
     for role in roster.directory_of(tx).roles:
         entry, shared = declared[role.address], queues.get(role.address, 0) if role.replicas else 0

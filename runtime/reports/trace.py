@@ -54,7 +54,7 @@ def _desk(desk: Desk) -> dict[str, Any]:
         "parts": [
             {"name": name, "tokens": estimate_tokens(text), "text": text} for name, text in parts if text
         ],
-        "erased": [turn.id for turn in (*desk.window, *desk.recalled_turns) if not turn.text],
+        "erased": [turn.id for turn in (*desk.window, *desk.recalled_turns, desk.message) if not turn.text],
     }
 
 

@@ -1,0 +1,150 @@
+"""`brains trace` and `brains mem why`."""
+
+import json
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+from ltm.backend import database_of
+from runtime.cli import groups
+from runtime.cli.options import Id, Json, Store, open_store
+from runtime.cli.views import show_text
+from runtime.display import counted, note, one_line, show, show_json, when
+from runtime.errors import Failure
+
+Document = dict[str, Any]
+
+
+@groups.app.command()
+def trace(
+    cycle: Annotated[int, typer.Argument(metavar="CYCLE", help="Its number, as `brains run` prints it.")],
+    request: Annotated[
+        bool, typer.Option("--request", help="Print only each request's body, as one line of JSON.")
+    ] = False,
+    store: Store = None,
+    as_json: Json = False,
+) -> None:
+    """Show what a cycle's model was shown, and what the cycle did, with tokens and time.
+
+    Example: brains trace 17 --store team.yaml
+    """
+    from runtime.reports import trace as report
+
+    with open_store(store) as ltm:
+        found = database_of(ltm).read(lambda tx: report.trace(tx, cycle))
+    if request:
+        _show_requests(found)
+    elif as_json:
+        show_json(found)
+    else:
+        _show_trace(found)
+    if not found["whole"]:
+        note("Its journal was pruned or erased, so this is all that is left.")
+    if erased := [id for step in found["steps"] if step["desk"] for id in step["desk"]["erased"]]:
+        note(f"The model saw text that has been erased since, in blocks {', '.join(map(str, erased))}.")
+
+
+@groups.mem.command()
+def why(id: Id, store: Store = None, as_json: Json = False) -> None:
+    """Show the cycle and the message behind a version, and the cycles that later saw it.
+
+    Example: brains mem why Ops:Shared:Plan:3
+    """
+    from runtime.reports import why as report
+
+    with open_store(store) as ltm:
+        found = database_of(ltm).read(lambda tx: report.why(tx, id))
+    if as_json:
+        show_json(found)
+        return
+    memory, cycle, source = found["memory"], found["cycle"], found["source"]
+    show((memory["id"], "bold"))
+    show_text(memory["text"])
+    how = f" in cycle {cycle['id']}" if cycle else "'s compactor" if source else ", outside any cycle"
+    show(f"Written {_when(memory['committed_at'])} by {one_line(memory['author'])}{how}.")
+    if source:
+        _show_message(source)
+    show(f"Seen by {counted(found['seen'], 'later cycle')}.")
+    for seer in found["seen_by"]:
+        message = one_line(seer["message"]["text"], 80)
+        show((f"  [{seer['id']}] {_when(seer['started_at'])} ", "dim"), f"{seer['brain']}  {message}")
+    if len(found["seen_by"]) < found["seen"]:
+        note(f"Those are the last {len(found['seen_by'])}.")
+
+
+def _show_requests(found: Document) -> None:
+    calls = [step["call"] for step in found["steps"] if step["call"]]
+    if not calls:
+        reason = "made no request of a model" if found["whole"] else "has had its journal pruned or erased"
+        raise Failure(f"Cycle {found['cycle']['id']} {reason}.")
+    for call in calls:
+        show_json(call["body"] or call["request"], indent=None)
+
+
+def _show_trace(found: Document) -> None:
+    cycle = found["cycle"]
+    figures = [cycle["state"], f"began {_when(cycle['started_at'])}"]
+    if cycle["finished_at"]:
+        took = datetime.fromisoformat(cycle["finished_at"]) - datetime.fromisoformat(cycle["started_at"])
+        figures.append(f"took {took.total_seconds():.2f} s")
+    figures.append(_spent(cycle["input_tokens"], cycle["output_tokens"], cycle["cost"]))
+    show((f"Cycle {cycle['id']} of {cycle['brain']}", "bold"), f": {', '.join(figures)}")
+    _show_message(cycle["message"])
+    if not any(step["desk"] for step in found["steps"]):
+        _show_start(found)
+    for step in found["steps"]:
+        _show_step(step)
+    if found["partial"]:
+        show(("\nAn unfinished reply:", "bold"))
+        show_text(found["partial"])
+    if cycle["error"]:
+        show(("\nIt did not finish:", "bold red"))
+        show_text(cycle["error"])
+
+
+def _show_start(found: Document) -> None:
+    for name, value in found["rom"].items():
+        show((f"ROM {one_line(name)}: ", "dim"), one_line(value))
+    if found["ram"]:
+        show(("RAM: ", "dim"), ", ".join(found["ram"]))
+
+
+def _show_step(step: Document) -> None:
+    title, text = step["op"] or "note", step["text"]
+    details = [f"to {step['recipient']}"] if step["recipient"] else []
+    if step["desk"]:
+        details, text = [counted(step["desk"]["tokens"], "token")], ""
+    elif step["call"] and (reply := step["call"]["reply"]):
+        call, usage = step["call"], reply["usage"]
+        spent = _spent(usage["input"], usage["output"], call["cost"])
+        details = [call["model"], spent, f"{call['seconds']:.2f} s", *["cut short"] * reply["truncated"]]
+        asked = [
+            f"calls {c['name']} {json.dumps(c['arguments'], ensure_ascii=False)}" for c in reply["calls"]
+        ]
+        thought = reply["thinking"] and f"thinks {reply['thinking']}"
+        text = "\n".join(filter(None, [thought, text, *asked]))
+    elif step["error"]:
+        details = [f"failed with {step['error']}"]
+    elif step["op"] and step["kind"] == "system":
+        details, text = step["memories"] or [text.removeprefix(title).strip()], ""
+    heading = f"\n{step['step'] or '-':>3} {step['seconds']:7.2f} s  "
+    show((heading, "dim"), (title, "bold"), f"  {one_line(', '.join(details), 1000)}".rstrip())
+    if text:
+        show_text(text)
+    for part in step["desk"]["parts"] if step["desk"] else ():
+        show((f"  {part['name']}, about {counted(part['tokens'], 'token')}", "cyan"))
+        show_text(part["text"])
+
+
+def _show_message(block: Document) -> None:
+    show(one_line(f"Message from {block['speaker']} (block {block['id']}, in {block['thread']}):"))
+    show_text(block["text"])
+
+
+def _spent(tokens_in: int, tokens_out: int, cost: float) -> str:
+    return f"{tokens_in:,} tokens in and {tokens_out:,} out" + (f", cost {cost:,.4f}" if cost else "")
+
+
+def _when(moment: str) -> str:
+    return when(datetime.fromisoformat(moment))

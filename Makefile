@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORRECTED := import json, sys; print(*(m["id"] for m in json.load(sys.stdin) if m["version"] > 1))
 
-.PHONY: install lint test demo
+.PHONY: install lint test test-postgres demo bench
 
 install: .venv/installed
 
@@ -20,6 +20,10 @@ lint: install
 test: lint
 	$(BIN)/pytest -n 2
 
+# On a throw-away server made from the programs on the PATH, or on the URL in BRAINS_TEST_POSTGRES.
+test-postgres: install
+	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n 2
+
 demo: export BRAINS_STORE := build/demo/quickstart.db
 demo: install
 	rm -rf build/demo && mkdir -p build/demo
@@ -28,3 +32,11 @@ demo: install
 	@ids=$$($(BIN)/brains mem list --json | $(BIN)/python -c '$(CORRECTED)'); \
 	test -n "$$ids" || { echo "None was."; exit 1; }; \
 	for id in $$ids; do $(BIN)/brains mem history "$$id" || exit; done
+
+bench: install .venv-peers/installed
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+.venv-peers/installed: benchmarks/speed/peers.txt
+	test -x .venv-peers/bin/python || $(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement $<
+	touch $@

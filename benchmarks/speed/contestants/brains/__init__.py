@@ -1,0 +1,5 @@
+"""Brains, through its public API and with its default settings."""
+
+from benchmarks.speed.contestants.brains import store, swarm
+
+TRIALS = store.TRIALS | swarm.TRIALS

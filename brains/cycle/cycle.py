@@ -103,7 +103,7 @@ class Cycle:
         """Answer whoever sent the message: a brain that waits, a brain that does not, or the person."""
         if self.requested:
             return await self._post.answer(text)
-        if self.message.kind == "assistant":
+        if self.message.kind == "assistant" and self._journal.host.directory.role_of(self.message.speaker):
             return await self.send(self.message.speaker, text, thread=self.message.thread)
         return await self.say(text)
 

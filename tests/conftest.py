@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -12,6 +13,8 @@ POSTGRES = os.environ.get(postgres.VARIABLE)
 
 def pytest_collection_modifyitems(config, items):
     def concerns_postgres(item):
+        if "own_server" in item.fixturenames:
+            return shutil.which("initdb")
         has_store = "location" in item.fixturenames and not item.get_closest_marker("sqlite")
         return has_store or item.get_closest_marker("postgres")
 

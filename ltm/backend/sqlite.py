@@ -52,10 +52,9 @@ class SQLiteTransaction(Transaction):
         except UnicodeDecodeError as error:
             raise apsw.CorruptError from error
 
-    def change(self, sql: str, *parameters: Any) -> int:
+    def change(self, sql: str, *parameters: Any) -> None:
         self.changed = True
         self._cursor.execute(sql, parameters)
-        return self.connection.changes()
 
     def change_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self.changed = True

@@ -8,7 +8,8 @@ statements gather in the client, and leave together with the sync that restarts 
 import selectors
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, Literal
 
 import psycopg
 from psycopg.adapt import Transformer
@@ -68,8 +69,14 @@ class Connection:
         self.exchange()
         return rows
 
-    def discard(self) -> None:
+    def end(self, command: Literal["COMMIT", "ROLLBACK"]) -> None:
+        """End a transaction of which nothing is to be kept, without waiting for the answer."""
+        begun = not any(sql.startswith(b"BEGIN") for sql, *_ in self._queued)
         self._queued.clear()
+        if begun and not self.closed:
+            self.queue(command)
+            with suppress(Fault):
+                self.exchange(wait=False)
 
     def exchange(self, wait: bool = True) -> None:
         """Send what is queued. With `wait`, this is one round trip."""
@@ -99,9 +106,6 @@ class Connection:
         self._session.close()
 
     def _send(self) -> None:
-        if len(self._names) > _MAX_PREPARED:
-            self._names.clear()
-            self._queued.insert(0, (b"DEALLOCATE ALL", [], []))
         for sql, parameters, rows in self._queued:
             values, types, formats = zip(*parameters, strict=True) if parameters else ((), (), ())
             if name := self._prepared(sql, types):
@@ -110,6 +114,10 @@ class Connection:
                 self._pq.send_query_params(sql, values, types, formats, Format.BINARY)
             self._owed.append(rows)
         self._queued.clear()
+        if len(self._names) > _MAX_PREPARED:
+            self._names.clear()
+            self._pq.send_query_params(b"DEALLOCATE ALL", None)
+            self._owed.append([])
         self._pq.pipeline_sync()
         self._owed.append([])
         if self._pq.flush():

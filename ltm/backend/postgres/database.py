@@ -190,12 +190,12 @@ class Postgres(Database):
                 self._begin(tx, write)
                 yield tx
             except BaseException:
-                _end_quietly(connection, "ROLLBACK")
+                connection.end("ROLLBACK")
                 raise
             if tx.wrote:
                 self._commit_signed(connection)
             else:
-                _end_quietly(connection, "COMMIT")
+                connection.end("COMMIT")
 
     def _begin(self, tx: PostgresTransaction, write: bool) -> None:
         if write:
@@ -271,12 +271,3 @@ class Postgres(Database):
             yield
         except Fault as fault:
             raise self._server.explain(fault) from None
-
-
-def _end_quietly(connection: Connection, command: str) -> None:
-    """Nothing is to be kept, so the answer is not waited for."""
-    if not connection.closed:
-        with suppress(Fault):
-            connection.discard()
-            connection.queue(command)
-            connection.exchange(wait=False)

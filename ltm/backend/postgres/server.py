@@ -37,6 +37,13 @@ _MALFORMED = (
 )
 
 
+class _Session(psycopg.Connection[Any]):
+    def __del__(self) -> None:
+        """A store may be left open, as on SQLite, with no warning from the driver."""
+        if hasattr(self, "pgconn"):
+            self.pgconn.finish()
+
+
 class Server:
     """`name` is the URL without its secrets, and is all of it that a message may show."""
 
@@ -54,7 +61,7 @@ class Server:
     def connect(self) -> Connection:
         """Raises `Fault` if trying again may help, and `StoreError` if not."""
         try:
-            connection = Connection(psycopg.connect(autocommit=True, **self._options))
+            connection = Connection(_Session.connect(autocommit=True, **self._options))
         except psycopg.Error as error:
             raise self._refusal(error) from None
         for setting in self._settings.items():

@@ -1,3 +1,5 @@
+import pytest
+
 from brains.models.base import Request, ToolCall, ToolSpec, Turn
 from brains.models.openai import OpenAIModel
 from tests.support.real_server import MODEL, real_server  # noqa: F401
@@ -24,6 +26,7 @@ async def test_a_server_that_we_did_not_write_takes_our_requests(real_server):  
         await model.close()
 
 
+@pytest.mark.sqlite
 async def test_a_cycle_completes_against_it(real_server, location):  # noqa: F811
     model = {
         "provider": "openai",

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from ltm import LTM
 from ltm.search import embedders
@@ -17,6 +18,7 @@ TEXTS = [
 ]
 
 
+@pytest.mark.sqlite
 def test_the_onnx_export_and_a_saved_folder_give_the_vectors_of_sentence_transformers(tmp_path, location):
     from sentence_transformers import SentenceTransformer
 

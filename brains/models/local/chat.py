@@ -24,7 +24,8 @@ class Chat:
         longest_first = sorted(self._special, key=len, reverse=True)
         self._marks = re.compile(f"({'|'.join(map(re.escape, longest_first))})")
         plain = {"added_tokens": [], "truncation": None, "padding": None}
-        self.plain = Tokenizer.from_str(json.dumps(json.loads(tokenizer.backend_tokenizer.to_str()) | plain))
+        spec = json.loads(tokenizer.backend_tokenizer.to_str()) | plain
+        self.plain: Tokenizer = Tokenizer.from_str(json.dumps(spec))
 
     def encode(self, messages: list[dict[str, str]]) -> list[int]:
         tokens: list[int] = []

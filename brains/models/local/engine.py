@@ -39,7 +39,7 @@ class Engine:
         elif quantise and int8.available():
             int8.quantise(self._model)
         else:
-            self._model.float()  # Most CPUs only emulate 16-bit floats.
+            self._model.to(torch.float32)  # Most CPUs only emulate 16-bit floats.
         self._config = self._model.config.get_text_config()
         ends = self._model.generation_config.eos_token_id
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}

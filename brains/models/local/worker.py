@@ -25,6 +25,7 @@ def main() -> None:
     emit: Emit = partial(_emit, events, order["number"])
     try:
         folder = fetch(order["model"])
+        print(f"Loading the local model {order['model']}.", file=sys.stderr, flush=True)
         from brains.models.local.engine import Engine
 
         engine = Engine(folder, order["int8"])

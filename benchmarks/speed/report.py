@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from benchmarks.speed.results import Results
-from benchmarks.speed.rows import Line, name_of
+from benchmarks.speed.rows import OWN_RIVALS, Line, name_of
 
 START, END = "<!-- figures -->", "<!-- /figures -->"
 _VERSIONS = (
@@ -62,8 +62,8 @@ def _cells(results: Results, line: Line) -> list[str]:
     (_, ours), *theirs = results.figures(line).items()
     ratio, beside = results.ratio(line), []
     for trial, figure in theirs:
-        wins = (figure > ours if line.more_is_better else figure < ours) and not trial.startswith("brains/")
-        text = f"{name_of(trial)}: {number(figure)}"
+        wins = (figure > ours if line.more_is_better else figure < ours) and trial not in OWN_RIVALS
+        text = f"{OWN_RIVALS.get(trial) or name_of(trial)}: {number(figure)}"
         beside.append(f"**{text}**" if wins else text)
     return [
         line.title,

@@ -12,9 +12,8 @@ NAMES = {
     "chroma": "Chroma",
     "mem0": "mem0",
     "sbert": "sentence-transformers",
-    "brains/hybrid": "Brains, a tenth of the size",
-    "brains/latest": "Brains, latest",
 }
+OWN_RIVALS = {"brains/hybrid": "Brains, a tenth of the size", "brains/latest": "Brains, latest"}
 
 BUILDS = {
     **dict.fromkeys(["vector", "filtered", "hybrid", "lag"], "bulk"),
@@ -24,7 +23,8 @@ BUILDS = {
 """For a trial, the one that leaves the store that it needs."""
 
 NEEDS = {"brains/cold": "brains/bulk", "sbert/cold": "sbert/fetch", "sbert/embedding": "sbert/fetch"}
-ONCE = {"bulk-large", "revise", "fetch", "imports"}
+ONCE = {"brains/bulk-large", "brains/imports", "chroma/bulk", "langgraph/bulk"}
+"""Not repeated: these take minutes and no target of speed rests on them, or they cannot vary."""
 
 
 class Line(NamedTuple):
@@ -112,4 +112,4 @@ def rows(sizes: Sizes) -> dict[str, list[Line]]:
 
 
 def name_of(trial: str) -> str:
-    return NAMES.get(trial) or NAMES[trial.partition("/")[0]]
+    return NAMES[trial.partition("/")[0]]

@@ -40,7 +40,7 @@ class Runner:
                 self._trial(need, keep=False)
         for repeat in range(self._results.sizes.repeats):
             for name in sorted(names, key=lambda name: needed_by(name) in names):
-                if name not in self.failed and not (repeat and name.split("/")[1] in ONCE):
+                if name not in self.failed and not (repeat and name in ONCE):
                     self._trial(name)
 
     def _trial(self, name: str, keep: bool = True) -> None:

@@ -7,7 +7,7 @@ SHORTEST = 7
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:
-    """Each word of a secret is blanked out on its own, since a server may quote only the token of a header."""
+    """Each word of a secret is blanked out, since a server may quote only the token of a header."""
     words = {word for secret in secrets for word in secret.split() if len(word) >= SHORTEST}
     for word in sorted(words, key=len, reverse=True):
         text = text.replace(word, "***")

@@ -68,6 +68,7 @@ def _drop_parts(db: Database, top: int) -> int:
         return tx.column(sql, after, top, BATCH * 5)
 
     def drop(tx: Transaction) -> tuple[int, int]:
+        # The `+ 0` keeps the planner off the index of cycles, and on the few new blocks.
         since = tx.column("SELECT data FROM blocks WHERE id > ? AND cycle + 0 <= ?", head, top)
         needed.update(_hashes(since))
         among, unused = tx.among(set(page) - needed)

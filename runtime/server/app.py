@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Mapping
+from contextlib import aclosing
 from pathlib import Path
 from typing import Any
 
@@ -132,10 +133,11 @@ async def _input(route: Route, request: Request) -> Input:
 async def _body(request: Request) -> dict[str, Any]:
     data = bytearray()
     try:
-        async for chunk in request.stream():
-            data += chunk
-            if len(data) > MAX_BODY:
-                raise Refusal(413, f"A request may have {MAX_BODY // 2**20} MiB at most. Split the text.")
+        async with aclosing(request.stream()) as chunks:
+            async for chunk in chunks:
+                data += chunk
+                if len(data) > MAX_BODY:
+                    raise Refusal(413, f"A request may have {MAX_BODY // 2**20} MiB at most. Split the text.")
         body = pydantic_core.from_json(data or b"{}", allow_inf_nan=False)
     except (ValueError, ClientDisconnect) as error:
         raise Refusal(400, f"The body is not JSON: {error}.") from None

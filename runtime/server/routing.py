@@ -48,6 +48,10 @@ def page(found: list[Item], limit: int, cursor: Callable[[Item], object]) -> Pag
     return Page(found[:limit], str(cursor(found[limit - 1])) if len(found) > limit else None)
 
 
+def without_limit(asked: Input) -> dict[str, Any]:
+    return {name: value for name, value in asked if name != "limit"}
+
+
 @dataclass(frozen=True)
 class Route:
     method: Method

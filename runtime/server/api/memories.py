@@ -15,7 +15,7 @@ from ltm.search import Mode
 from runtime.documents import document
 from runtime.reports.why import why
 from runtime.server.problems import Stale
-from runtime.server.routing import AsOf, Input, Item, Limit, Number, Page, Routes, page
+from runtime.server.routing import AsOf, Input, Item, Limit, Number, Page, Routes, page, without_limit
 
 routes = Routes()
 
@@ -114,7 +114,7 @@ class Found(Generic[Item]):
 
 @dataclass(frozen=True)
 class Moment:
-    """`commit` is the last one up to `at`. `earlier` and `later` are the nearest that touched a memory."""
+    """`commit` is the last one up to `at`. At `earlier` and `later`, the memories are one change away."""
 
     at: datetime | None
     commit: int
@@ -126,7 +126,7 @@ class Moment:
 @routes.add("GET", "/memories")
 def list_memories(store: LTM, asked: Listing) -> Page[Memory]:
     """List the latest versions in the order of their ids. The cursor is `after`."""
-    found = store.list(**dict(asked) | {"limit": asked.limit + 1})
+    found = store.list(**without_limit(asked), limit=asked.limit + 1)
     return page(found, asked.limit, lambda memory: memory.id.latest)
 
 
@@ -234,9 +234,11 @@ def get_moment(store: LTM, asked: Reading) -> Moment:
     def read(tx: Transaction) -> Moment:
         at = tx.instant(asked.as_of)
         commit = tx.value("SELECT number FROM commits WHERE at <= ? ORDER BY number DESC LIMIT 1", at) or 0
-        earlier, later = _nearest(tx, "<", "DESC", commit), _nearest(tx, ">", "ASC", commit)
+        last_change = max(_nearest(tx, "<=", "DESC", commit), default=0)
+        earlier = max(_nearest(tx, "<", "DESC", last_change), default=0) if last_change else None
+        later = min(_nearest(tx, ">", "ASC", commit), default=None)
         time = None if asked.as_of == 0 else from_micros(at)
-        return Moment(time, commit, max(earlier, default=None), min(later, default=None), tx.head.number)
+        return Moment(time, commit, earlier, later, tx.head.number)
 
     return database_of(store).read(read)
 

@@ -4,7 +4,7 @@ from ltm import LTM, Block
 from ltm.backend import BlockKind, Transaction, database_of, inbox
 from runtime.roster import directory_of
 from runtime.server.api.memories import Found, Query, Reading
-from runtime.server.routing import Input, Limit, Number, Page, Routes, page
+from runtime.server.routing import Input, Limit, Number, Page, Routes, page, without_limit
 
 routes = Routes()
 
@@ -38,7 +38,7 @@ class Message(Input):
 @routes.add("GET", "/timeline")
 def list_blocks(store: LTM, asked: Listing) -> Page[Block]:
     """List blocks, newest first. The cursor is `before`."""
-    found = store.timeline.list(**dict(asked) | {"limit": asked.limit + 1})
+    found = store.timeline.list(**without_limit(asked), limit=asked.limit + 1)
     return page(found[::-1], asked.limit, lambda block: block.id)
 
 

@@ -38,7 +38,10 @@ export async function follow(onChange, signal) {
 
 async function request(path, { headers, ...options } = {}) {
   const Authorization = `Bearer ${(localStorage.getItem(KEY) ?? "").replace(/[^!-~]/g, "")}`;
-  const response = await fetch(`api/v1/${path}`, { ...options, headers: { ...headers, Authorization } }).catch(() => {
+  const response = await fetch(`api/v1/${path}`, {
+    ...options,
+    headers: { ...headers, Authorization },
+  }).catch(() => {
     throw new Problem(0, "The server cannot be reached. Is it still running?");
   });
   if (response.ok) return response;

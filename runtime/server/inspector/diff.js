@@ -25,11 +25,16 @@ export function diff(before, after) {
 
 /** By the longest common subsequence. A common run of under four characters is not worth a break. */
 function changes(old, fresh) {
-  if (old.length * fresh.length > MOST_CELLS) return [["del", old.join("")], ["ins", fresh.join("")]];
+  if (old.length * fresh.length > MOST_CELLS)
+    return [
+      ["del", old.join("")],
+      ["ins", fresh.join("")],
+    ];
   const common = Array.from({ length: old.length + 1 }, () => new Uint16Array(fresh.length + 1));
   for (let i = old.length - 1; i >= 0; i--) {
     for (let j = fresh.length - 1; j >= 0; j--) {
-      common[i][j] = old[i] === fresh[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
+      common[i][j] =
+        old[i] === fresh[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
     }
   }
   const runs = [];
@@ -41,10 +46,12 @@ function changes(old, fresh) {
       runs.push(["del", removed], ["ins", added], ["span", same]);
       [removed, added] = ["", ""];
     } else if (same) [removed, added] = [removed + same, added + same];
-    else if (j === fresh.length || (i < old.length && common[i + 1][j] >= common[i][j + 1])) removed += old[i++];
+    else if (j === fresh.length || (i < old.length && common[i + 1][j] >= common[i][j + 1]))
+      removed += old[i++];
     else added += fresh[j++];
   }
   return [...runs, ["del", removed], ["ins", added]];
 }
 
-const elided = (text, keep) => (text.length > 3 * keep ? `${text.slice(0, keep)} […] ${text.slice(-keep)}` : text);
+const elided = (text, keep) =>
+  text.length > 3 * keep ? `${text.slice(0, keep)} […] ${text.slice(-keep)}` : text;

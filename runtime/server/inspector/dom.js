@@ -33,7 +33,8 @@ export function morph(old, fresh, navigated) {
     const [before, after] = [[...old.childNodes], [...fresh.childNodes]];
     after.forEach((child, at) => (before[at] ? morph(before[at], child, navigated) : old.append(child)));
     before.slice(after.length).forEach((child) => child.remove());
-    if (old.nodeName === "INPUT" && revalued && (navigated || old !== document.activeElement)) old.value = value;
+    if (old.nodeName === "INPUT" && revalued && (navigated || old !== document.activeElement))
+      old.value = value;
   }
 }
 

@@ -59,7 +59,8 @@ function failure(error, cause) {
   return cause === "store" ? null : trouble(error.message);
 }
 
-const trouble = (message) => h("div.view", { "data-key": "Nothing to show" }, empty("Nothing to show", message));
+const trouble = (message) =>
+  h("div.view", { "data-key": "Nothing to show" }, empty("Nothing to show", message));
 
 function present(view, place, navigated) {
   const title = view.dataset.key;
@@ -81,12 +82,17 @@ async function listen() {
   following.abort();
   const { signal } = (following = new AbortController());
   while (session && !document.hidden && !signal.aborted) {
-    await follow(() => ((changed = true), showLive(true)), signal).catch(() => {});
+    await follow(noteChange, signal).catch(() => {});
     if (signal.aborted) return;
     showLive(false);
     await pause(RECONNECT);
     changed = true;
   }
+}
+
+function noteChange() {
+  changed = true;
+  showLive(true);
 }
 
 function showLive(live) {
@@ -98,7 +104,7 @@ function showLive(live) {
 
 /** A view that is slow to load is redrawn less often, so that watching a swarm does not slow it down. */
 async function keepUp() {
-  for (let took = 0; ; ) {
+  for (let took = 0; ;) {
     await pause(Math.max(LIVE_GAP, Math.min(4 * took, 5000)));
     const started = performance.now();
     if (changed && session && !drawing) {

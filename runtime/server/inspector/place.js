@@ -3,9 +3,12 @@
 import { segment, withQuery } from "./api.js";
 
 export function here() {
-  const url = new URL(location.hash.replace(/^#\/*/, "/"), location.origin);
-  const [, view, id] = url.pathname.split("/");
-  return { view: view || "swarm", id: id && decoded(id), query: Object.fromEntries(url.searchParams) };
+  const [, view, id, search] = /^#?\/?([^/?]*)\/?([^?]*)(.*)/.exec(location.hash);
+  return {
+    view: view || "swarm",
+    id: id && decoded(id),
+    query: Object.fromEntries(new URLSearchParams(search)),
+  };
 }
 
 export function href(view, id, query) {

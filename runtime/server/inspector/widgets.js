@@ -10,7 +10,12 @@ export const empty = (title, ...hint) => h("div.empty", h("strong", title), h("p
 export const stat = (label, value) => h("div.stat", h("dt", label), h("dd", value));
 
 export function card(title, aside, ...content) {
-  return h("section.card", { "aria-label": title }, h("header", h("h2", title), h("span.dim", aside)), ...content);
+  return h(
+    "section.card",
+    { "aria-label": title },
+    h("header", h("h2", title), h("span.dim", aside)),
+    ...content,
+  );
 }
 
 /** `now` is the instant of the read, from which a fading memory's time is counted. */

@@ -14,7 +14,8 @@ export async function cycleView({ id, query, mayWrite }) {
   const trace = await get(`cycles/${segment(id)}`);
   const { cycle, steps } = trace;
   const desks = steps.filter((step) => step.desk);
-  const retry = (fresh) => action(() => write("POST", `cycles/${cycle.id}/retry`, { fresh }), "Queued again.");
+  const retry = (fresh) =>
+    action(() => write("POST", `cycles/${cycle.id}/retry`, { fresh }), "Queued again.");
   return h(
     "div.view",
     { "data-key": `Cycle ${cycle.id}` },
@@ -24,7 +25,17 @@ export async function cycleView({ id, query, mayWrite }) {
       h("a", { href: href("cycles", null, { brain: cycle.brain }) }, cycle.brain),
       cycleBadge(cycle),
       h("span.dim", instant(cycle.started_at)),
-      mayWrite && cycle.state === "dead" && h("span.end.buttons", h("button", { onclick: retry(false) }, "Retry"), h("button", { onclick: retry(true), title: "As a new cycle, which may repeat work" }, "Retry afresh")),
+      mayWrite &&
+        cycle.state === "dead" &&
+        h(
+          "span.end.buttons",
+          h("button", { onclick: retry(false) }, "Retry"),
+          h(
+            "button",
+            { onclick: retry(true), title: "As a new cycle, which may repeat work" },
+            "Retry afresh",
+          ),
+        ),
     ),
     cycle.error && passage("p.notice.bad", cycle.error),
     !trace.whole && h("p.notice", "This cycle's journal was pruned or erased, so its desk cannot be shown."),
@@ -38,13 +49,22 @@ export async function cycleView({ id, query, mayWrite }) {
 }
 
 function conversation({ cycle: { message }, steps, partial }) {
-  const bubble = (kind, label, text) => h(`div.bubble.${kind}`, h("small", label), passage("div.prose", text));
+  const bubble = (kind, label, text) =>
+    h(`div.bubble.${kind}`, h("small", label), passage("div.prose", text));
   const said = steps.filter((step) => step.thread).slice(0, 5);
   return h(
     "section.conversation",
     { "aria-label": "Conversation" },
-    bubble("heard", [`From ${message.speaker}`, message.cycle && [", in ", cycleLink(message.cycle)]], message.text),
-    h("div.stack", said.map((turn) => bubble("said", `To ${turn.recipient}`, turn.text)), partial && bubble("said", "Arriving", partial)),
+    bubble(
+      "heard",
+      [`From ${message.speaker}`, message.cycle && [", in ", cycleLink(message.cycle)]],
+      message.text,
+    ),
+    h(
+      "div.stack",
+      said.map((turn) => bubble("said", `To ${turn.recipient}`, turn.text)),
+      partial && bubble("said", "Arriving", partial),
+    ),
   );
 }
 
@@ -54,26 +74,44 @@ function desk({ desk: { tokens, parts, erased }, step }) {
     h(
       "details.part",
       { ...tint(part), open: part.name !== "instructions" && part.text.length < 1500 },
-      h("summary", h("strong", PARTS[part.name] ?? part.name), h("span.dim", `about ${counted(part.tokens, "token")}`)),
+      h(
+        "summary",
+        h("strong", PARTS[part.name] ?? part.name),
+        h("span.dim", `about ${counted(part.tokens, "token")}`),
+      ),
       passage("pre", part.text),
     );
   return card(
     "Desk",
     `step ${step} · ${counted(tokens, "token")}`,
-    h("div.shares", parts.map((part) => h("span", { ...tint(part), style: `flex-grow: ${part.tokens}`, title: part.name }))),
-    erased.length > 0 && h("p.notice", `${counted(erased.length, "turn")} on this desk lost their text to an erase.`),
+    h(
+      "div.shares",
+      parts.map((part) => h("span", { ...tint(part), style: `flex-grow: ${part.tokens}`, title: part.name })),
+    ),
+    erased.length > 0 &&
+      h("p.notice", `${counted(erased.length, "turn")} on this desk lost their text to an erase.`),
     parts.map(section),
   );
 }
 
 function beginning({ rom, ram }) {
   const entry = (label, value) => h("li", h("small", label), value);
-  const entries = [...Object.entries(rom).map(([name, value]) => entry(`ROM · ${name}`, passage("div.prose", value))), ...ram.map((id) => entry("RAM", memLink(id)))];
-  return card("Desk", "none was laid", entries.length ? h("ul.rows", entries) : empty("No desk", "This cycle showed no model a desk, and began with no ROM or RAM."));
+  const entries = [
+    ...Object.entries(rom).map(([name, value]) => entry(`ROM · ${name}`, passage("div.prose", value))),
+    ...ram.map((id) => entry("RAM", memLink(id))),
+  ];
+  return card(
+    "Desk",
+    "none was laid",
+    entries.length
+      ? h("ul.rows", entries)
+      : empty("No desk", "This cycle showed no model a desk, and began with no ROM or RAM."),
+  );
 }
 
 function figures({ cycle }) {
-  const took = cycle.finished_at && seconds((new Date(cycle.finished_at) - new Date(cycle.started_at)) / 1000);
+  const took =
+    cycle.finished_at && seconds((new Date(cycle.finished_at) - new Date(cycle.started_at)) / 1000);
   return h(
     "dl.stats",
     stat("Time", took ?? "–"),
@@ -88,13 +126,16 @@ function stepList({ cycle, steps }, limit) {
   return card(
     "Steps",
     number(steps.length),
-    steps.length ? h("ol.steps", steps.slice(0, limit).map(step)) : empty("No steps", "The brain made no call."),
+    steps.length
+      ? h("ol.steps", steps.slice(0, limit).map(step))
+      : empty("No steps", "The brain made no call."),
     steps.length > limit && h("footer.pager", more),
   );
 }
 
 function step({ op, kind, text, error, memories, call, recipient, ...block }) {
-  const detail = op && text.startsWith(op) && kind === "system" ? text.slice(op.length).trim().replace(/^of /, "") : text;
+  const detail =
+    op && text.startsWith(op) && kind === "system" ? text.slice(op.length).trim().replace(/^of /, "") : text;
   const unnamed = [...new Set(memories)].filter((id) => !text.includes(id));
   return h(
     `li.${error ? "failed" : kind}`,
@@ -106,20 +147,32 @@ function step({ op, kind, text, error, memories, call, recipient, ...block }) {
       h("span.dim.end", `+${seconds(block.seconds)}`),
     ),
     detail && passage(op && !kind.startsWith("tool") ? "div.prose" : "pre", detail),
-    !block.desk && unnamed.length > 0 && h("p.ids", unnamed.map((id) => memLink(id))),
+    !block.desk &&
+      unnamed.length > 0 &&
+      h(
+        "p.ids",
+        unnamed.map((id) => memLink(id)),
+      ),
     call && modelCall(call),
   );
 }
 
 function modelCall({ request, body, reply, ...call }) {
   const fold = (title, ...content) => h("details.fold", h("summary", title), ...content);
-  const turn = ({ role, text, calls }) => [h("small", role), passage("pre", [text, ...calls.map(spelt)].join("\n").trim())];
+  const turn = ({ role, text, calls }) => [
+    h("small", role),
+    passage("pre", [text, ...calls.map(spelt)].join("\n").trim()),
+  ];
   const usage = `${number(reply.usage.input)} tokens in, ${number(reply.usage.output)} out, ${seconds(call.seconds)}`;
   return h(
     "div",
     h("p.dim", usage, reply.truncated && ", cut off"),
     reply.thinking && fold("Thinking", passage("div.prose", reply.thinking)),
-    fold("Whole prompt", request.turns.map(turn), request.tools.length > 0 && h("small", `Tools: ${request.tools.map(({ name }) => name).join(", ")}`)),
+    fold(
+      "Whole prompt",
+      request.turns.map(turn),
+      request.tools.length > 0 && h("small", `Tools: ${request.tools.map(({ name }) => name).join(", ")}`),
+    ),
     body && fold("Request body", passage("pre", JSON.stringify(body, null, 2))),
   );
 }

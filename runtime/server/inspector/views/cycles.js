@@ -19,7 +19,9 @@ export async function cyclesView({ query: { brain, state, before } }) {
     card(
       brain ?? "Every brain",
       brain && h("a", { href: altered({ brain: null, before: null }) }, "Show every brain"),
-      items.length ? h("ol.rows", items.map(exchange)) : empty("No such cycles", "A brain runs one for each message."),
+      items.length
+        ? h("ol.rows", items.map(exchange))
+        : empty("No such cycles", "A brain runs one for each message."),
       pager("before", before, next),
     ),
   );
@@ -28,7 +30,8 @@ export async function cyclesView({ query: { brain, state, before } }) {
 export function exchange(cycle) {
   const { message, turns } = cycle;
   const tokens = cycle.input_tokens + cycle.output_tokens;
-  const line = (kind, label, text) => h(`p.turn.${kind}`, h("span", label), h("span", { dir: "auto" }, linked(start(text, 400))));
+  const line = (kind, label, text) =>
+    h(`p.turn.${kind}`, h("span", label), h("span", { dir: "auto" }, linked(start(text, 400))));
   return h(
     "li.exchange",
     { "data-key": cycle.id },

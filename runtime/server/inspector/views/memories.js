@@ -19,7 +19,10 @@ export async function memoriesView({ id, query: { edit, before, ...query }, mayW
   const { as_of } = query;
   const moment = await get("moment", { as_of });
   const context = { query, now: moment.at, mayWrite: mayWrite && !as_of };
-  const failed = (error) => (error.status && error.status !== 401 ? h("div.card", empty("Nothing to show", error.message)) : Promise.reject(error));
+  const failed = (error) =>
+    error.status && error.status !== 401
+      ? h("div.card", empty("Nothing to show", error.message))
+      : Promise.reject(error);
   const [results, pane] = await Promise.all([
     (query.query ? hits(id, context) : listing(id, context)).catch(failed),
     (id ? memoryPane(id, { ...context, edit: Number(edit), before }) : changes(query)).catch(failed),
@@ -36,12 +39,22 @@ export async function memoriesView({ id, query: { edit, before, ...query }, mayW
 function controls({ query = "", tier, mode }) {
   const oninput = ({ target }) => {
     clearTimeout(typing);
-    typing = setTimeout(() => target.isConnected && adjust({ query: target.value, after: null }), TYPING_PAUSE);
+    typing = setTimeout(
+      () => target.isConnected && adjust({ query: target.value, after: null }),
+      TYPING_PAUSE,
+    );
   };
   return h(
     "div.controls",
     { role: "search" },
-    h("input", { type: "search", value: query, placeholder: "Search by words and meaning", "aria-label": "Search", "aria-keyshortcuts": "/", oninput }),
+    h("input", {
+      type: "search",
+      value: query,
+      placeholder: "Search by words and meaning",
+      "aria-label": "Search",
+      "aria-keyshortcuts": "/",
+      oninput,
+    }),
     tabs("Tier", "tier", TIERS, tier, { after: null }),
     query && tabs("Match by", "mode", MODES, mode),
   );
@@ -50,11 +63,20 @@ function controls({ query = "", tier, mode }) {
 async function listing(chosen, context) {
   const { as_of, tier, after } = context.query;
   const { items, next } = await get("memories", { as_of, tier, after, limit: 50 });
-  const hint = as_of ? "There were none at that moment." : tier ? "None is in this tier." : "What brains remember will show here.";
+  const hint = as_of
+    ? "There were none at that moment."
+    : tier
+      ? "None is in this tier."
+      : "What brains remember will show here.";
   return card(
     "Memories",
     "by id",
-    items.length ? h("ol.rows.results", items.map((memory) => result(memory, chosen, context))) : empty("No memories", hint),
+    items.length
+      ? h(
+          "ol.rows.results",
+          items.map((memory) => result(memory, chosen, context)),
+        )
+      : empty("No memories", hint),
     pager("after", after, next),
   );
 }
@@ -77,7 +99,10 @@ function result(memory, chosen, { query, now }, more) {
     { "data-key": id },
     h(
       "a.result",
-      { href: href("memories", id, query), "aria-current": Boolean(chosen) && latest(chosen) === id && "true" },
+      {
+        href: href("memories", id, query),
+        "aria-current": Boolean(chosen) && latest(chosen) === id && "true",
+      },
       h("p.byline", h("span.id", memory.id), h("span.end", tierBadge(memory, now))),
       h("p.excerpt", { dir: "auto" }, start(memory.text)),
       more,
@@ -86,8 +111,9 @@ function result(memory, chosen, { query, now }, more) {
 }
 
 function reasons({ score, why }) {
-  const parts = Object.entries(why);
-  const share = ([name, value]) => h("span", { "data-part": name, style: `width: ${Math.max(0, value) * 66}%` });
+  const parts = Object.entries(why).filter(([, value]) => Math.abs(value) >= 0.005);
+  const share = ([name, value]) =>
+    h("span", { "data-part": name, style: `width: ${Math.max(0, value) * 66}%` });
   return h(
     "p.reasons",
     h("span.gauge", parts.map(share)),
@@ -101,8 +127,18 @@ async function changes(query) {
   const entry = ({ id, kind, cause, text, author, cycle, committed_at }) =>
     h(
       "li",
-      h("p.byline", memLink(id, query), h("span.dim.end", author, cycle && [" · ", cycleLink(cycle)], " · ", time(committed_at))),
+      h(
+        "p.byline",
+        memLink(id, query),
+        h("span.dim.end", author, cycle && [" · ", cycleLink(cycle)], " · ", time(committed_at)),
+      ),
       kind === "version" ? h("p.excerpt", { dir: "auto" }, start(text)) : h("p.dim", `${kind}: ${cause}`),
     );
-  return card("Latest changes", "", entries.length ? h("ol.rows", entries.reverse().map(entry)) : empty("No changes", "Each new version will show here."));
+  return card(
+    "Latest changes",
+    "",
+    entries.length
+      ? h("ol.rows", entries.reverse().map(entry))
+      : empty("No changes", "Each new version will show here."),
+  );
 }

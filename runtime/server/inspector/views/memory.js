@@ -5,7 +5,7 @@ import { diff } from "../diff.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
 import { altered, href } from "../place.js";
-import { cycleLink, latest, memLink, passage, plain, relinked, start, versionOf } from "../text.js";
+import { cycleLink, latest, linked, memLink, passage, plain, relinked, start, versionOf } from "../text.js";
 import { action, badge, card, empty, pager, submitOnControlEnter, tierBadge, time } from "../widgets.js";
 
 const VERSIONS_SHOWN = 20;
@@ -43,12 +43,17 @@ export async function memoryPane(id, context) {
 }
 
 function heading({ memory, head, path, now, mayWrite, edit, query }) {
-  const post = (label, name, done) => h("button", { onclick: action(() => write("POST", `${path}/${name}`), done) }, label);
+  const post = (label, name, done) =>
+    h("button", { onclick: action(() => write("POST", `${path}/${name}`), done) }, label);
   const buttons =
     head.tier === "gone"
       ? [post("Unforget", "unforget", "Brought back.")]
       : [
-          h("a.button", { href: href("memories", latest(head.id), { ...query, edit: head.version }) }, "Edit"),
+          h(
+            "a.button",
+            { href: href("memories", latest(head.id), { ...query, edit: head.version }) },
+            "Edit",
+          ),
           head.tier === "fading" && post("Pin", "pin", "Pinned."),
           post("Forget", "forget", "Forgotten. Unforget brings it back."),
         ];
@@ -57,7 +62,12 @@ function heading({ memory, head, path, now, mayWrite, edit, query }) {
     { "data-reveal": true },
     h("h2.id", memory.id),
     tierBadge(head, now),
-    memory.version < head.version && h("a", { href: href("memories", latest(head.id), query) }, badge("waiting", `superseded by version ${head.version}`)),
+    memory.version < head.version &&
+      h(
+        "a",
+        { href: href("memories", latest(head.id), query) },
+        badge("waiting", `superseded by version ${head.version}`),
+      ),
     h("span.end.buttons", mayWrite && !edit && buttons),
   );
 }
@@ -72,34 +82,69 @@ function editor({ memory, head, path }) {
   return h(
     "form.editor",
     { onsubmit, onkeydown: !overtaken && submitOnControlEnter },
-    h("textarea", { name: "text", rows: 6, autofocus: true, dir: "auto", "aria-label": "Text" }, plain(memory.text)),
-    overtaken && h("p.notice", `${head.author} has written version ${head.version} meanwhile. It is in the history below.`),
-    h("p.buttons", h("button.primary", overtaken ? `Replace version ${head.version}` : "Save"), h("a.button", { href: altered({ edit: null }) }, "Cancel")),
+    h(
+      "textarea",
+      { name: "text", rows: 6, autofocus: true, dir: "auto", "aria-label": "Text" },
+      plain(memory.text),
+    ),
+    overtaken &&
+      h(
+        "p.notice",
+        `${head.author} has written version ${head.version} meanwhile. It is in the history below.`,
+      ),
+    h(
+      "p.buttons",
+      h("button.primary", overtaken ? `Replace version ${head.version}` : "Save"),
+      h("a.button", { href: altered({ edit: null }) }, "Cancel"),
+    ),
   );
 }
 
 function facts({ memory, source, seen, seen_by }, backlinks, query) {
-  const ids = (list) => list.length > 0 && h("span.ids", [...new Set(list)].slice(0, 100).map((id) => memLink(id, query)));
+  const ids = (list) =>
+    list.length > 0 &&
+    h(
+      "span.ids",
+      [...new Set(list)].slice(0, 100).map((id) => memLink(id, query)),
+    );
   const witnesses = seen_by.slice(-8).reverse();
   const rows = {
     Written: origin(memory),
-    "Prompted by": source && [`${source.speaker}: `, h("q", start(source.text, 400))],
-    "Shown to": seen > 0 && h("span.ids", witnesses.map(({ id }) => cycleLink(id)), seen > witnesses.length && `and ${seen - witnesses.length} more`),
+    "Prompted by": source && [`${source.speaker}: `, h("q", linked(start(source.text, 400), query))],
+    "Shown to":
+      seen > 0 &&
+      h(
+        "span.ids",
+        witnesses.map(({ id }) => cycleLink(id)),
+        seen > witnesses.length && `and ${seen - witnesses.length} more`,
+      ),
     Keyword: memory.keyword,
     Meta: Object.keys(memory.meta).length > 0 && h("code", JSON.stringify(memory.meta)),
     Links: ids(memory.links),
     Backlinks: ids(backlinks),
   };
-  return h("dl.facts", Object.entries(rows).map(([name, value]) => value && [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.facts",
+    Object.entries(rows).map(([name, value]) => value && [h("dt", name), h("dd", value)]),
+  );
 }
 
-const origin = ({ author, cycle, committed_at }) => [`by ${author}`, cycle && [" in ", cycleLink(cycle)], ", ", time(committed_at)];
+const origin = ({ author, cycle, committed_at }) => [
+  `by ${author}`,
+  cycle && [" in ", cycleLink(cycle)],
+  ", ",
+  time(committed_at),
+];
 
 /** `versions` has one more than is shown, for the last diff. */
 function history(versions, events, subject) {
   const shown = versions.slice(0, VERSIONS_SHOWN);
   const entries = shown.map((version, at) => [
-    events.filter(({ id }) => versionOf(id) === version.version).slice(-20).reverse().map(eventEntry),
+    events
+      .filter(({ id }) => versionOf(id) === version.version)
+      .slice(-20)
+      .reverse()
+      .map(eventEntry),
     versionEntry(version, versions[at + 1], subject),
   ]);
   return card(
@@ -111,18 +156,32 @@ function history(versions, events, subject) {
 }
 
 function eventEntry(event) {
-  return h("li.event", h("p.byline", h("span", `${event.kind}: ${event.cause}`), badge(event.tier), h("span.dim.end", origin(event))));
+  return h(
+    "li.event",
+    h(
+      "p.byline",
+      h("span", `${event.kind}: ${event.cause}`),
+      badge(event.tier),
+      h("span.dim.end", origin(event)),
+    ),
+  );
 }
 
 function versionEntry(version, previous, { memory, head, path, mayWrite, query }) {
-  const onclick = action(() => write("POST", `${path}/restore`, { version: version.version }, head.version), "Restored, as a new version.");
+  const onclick = action(
+    () => write("POST", `${path}/restore`, { version: version.version }, head.version),
+    "Restored, as a new version.",
+  );
   const metas = [previous, version].map((side) => JSON.stringify(side?.meta));
   return h(
     version.version === memory.version ? "li.version.current" : "li.version",
     h(
       "p.byline",
       h("a", { href: href("memories", version.id, query) }, h("strong", `Version ${version.version}`)),
-      mayWrite && head.tier !== "gone" && version.version < head.version && h("button.small", { onclick }, "Restore"),
+      mayWrite &&
+        head.tier !== "gone" &&
+        version.version < head.version &&
+        h("button.small", { onclick }, "Restore"),
       h("span.dim.end", origin(version)),
     ),
     h("div.prose", { dir: "auto" }, previous ? diff(previous.text, version.text) : start(version.text, 600)),

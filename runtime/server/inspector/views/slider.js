@@ -16,16 +16,39 @@ export function timeSlider({ at, commit, earlier, later, latest }, isPast) {
   };
   const onchange = ({ target: { value } }) => value && travel(new Date(value).toISOString());
   const jump = (label, glyph, to, possible) =>
-    h("button", { "aria-label": label, title: label, "aria-disabled": !possible && "true", onclick: () => possible && travel(to) }, glyph);
+    h(
+      "button",
+      {
+        "aria-label": label,
+        title: label,
+        "aria-disabled": !possible && "true",
+        onclick: () => possible && travel(to),
+      },
+      glyph,
+    );
   const position = `commit ${number(commit)} of ${number(latest)}`;
   return h(
     isPast ? "section.slider.past" : "section.slider",
     { "aria-label": "Time" },
     h("p", h("strong", isPast ? "As it stood" : "As it stands"), h("small", position)),
-    jump("Previous change", "‹", earlier ?? 0, commit > 0),
-    h("input", { type: "range", min: 0, max: latest, value: commit, "aria-label": "Commit", "aria-valuetext": position, oninput }),
+    jump("Previous change", "‹", earlier, earlier !== null),
+    h("input", {
+      type: "range",
+      min: 0,
+      max: latest,
+      value: commit,
+      "aria-label": "Commit",
+      "aria-valuetext": position,
+      oninput,
+    }),
     jump("Next change", "›", later, isPast),
-    h("input", { type: "datetime-local", step: 1, value: at ? localTime(at) : "", "aria-label": "Moment", onchange }),
+    h("input", {
+      type: "datetime-local",
+      step: 1,
+      value: at ? localTime(at) : "",
+      "aria-label": "Moment",
+      onchange,
+    }),
     jump("Back to now", "Now", null, isPast),
   );
 }

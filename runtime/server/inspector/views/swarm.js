@@ -4,7 +4,7 @@ import { get, write } from "../api.js";
 import { h } from "../dom.js";
 import { cost, counted, number } from "../format.js";
 import { altered, href } from "../place.js";
-import { cycleLink, memLink, start } from "../text.js";
+import { cycleLink, linked, memLink, start } from "../text.js";
 import { action, badge, card, empty, stat, submitOnControlEnter } from "../widgets.js";
 import { exchange } from "./cycles.js";
 import { trafficMap } from "./traffic.js";
@@ -13,8 +13,14 @@ const BRAINS_SHOWN = 24;
 const URGENCY = ["running", "interrupted", "waiting", "idle"];
 
 export async function swarmView({ query, mayWrite }) {
-  const [status, traffic, cycles] = await Promise.all([get("status"), get("traffic"), get("cycles", { limit: 8 })]);
-  const activity = cycles.items.length ? h("ol.rows", cycles.items.map(exchange)) : empty("No cycles yet", "A brain runs one for each message.");
+  const [status, traffic, cycles] = await Promise.all([
+    get("status"),
+    get("traffic"),
+    get("cycles", { limit: 8 }),
+  ]);
+  const activity = cycles.items.length
+    ? h("ol.rows", cycles.items.map(exchange))
+    : empty("No cycles yet", "A brain runs one for each message.");
   return h(
     "div.view",
     { "data-key": "Swarm" },
@@ -53,17 +59,33 @@ function totals({ brains, workers, waiting, dead }) {
 
 function brains({ brains, roles }, limit) {
   if (!brains.length) {
-    return card("Brains", "", empty("No swarm has run on this store", "Start one with ", h("code", "brains run FILE"), "."));
+    return card(
+      "Brains",
+      "",
+      empty("No swarm has run on this store", "Start one with ", h("code", "brains run FILE"), "."),
+    );
   }
   const hidden = brains.length - limit;
   const byUrgency = (a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state);
   const shown = hidden > 0 ? brains.toSorted(byUrgency).slice(0, limit) : brains;
   const roleOf = new Map(roles.map((role) => [role.address, role]));
-  const headings = [h("th", "Brain"), h("th", "State"), ...["Queue", "Cycles", "Tokens", "Cost"].map((name) => h("th.figure", name)), h("th", "RAM")];
+  const headings = [
+    h("th", "Brain"),
+    h("th", "State"),
+    ...["Queue", "Cycles", "Tokens", "Cost"].map((name) => h("th.figure", name)),
+    h("th", "RAM"),
+  ];
   return card(
     "Brains",
     hidden > 0 && h("a", { href: altered({ brains: limit * 4 }) }, `${number(hidden)} more`),
-    h("table.brains", h("thead", h("tr", headings)), h("tbody", shown.map((brain) => row(brain, roleOf.get(brain.role))))),
+    h(
+      "table.brains",
+      h("thead", h("tr", headings)),
+      h(
+        "tbody",
+        shown.map((brain) => row(brain, roleOf.get(brain.role))),
+      ),
+    ),
   );
 }
 
@@ -73,8 +95,16 @@ function row(brain, role) {
   return h(
     "tr",
     { "data-key": brain.address },
-    h("th", { scope: "row" }, h("a", { href: href("cycles", null, { brain: brain.address }) }, brain.address), h("small", role.class)),
-    h("td", brain.cycle ? h("a", { href: href("cycles", brain.cycle) }, badge(brain.state)) : badge(brain.state)),
+    h(
+      "th",
+      { scope: "row" },
+      h("a", { href: href("cycles", null, { brain: brain.address }) }, brain.address),
+      h("small", role.class),
+    ),
+    h(
+      "td",
+      brain.cycle ? h("a", { href: href("cycles", brain.cycle) }, badge(brain.state)) : badge(brain.state),
+    ),
     figure("Queue", [number(brain.queue), role.queue > 0 && h("small", `+${number(role.queue)} shared`)]),
     figure("Cycles", number(brain.cycles)),
     figure("Tokens", number(brain.input_tokens + brain.output_tokens), tokens),
@@ -85,7 +115,10 @@ function row(brain, role) {
 
 function ram({ tokens, budget, entries }) {
   const share = `width: ${Math.min(100, (100 * tokens) / (budget || 1))}%`;
-  const gauge = [h("span.gauge", h("span", { style: share })), h("small", `${number(tokens)} of ${counted(budget, "token")}`)];
+  const gauge = [
+    h("span.gauge", h("span", { style: share })),
+    h("small", `${number(tokens)} of ${counted(budget, "token")}`),
+  ];
   const entry = ({ id, held }) => h("li", memLink(id), held && h("small", "held"));
   return entries.length ? h("details", h("summary", gauge), h("ul", entries.map(entry))) : gauge;
 }
@@ -95,8 +128,18 @@ function deadLetters({ dead, dead_letters }, mayWrite) {
     h(
       "li.letter",
       { "data-key": cycle.id },
-      h("div", h("p", h("strong", cycle.brain), " ", cycleLink(cycle.id)), h("p", start(cycle.message.text)), h("p.alarm", start(cycle.error ?? ""))),
-      mayWrite && h("button", { onclick: action(() => write("POST", `cycles/${cycle.id}/retry`), "Queued again.") }, "Retry"),
+      h(
+        "div",
+        h("p", h("strong", cycle.brain), " ", cycleLink(cycle.id)),
+        h("p", linked(start(cycle.message.text))),
+        h("p.alarm", linked(start(cycle.error ?? ""))),
+      ),
+      mayWrite &&
+        h(
+          "button",
+          { onclick: action(() => write("POST", `cycles/${cycle.id}/retry`), "Queued again.") },
+          "Retry",
+        ),
     );
   const all = h("a", { href: href("cycles", null, { state: "dead" }) }, `All ${number(dead)}`);
   return card("Dead letters", dead > 3 && all, h("ol.rows", dead_letters.slice(-3).reverse().map(letter)));
@@ -113,8 +156,18 @@ function composer({ roles, workers }) {
     h(
       "form.composer",
       { onsubmit, onkeydown: submitOnControlEnter },
-      h("textarea", { name: "text", rows: 3, required: true, "aria-label": "Message", placeholder: "Ask or tell a brain something" }),
-      h("select", { name: "to", "aria-label": "To" }, roles.map(({ address }) => h("option", { "data-key": address }, address))),
+      h("textarea", {
+        name: "text",
+        rows: 3,
+        required: true,
+        "aria-label": "Message",
+        placeholder: "Ask or tell a brain something",
+      }),
+      h(
+        "select",
+        { name: "to", "aria-label": "To" },
+        roles.map(({ address }) => h("option", { "data-key": address }, address)),
+      ),
       h("button.primary", "Send"),
     ),
   );

@@ -18,8 +18,19 @@ export function tokenView(refused) {
       { onsubmit },
       h("h1", "This store needs a token"),
       h("p.dim", "Open the link that ", h("code", "brains serve"), " printed, or paste its token."),
-      refused && h("p.notice.bad", "The server refused the last token. It makes a new one at each start, unless it is given one."),
-      h("input", { name: "token", type: "password", "aria-label": "Token", required: true, autofocus: true }),
+      refused &&
+        h(
+          "p.notice.bad",
+          "The server refused the last token. It makes a new one at each start, unless it is given one.",
+        ),
+      h("input", {
+        name: "token",
+        type: "password",
+        autocomplete: "off",
+        "aria-label": "Token",
+        required: true,
+        autofocus: true,
+      }),
       h("button.primary", "Open"),
     ),
   );

@@ -11,20 +11,37 @@ export function trafficMap(traffic, brains) {
   const links = byRole(traffic, brains);
   if (!links.length) return empty("No messages yet", "Each sender and recipient will show here.");
   const everyone = [...new Set(links.flatMap(({ from, to }) => [from, to]))];
-  const parties = everyone.slice(0, PARTIES_SHOWN).sort((a, b) => (b === "user") - (a === "user") || a.localeCompare(b));
+  const parties = everyone
+    .slice(0, PARTIES_SHOWN)
+    .sort((a, b) => (b === "user") - (a === "user") || a.localeCompare(b));
   const shown = links.filter(({ from, to }) => parties.includes(from) && parties.includes(to));
-  const summary = shown.map(({ from, to, count }) => `${from} to ${to}: ${counted(count, "message")}`).join(". ");
-  const head = { id: "head", viewBox: "0 0 8 8", refX: 2, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse", orient: "auto" };
+  const summary = shown
+    .map(({ from, to, count }) => `${from} to ${to}: ${counted(count, "message")}`)
+    .join(". ");
+  const head = {
+    id: "head",
+    viewBox: "0 0 8 8",
+    refX: 2,
+    refY: 4,
+    markerWidth: 8,
+    markerHeight: 8,
+    markerUnits: "userSpaceOnUse",
+    orient: "auto",
+  };
   return h(
     "div.traffic",
     h(
       "svg",
       { viewBox: `0 0 ${WIDTH} ${parties.length * ROW}`, role: "img", "aria-label": summary },
       h("marker", head, h("path", { d: "M0 0 8 4 0 8z" })),
-      h("g", shown.map((link) => arc(link, parties, links[0].count))),
+      h(
+        "g",
+        shown.map((link) => arc(link, parties, links[0].count)),
+      ),
       h("g", parties.map(box)),
     ),
-    everyone.length > parties.length && h("p.dim", `The busiest ${parties.length} of ${number(everyone.length)}.`),
+    everyone.length > parties.length &&
+      h("p.dim", `The busiest ${parties.length} of ${number(everyone.length)}.`),
   );
 }
 
@@ -52,7 +69,11 @@ function arc({ from, to, count }, parties, most) {
   const [first, last] = [parties.indexOf(from), parties.indexOf(to)];
   const side = last >= first ? 1 : -1;
   const lean = first === last ? -8 : 7;
-  const [x, y1, y2] = [(WIDTH + side * BOX) / 2, (first + 0.5) * ROW + side * lean, (last + 0.5) * ROW - side * lean];
+  const [x, y1, y2] = [
+    (WIDTH + side * BOX) / 2,
+    (first + 0.5) * ROW + side * lean,
+    (last + 0.5) * ROW - side * lean,
+  ];
   const reach = side * (40 + (85 * Math.abs(last - first)) / Math.max(parties.length - 1, 2));
   return h(
     "g.arc",

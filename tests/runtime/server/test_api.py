@@ -1,0 +1,181 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ltm import LTM
+from runtime.server.api import stream
+from tests.support.cli import brains
+from tests.support.embedders import WordEmbedder
+
+PLAN = "/memories/Ops:Shared:Plan"
+
+
+def pages(api, path, cursor, **query):
+    while True:
+        page = api.get(path, params=query).json()
+        yield page["items"]
+        if page["next"] is None:
+            return
+        query[cursor] = page["next"]
+
+
+def events_until(response, commit):
+    """Each event's name and data, up to the tick for that commit."""
+    for line in response.iter_lines():
+        field, _, value = line.partition(": ")
+        if field == "event":
+            name = value
+        elif field == "data":
+            yield name, json.loads(value)
+            if name == "tick" and json.loads(value)["commit"] >= commit:
+                return
+
+
+def test_a_stale_etag_is_refused_with_the_current_memory(api, store):
+    made = api.post("/memories", json={"id": "Ops:Shared:Plan", "text": "One.", "meta": {"team": "ops"}})
+    read = {"If-Match": made.headers["ETag"]}
+    won = api.put(PLAN, json={"text": "Two."}, headers=read)
+    lost = api.put(PLAN, json={"text": "Three."}, headers=read)
+    assert (made.status_code, won.status_code, won.headers["ETag"], lost.status_code) == (
+        201,
+        200,
+        '"2"',
+        412,
+    )
+    assert lost.json()["current"] == won.json() == api.get(PLAN).json()
+    assert api.put(f"{PLAN}:1", json={"text": "Three."}).status_code == 409
+    assert api.post(f"{PLAN}/restore", json={"version": 1}, headers=read).status_code == 412
+    assert [(m.text, m.meta) for m in store.history("Ops:Shared:Plan")][-1] == ("Two.", {"team": "ops"})
+
+
+def test_of_writers_who_read_one_version_only_one_wins(api, store):
+    store.create("Ops:Shared:Plan", "Start.")
+    with ThreadPoolExecutor(8) as pool:
+        answers = pool.map(
+            lambda n: api.put(PLAN, json={"text": str(n)}, headers={"If-Match": '"1"'}), range(8)
+        )
+        assert sorted(answer.status_code for answer in answers) == [200, *[412] * 7]
+
+
+def test_a_memory_can_be_pinned_forgotten_brought_back_and_restored(api, store):
+    store.mention("Ops:Shared:Plan", "One.")
+    assert api.post(f"{PLAN}/pin").json()["tier"] == "salient"
+    store.update("Ops:Shared:Plan", "Two.")
+    assert api.post(f"{PLAN}/forget").status_code == 204
+    assert api.get(PLAN).status_code == 404
+    assert [m["text"] for m in api.get(f"{PLAN}/versions").json()["items"]] == ["Two.", "One."]
+    assert api.post(f"{PLAN}/unforget").json()["text"] == "Two."
+    restored = api.post(f"{PLAN}/restore", json={"version": 1}).json()
+    assert (restored["version"], restored["text"]) == (3, "One.")
+    assert [e["kind"] for e in api.get(f"{PLAN}/events").json()] == ["mention", "pin", "forget", "unforget"]
+
+
+def test_pages_hold_everything_once(api, store):
+    for number in range(6):
+        store.create(f"Ops:Shared:Ñote{number}", "0")
+        store.modify("Ops:Shared:Ñote0", lambda text: text + "0")
+        store.timeline.append("chat", "Ana", str(number))
+    names = [[m["id"].split(":")[2][-1] for m in page] for page in pages(api, "/memories", "after", limit=3)]
+    assert names == [["0", "1", "2"], ["3", "4", "5"]]
+    versions = pages(api, "/memories/Ops:Shared:Ñote0/versions", "before", limit=4)
+    assert [[m["version"] for m in page] for page in versions] == [[7, 6, 5, 4], [3, 2, 1]]
+    assert [b["text"] for page in pages(api, "/timeline", "before", limit=4) for b in page] == list("543210")
+
+
+def test_reads_and_searches_see_the_past(api, store):
+    first = store.create("Ops:Shared:Plan", "Meet at the harbour.")
+    store.timeline.append("chat", "Ana", "The harbour is closed.")
+    second = store.update(first.id, "Meet at the station.")
+    for as_of in (first.commit, first.committed_at.isoformat()):
+        assert api.get(PLAN, params={"as_of": as_of}).json()["text"] == first.text
+        [hit] = api.get("/search", params={"query": "harbour", "as_of": as_of}).json()["hits"]
+        assert (hit["item"]["version"], hit["score"]) == (1, pytest.approx(sum(hit["why"].values())))
+    moment = api.get("/moment", params={"as_of": first.commit + 1}).json()
+    assert (moment["earlier"], moment["later"]) == (0, second.commit)
+    assert api.get("/moment").json()["earlier"] == first.commit
+    assert (
+        api.get("/timeline/search", params={"query": "closed"}).json()["hits"][0]["item"]["speaker"] == "Ana"
+    )
+
+
+def test_the_api_and_the_command_line_say_the_same(swarm_api, location):
+    assert (
+        swarm_api.get("/memories").json()["items"]
+        == brains("mem", "list", "--json", "--store", location).json
+    )
+    assert swarm_api.get("/log").json() == brains("mem", "log", "--json", "--store", location).json
+
+
+def test_cycles_are_listed_with_what_they_said(swarm_api):
+    [answer] = swarm_api.get("/cycles", params={"brain": "Ops:Guide"}).json()["items"]
+    assert [turn["text"] for turn in answer["turns"]] == ["Try the shed."]
+    assert [[c["id"] for c in page] for page in pages(swarm_api, "/cycles", "before", limit=3)] == [
+        [4, 3, 2],
+        [1],
+    ]
+    assert swarm_api.get("/traffic").json()[0] == {
+        "speaker": "user",
+        "recipient": "Ops:Scribe",
+        "messages": 3,
+    }
+
+
+def test_messages_and_retries_are_queued_and_a_wrong_address_is_explained(swarm_api):
+    assert (
+        swarm_api.post("/messages", json={"to": "ops:guide", "text": "Hi"}).json()["recipient"] == "Ops:Guide"
+    )
+    assert [swarm_api.post("/cycles/3/retry").status_code for _ in range(2)] == [204, 409]
+    wrong = swarm_api.post("/messages", json={"to": "Ops:Gide", "text": "Hi"})
+    assert (wrong.status_code, "Did you mean Ops:Guide?" in wrong.json()["error"]) == (404, True)
+    assert swarm_api.get("/status").json()["waiting"] == 2
+
+
+async def test_a_rom_value_reaches_the_next_cycle(swarm, swarm_api):
+    swarm_api.put("/rom/door", json={"value": "Locked.", "scope": "Ops"})
+    assert swarm_api.put("/rom/door", json={"value": "Open.", "scope": "Opps"}).status_code == 404
+    assert swarm_api.get("/rom").json() == [{"name": "door", "scope": "Ops", "value": "Locked."}]
+    swarm.send("Ops:Guide", "And now?")
+    await swarm.run()
+    assert swarm_api.get("/cycles/5").json()["rom"] == {"door": "Locked."}
+    assert [swarm_api.delete("/rom/door?scope=Ops").status_code for _ in range(2)] == [204, 404]
+
+
+def test_the_stream_has_the_writes_of_another_connection_in_order(api, location):
+    with api.stream("GET", "/stream") as live, LTM(location, embedder=WordEmbedder()) as other:
+        other.mention("Ops:Shared:Plan", "One.")
+        last = other.timeline.append("chat", "Ana", "Hello.").commit
+        assert [name for name, _ in events_until(live, last) if name != "tick"] == [
+            "version",
+            "event",
+            "block",
+        ]
+
+
+def test_a_stream_resumes_after_its_last_tick_and_misses_nothing(api, store, monkeypatch):
+    monkeypatch.setattr(stream, "COMMITS_AT_ONCE", 2)
+    commits = [store.timeline.append("chat", "Ana", str(number)).commit for number in range(7)]
+    with api.stream("GET", "/stream", headers={"Last-Event-ID": str(commits[1])}) as live:
+        assert [data["text"] for name, data in events_until(live, commits[-1]) if name == "block"] == list(
+            "23456"
+        )
+
+
+def test_bad_requests_are_told_the_cause(api):
+    for method, path, body, status, cause in [
+        ("GET", "/memories?limit=0", None, 400, "limit"),
+        ("GET", "/memories?teir=gone", None, 400, "teir"),
+        ("GET", "/memories?as_of=soon", None, 400, "is not a moment"),
+        ("GET", "/memories/Plan", None, 400, "is not a MemId"),
+        ("GET", "/stream?after=99", None, 400, "no commit 99"),
+        ("GET", "/nothing", None, 404, "openapi.json"),
+        ("DELETE", PLAN, None, 405, "openapi.json"),
+        ("POST", "/memories", b"{", 400, "not JSON"),
+        ("POST", "/memories", b"\xff", 400, "not JSON"),
+        ("POST", "/memories", b"[" * 100_000, 400, "not JSON"),
+        ("POST", "/memories", b'{"id": "A:B:C", "text": "\\ud800"}', 400, "not JSON"),
+        ("POST", "/memories", b"[]", 400, "JSON object"),
+        ("POST", "/memories?text=x", b'{"id": "A:B:C"}', 400, "belongs in the body"),
+    ]:
+        answer = api.request(method, path, content=body)
+        assert (answer.status_code, cause in answer.json()["error"]) == (status, True), (path, answer.text)

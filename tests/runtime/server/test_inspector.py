@@ -1,0 +1,160 @@
+"""The inspector in headless Chromium. An error in the page, or a breach of its policy, fails the test."""
+
+import os
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.serving import READ_TOKEN, TOKEN, served
+
+MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b>'
+KEY = "#/memories/Ops:Scribe:Key"
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("The inspector's tests need chromium on PATH.")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser):
+    faults = []
+
+    def note(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            faults.append(message.text)
+
+    def visit(url, place="", token=TOKEN):
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", note)
+        page.goto(f"{url}#token={token}")
+        expect(page.locator(".view")).to_be_visible()
+        if place:
+            page.goto(url + place)
+        return page
+
+    with browser.new_context(locale="en-US") as context:
+        yield visit
+    assert faults == []
+
+
+@pytest.fixture
+def site(swarm):
+    with served(swarm.store, swarm) as url:
+        yield url
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def test_three_clicks_lead_from_an_answer_to_the_cycle_that_wrote_its_source(site, visit):
+    page = visit(site)
+    assert TOKEN not in page.url
+    page.locator("li", has_text="Try the shed.").get_by_role("link", name="cycle 4").click()
+    expect(region(page, "Desk")).to_contain_text(re.compile(r"recalledabout \d+ tokens"))
+    assert "\x04" not in page.text_content("body")
+    region(page, "Desk").get_by_role("link", name="Ops:Scribe:Key:2").click()
+    expect(region(page, "History").locator("del")).to_have_text(["under", "mat"])
+    region(page, "Version").get_by_role("link", name="cycle 2").click()
+    page.reload()
+    expect(region(page, "Conversation")).to_contain_text("Key: The spare key is in the shed.")
+
+
+def test_the_slider_shows_memory_and_search_as_they_stood(site, swarm, visit):
+    page = visit(site, f"{KEY}?query=spare+key")
+    version, hits = region(page, "Version"), region(page, "Best matches")
+    expect(hits).to_contain_text(re.compile(r"in the shed.*meaning \d.*words \d"))
+    page.get_by_role("slider").fill(str(swarm.store.get("Ops:Scribe:Key:1").commit))
+    expect(hits).to_contain_text(re.compile("fading · 7 days left.*under the mat"))
+    page.reload()
+    expect(version.locator(".text")).to_have_text("The spare key is under the mat.")
+    page.get_by_role("slider").press("Home")
+    expect(hits).to_contain_text("Nothing matches")
+    page.get_by_role("button", name="Next change").press("Enter")
+    expect(hits).to_contain_text("under the mat")
+    page.get_by_role("slider").press("End")
+    expect(version.locator(".text")).to_have_text("The spare key is in the shed.")
+
+
+def test_the_swarm_view_is_live_and_keeps_a_draft(site, swarm, visit):
+    page = visit(site)
+    draft, latest = page.get_by_role("textbox", name="Message"), region(page, "Latest cycles")
+    expect(region(page, "Dead letters")).to_contain_text("ValueError")
+    expect(region(page, "Who talks to whom").get_by_role("img")).to_have_accessible_name(
+        re.compile("user to Ops:Scribe: 3 messages")
+    )
+    draft.fill("And the spare key now?")
+    swarm.send("Ops:Scribe", "Bins: They go out on Tuesday.")
+    expect(latest).to_contain_text("They go out on Tuesday.")
+    expect(draft).to_be_focused()
+    page.keyboard.press("Control+Enter")
+    expect(latest).to_contain_text(re.compile(r"And the spare key now\?.*Still the shed"))
+
+
+def test_markup_shows_as_text_in_every_view_and_fits_a_narrow_window(site, swarm, visit):
+    swarm.store.update("Ops:Scribe:Key", MARKUP + "w" * 300, meta={"note": MARKUP}, author=MARKUP)
+    swarm.send("Ops:Guide", MARKUP)
+    page = visit(site)
+    page.set_viewport_size({"width": 360, "height": 700})
+    for place, title in [
+        ("#/", "Swarm"),
+        (KEY, "Key"),
+        ("#/cycles", "Cycles"),
+        ("#/memories", "Memory"),
+        ("#/cycles/5", "5"),
+    ]:
+        page.goto(site + place)
+        expect(page).to_have_title(re.compile(f"{title} · "))
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        assert page.locator("main :is(img, script, b)").count() == 0
+        assert page.evaluate("() => [window.ran, document.documentElement.scrollWidth]") == [None, 360]
+
+
+def test_an_edit_keeps_links_and_shows_a_rival_write_and_can_be_undone(url, store, visit):
+    plan = store.mention("Ops:Shared:Plan", "See \x04Ops:Shared:Map\x04.").id.latest
+    page = visit(url, f"#/memories/{plan}")
+    version, button = region(page, "Version"), lambda name: page.get_by_role("button", name=name, exact=True)
+    button("Pin").click()
+    expect(version).to_contain_text("salient")
+    page.get_by_role("link", name="Edit").click()
+    expect(page.get_by_role("textbox", name="Text")).to_be_focused()
+    page.keyboard.insert_text("Now: ")
+    store.update(plan, "Theirs.", author="Rival")
+    expect(version).to_contain_text("Rival has written version 2")
+    button("Replace version 2").click()
+    expect(version.locator(".text")).to_have_text("Now: See Ops:Shared:Map.")
+    assert store.get(plan).text == "Now: See \x04Ops:Shared:Map\x04."
+    button("Forget").click()
+    button("Unforget").click()
+    button("Restore").first.click()
+    expect(version.locator(".text")).to_have_text("Theirs.")
+
+
+def test_an_empty_store_a_wrong_token_and_a_read_only_one(url, store, visit):
+    page = visit(url, token="wrong")
+    page.get_by_label("Token").fill(READ_TOKEN)
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_contain_text("No swarm has run on this store")
+    for place, text in [
+        ("#/cycles", "No such cycles"),
+        ("#/cycles/9", "no cycle 9"),
+        ("#/memories", "No memories"),
+    ]:
+        page.goto(url + place)
+        expect(page.locator("main")).to_contain_text(text)
+    store.create("Ops:Shared:Plan", "Meet at the harbour.")
+    page.keyboard.type("/harbour")
+    region(page, "Best matches").get_by_role("link").press("Enter")
+    expect(region(page, "Version")).to_contain_text("Meet at the harbour.")
+    assert page.get_by_role("button", name="Forget").count() == 0

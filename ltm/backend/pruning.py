@@ -55,7 +55,7 @@ def _drop_journals(tx: Transaction, cycles: list[int]) -> int:
     tx.change(f"UPDATE cycles SET snapshot = NULL WHERE id {among}", ids)
     tx.change(f"DELETE FROM streams WHERE cycle {among}", ids)
     tx.change(f"DELETE FROM requests WHERE block IN (SELECT id FROM blocks WHERE cycle {among})", ids)
-    return tx.change(f"DELETE FROM blocks WHERE cycle {among} AND thread IS NULL", ids)
+    return _delete(tx, f"blocks WHERE cycle {among} AND thread IS NULL", ids)
 
 
 def _drop_parts(db: Database, top: int) -> int:
@@ -72,7 +72,7 @@ def _drop_parts(db: Database, top: int) -> int:
         since = tx.column("SELECT data FROM blocks WHERE id > ? AND cycle + 0 <= ?", head, top)
         needed.update(_hashes(since))
         among, unused = tx.among(set(page) - needed)
-        return tx.change(f"DELETE FROM parts WHERE hash {among} AND cycle <= ?", unused, top), _head(tx)
+        return _delete(tx, f"parts WHERE hash {among} AND cycle <= ?", unused, top), _head(tx)
 
     while page := db.read(next_page):
         count, head = _in_turn(db, drop)
@@ -88,6 +88,12 @@ def _needed(tx: Transaction, top: int) -> tuple[set[str], int]:
     ):
         needed |= _hashes([snapshot, *tx.column("SELECT data FROM blocks WHERE cycle = ?", id)])
     return needed, _head(tx)
+
+
+def _delete(tx: Transaction, rows: str, *parameters: object) -> int:
+    count = int(tx.value(f"SELECT count(*) FROM {rows}", *parameters))
+    tx.change(f"DELETE FROM {rows}", *parameters)
+    return count
 
 
 def _hashes(records: list[str | None]) -> set[str]:

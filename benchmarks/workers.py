@@ -31,7 +31,7 @@ def cpu_seconds(server: Server) -> float:
 
 
 def measure(server: Server, workers: int, messages: int) -> str:
-    """Each cycle stores a memory and replies. The message, the memory and the reply are indexed for search."""
+    """Each cycle stores a memory and replies. Message, memory and reply are all indexed for search."""
     rng = random.Random(0)
     texts = [" ".join(f"w{int(rng.paretovariate(0.3)) % 5000}" for _ in range(12)) for _ in range(messages)]
     with (

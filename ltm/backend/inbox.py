@@ -60,8 +60,8 @@ def oldest(
 ) -> tuple[int, str, int, int | None, int, int | None] | None:
     """The block, recipient, hops, root, awaited and cycle of the next message for any of the addresses."""
     columns = "block, recipient, hops, root, awaited, cycle"
-    sql = f"SELECT {columns} FROM inbox WHERE recipient = ? ORDER BY block LIMIT 1"
-    return min((row for address in inboxes for row in tx.rows(sql, address)), default=None)
+    first = f"SELECT * FROM (SELECT {columns} FROM inbox WHERE recipient = ? ORDER BY block LIMIT 1) one"
+    return min(tx.rows(" UNION ALL ".join([first] * len(inboxes)), *inboxes), default=None)
 
 
 def is_waiting(tx: Transaction, recipient: str, block: int) -> bool:

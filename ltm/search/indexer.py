@@ -189,14 +189,16 @@ class Indexer:
         started = time.monotonic()
         vectors = chosen.encode(model, texts)
         vectors[np.array([not text.strip() for text in texts])] = 0
-        fitting = len(texts) * _BATCH_SECONDS / max(time.monotonic() - started, 1e-6)
-        self._batch = int(np.clip(min(fitting, len(texts) * 4), *_BATCH_LIMITS))
+        self._batch = _fitting(len(texts), started)
 
         def store(tx: Transaction) -> int:
             at = passages.cursor(tx, corpus)
             if (at.epoch, at.vectors) == (before.epoch, before.vectors) and self._may_store(tx, model):
                 encoder.record(tx, model._replace(dimension=vectors.shape[1]))
+                started = time.monotonic()
                 self._indexes[corpus].add_vectors(tx, at, vectors)
+                tx.flush()
+                self._batch = min(self._batch, _fitting(len(texts), started))  # Other writers are waiting.
                 passages.advance(tx, at._replace(vectors=at.vectors + len(vectors)))
             return 0
 
@@ -217,6 +219,12 @@ class Indexer:
 
     def _cursor(self, corpus: Corpus) -> Cursor:
         return self._db.read(lambda tx: passages.cursor(tx, corpus))
+
+
+def _fitting(count: int, started: float) -> int:
+    """The size for the next batch, given one of `count` passages that has taken from `started` until now."""
+    fitting = count * _BATCH_SECONDS / max(time.monotonic() - started, 1e-6)
+    return int(np.clip(min(fitting, count * 4), *_BATCH_LIMITS))
 
 
 _indexers: WeakSet[Indexer] = WeakSet()

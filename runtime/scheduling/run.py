@@ -14,9 +14,6 @@ from runtime.scheduling.watches import Watches
 from runtime.shared_rom import SharedROM
 from runtime.summary import Tally
 
-SURVEY_GAP = 0.05
-"""The least seconds between surveys that commits bring about."""
-
 GRACE = 5.0
 """Seconds that running cycles get to finish after a stop. What is cut off resumes in the next run."""
 
@@ -111,7 +108,7 @@ class Run:
             if token != seen or (self._scheduler and self._scheduler.expects_others):
                 seen, self._committed = token, True
                 self.stir()
-                await trio.sleep(SURVEY_GAP)
+                await trio.sleep(self._scheduler.survey_gap if self._scheduler else 0)
 
     async def _keep_lease(self) -> None:
         while True:

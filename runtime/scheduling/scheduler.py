@@ -17,6 +17,12 @@ from brains.host import Host
 from brains.role import Role
 from ltm.backend import Transaction, cycles, inbox, workers
 
+SURVEY_GAP = 0.05
+"""For all of the workers together, so that more of them put no more load on the store."""
+
+BACKLOG_GAP = 1.0
+"""For a worker that has its full share of a backlog, and so could start nothing more."""
+
 
 class Survey(NamedTuple):
     waiting: dict[str, int]
@@ -37,6 +43,8 @@ class Scheduler:
         self.paused: dict[str, str] = {}
         """Brains that can do no more in this run, and why."""
         self.accepting = True
+        self.survey_gap = SURVEY_GAP
+        """The least seconds between surveys that commits bring about."""
         self._host = host
         self._nursery = nursery
         self._on_rest = on_rest
@@ -78,12 +86,17 @@ class Scheduler:
         role_of, me = self._host.directory.role_of, self._host.worker.id
         holders = {brain: worker for brain, worker in survey.holders.items() if role_of(brain)}
         self._elsewhere = {brain for brain, worker in holders.items() if worker not in (None, me)}
-        self._share(survey, holders)
+        shares = self._share(survey, holders)
         for brain in holders.keys() - self._elsewhere - self._active:
             self.wake(brain)
         for address, count in survey.waiting.items():
+            if (role := role_of(address)) and role in shares and role.replicas and address == role.address:
+                # Beyond its share, a worker would only snatch replicas that are between two cycles elsewhere.
+                count = min(count, max(0, shares[role] - role.replicas + len(self._idle_of(role))))
             while count and address not in self._active and self.wake(address):
                 count -= 1
+        full = shares and len(self._active) >= self._slots and sum(survey.waiting.values()) > self._slots
+        self.survey_gap = BACKLOG_GAP if full else min(SURVEY_GAP * max(1, len(survey.workers)), BACKLOG_GAP)
 
     async def _work(self, role: Role, member: str) -> None:
         supervisor = self._supervisors.get(member) or Supervisor(self._host, role, member)
@@ -127,15 +140,21 @@ class Scheduler:
             self._idle[role] = OrderedDict.fromkeys(m for m in role.members if m not in self._active)
         return self._idle[role]
 
-    def _share(self, survey: Survey, holders: dict[str, str | None]) -> None:
-        """Beside other workers, take only an even share of the brains that have work."""
-        slots, directory = self._host.limits.concurrency, self._host.directory
-        if len(survey.workers) > 1:
-            wanted = Counter(directory.role_of(brain) for brain in holders)
-            for address, count in survey.waiting.items():
-                if address not in holders:
-                    wanted[directory.role_of(address)] += min(count, len(directory.members(address)))
-            working = sum(min(count, len(role.members)) for role, count in wanted.items() if role)
-            slots = min(slots, max(1, math.ceil(working / len(survey.workers))))
+    def _share(self, survey: Survey, holders: dict[str, str | None]) -> dict[Role, int]:
+        """Beside other workers, take an even share of the brains that have work. Returns it by role."""
+        slots, working = self._host.limits.concurrency, {}
+        if (sharing := len(survey.workers)) > 1:
+            working = self._working(survey, holders)
+            slots = min(slots, max(1, math.ceil(sum(working.values()) / sharing)))
         self._host.slots.total_tokens += slots - self._slots
         self._slots = slots
+        return {role: math.ceil(count / sharing) for role, count in working.items()}
+
+    def _working(self, survey: Survey, holders: dict[str, str | None]) -> dict[Role, int]:
+        """How many of each role's brains have work, on any worker."""
+        directory = self._host.directory
+        wanted = Counter(directory.role_of(brain) for brain in holders)
+        for address, count in survey.waiting.items():
+            if address not in holders:
+                wanted[directory.role_of(address)] += min(count, len(directory.members(address)))
+        return {role: min(count, len(role.members)) for role, count in wanted.items() if role}

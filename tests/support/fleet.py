@@ -1,4 +1,4 @@
-"""Worker processes on one PostgreSQL store. `python -m tests.support.fleet URL JOB LEASE` is one of them."""
+"""Worker processes on one PostgreSQL store. `python -m tests.support.fleet URL JOB LEASE SIZE` is one."""
 
 import json
 import os
@@ -18,7 +18,8 @@ from tests.support.swarms import brain_of
 
 ADDRESS = "Ops:Worker"
 COUNT = "Ops:Shared:Count"
-REPLICAS = 64
+REPLICAS = 32
+"""For each worker."""
 EMBEDDER = WordEmbedder(dimension=384)
 
 
@@ -36,7 +37,7 @@ async def note(cycle):
 @contextmanager
 def fleet(url, size, job, lease=15):
     """Processes that have all joined the run. Each works until `finish` is called on it."""
-    command = [sys.executable, "-m", "tests.support.fleet", url, job.__name__, str(lease)]
+    command = [sys.executable, "-m", "tests.support.fleet", url, job.__name__, str(lease), str(size)]
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": Path(__file__).parents[2]}
     with ExitStack() as stack:
         processes = [stack.enter_context(subprocess.Popen(command, **options)) for _ in range(size)]
@@ -117,14 +118,14 @@ def endure(server, url, messages, lease):
         return int(store.get(COUNT).text), answered, store.verify(), reports
 
 
-async def _work(url, job, lease):
+async def _work(url, job, lease, size):
     from ltm.backend.postgres.connection import Connection
     from runtime import Swarm
 
-    round_trips, send = [], Connection._send
-    Connection._send = lambda connection: (round_trips.append(None), send(connection))
+    round_trips, receive = [], Connection._receive
+    Connection._receive = lambda connection: (round_trips.append(None), receive(connection))
     config = {
-        "agents": {"Ops": {"brains": {"Worker": {"class": brain_of(job), "replicas": REPLICAS}}}},
+        "agents": {"Ops": {"brains": {"Worker": {"class": brain_of(job), "replicas": REPLICAS * size}}}},
         "memories": {COUNT: "0"},
         "limits": {"lease": lease},
     }
@@ -150,4 +151,5 @@ async def _work(url, job, lease):
 
 
 if __name__ == "__main__":
-    trio.run(_work, sys.argv[1], {"count": count, "note": note}[sys.argv[2]], float(sys.argv[3]))
+    url, job, lease, size = sys.argv[1:]
+    trio.run(_work, url, {"count": count, "note": note}[job], float(lease), int(size))

@@ -135,7 +135,7 @@ class Postgres(Database):
         deadline = time.monotonic() + timeout
         try:
             while True:
-                heard = self._listener.heard
+                heard = self._listener.catch_up()
                 token = self.read(lambda tx: tx.value("SELECT count FROM transactions"))
                 if token != seen or (left := deadline - time.monotonic()) <= 0:
                     return token

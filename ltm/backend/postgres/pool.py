@@ -44,19 +44,25 @@ class Listener:
     """Hears of commits. Any number of threads may sleep on its one connection."""
 
     def __init__(self, connect: Callable[[], Connection], channel: str) -> None:
-        self.heard = 0
+        self._heard = 0
         self._connect = connect
         self._channel = channel
         self._pool = Pool(self._listen, 1)
         self._listening = threading.Lock()
 
+    def catch_up(self) -> int:
+        """Take in the notifications that have come, and return what to pass to `sleep`."""
+        self.sleep(self._heard, 0)
+        return self._heard
+
     def sleep(self, heard: int, seconds: float) -> None:
-        """Return early if `self.heard` has moved on. Where nothing can be heard, this is a plain sleep."""
+        """Return early if more has been heard. Where nothing can be heard, this is a plain sleep."""
         if not self._listening.acquire(timeout=seconds):
             return
         try:
             with self._pool.connection() as connection:
-                self.heard += self.heard == heard and connection.hears(seconds)
+                if self._heard == heard and connection.hears(seconds):
+                    self._heard += 1
         except Fault:
             time.sleep(seconds)
         finally:
@@ -68,5 +74,5 @@ class Listener:
     def _listen(self) -> Connection:
         connection = self._connect()
         connection.run(f"LISTEN {self._channel}")
-        self.heard += 1  # A commit may have come before this.
+        self._heard += 1  # A commit may have come before this.
         return connection

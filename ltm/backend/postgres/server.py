@@ -38,7 +38,7 @@ _MALFORMED = (
 
 
 class _Session(psycopg.Connection[Any]):
-    def __del__(self) -> None:
+    def __del__(self, _: object = None) -> None:
         """A store may be left open, as on SQLite, with no warning from the driver."""
         if hasattr(self, "pgconn"):
             self.pgconn.finish()

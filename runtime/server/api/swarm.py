@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ltm import LTM, NotFound
-from ltm.backend import Transaction, blocks, checked_label, cycles, database_of, state
+from ltm.backend import Transaction, blocks, checked_label, cycles, database_of, fold, state
 from runtime import roster
 from runtime.documents import document
 from runtime.reports.status import cycle_document, status
@@ -155,6 +155,7 @@ def _turns(tx: Transaction, cycle: int) -> Any:
 
 
 def _scope(tx: Transaction, scope: str) -> str:
+    """An agent or an address, as the swarm spells it."""
     directory = roster.directory_of(tx)
-    known = not scope or any(role.agent == scope for role in directory.roles)
-    return scope if known else directory.resolve(scope)
+    agents = {fold(role.agent): role.agent for role in directory.roles}
+    return scope and (agents.get(fold(scope)) or directory.resolve(scope))

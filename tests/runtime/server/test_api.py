@@ -100,11 +100,15 @@ def test_reads_and_searches_see_the_past(api, store):
 
 
 def test_the_api_and_the_command_line_say_the_same(swarm_api, location):
-    assert (
-        swarm_api.get("/memories").json()["items"]
-        == brains("mem", "list", "--json", "--store", location).json
-    )
-    assert swarm_api.get("/log").json() == brains("mem", "log", "--json", "--store", location).json
+    swarm_api.put("/rom/door", json={"value": "Locked."})
+    for path, command in {
+        "/status": "status",
+        "/cycles/4": "trace 4",
+        "/memories/Ops:Scribe:Key/why": "mem why Ops:Scribe:Key",
+        "/log": "mem log",
+        "/rom": "rom list",
+    }.items():
+        assert swarm_api.get(path).json() == brains(*command.split(), "--json", "--store", location).json
 
 
 def test_cycles_are_listed_with_what_they_said(swarm_api):

@@ -38,7 +38,7 @@ FORGOTTEN = 10.0
 
 
 class _Record(NamedTuple):
-    """How a model has done so far: its answers, and the requests that failed at their first try."""
+    """How many requests a model has answered at their first try so far, and how many it has not."""
 
     answers: int
     first_failures: int
@@ -151,7 +151,8 @@ class Gate:
                     raise ModelError(f"The model answers others, but not this request: {error}") from None
                 self._back_off(host, error, started)
             else:
-                self._answers, self._delay, self._down_since = self._answers + 1, 0.0, None
+                self._answers += not failures
+                self._delay, self._down_since = 0.0, None
                 return result
 
     def _back_off(self, host: "Host", error: ModelUnavailable, started: float) -> None:
@@ -173,7 +174,7 @@ class Gate:
 
 
 def _is_alone(failures: list[_Record]) -> bool:
-    """Whether a request keeps failing while the model is answering, and four in five at their first try."""
+    """Whether a request keeps failing, while four in five others get through at their first try."""
     if len(failures) < LONE_FAILURES or failures[-1].answers == failures[-2].answers:
         return False
     first, last = failures[0], failures[-1]

@@ -248,7 +248,7 @@ async def test_a_secret_reaches_no_summary_trace_or_file(location):
         swarm.send("Ops:B", "go")
         summary = await run(swarm, "go")
     traces = "".join(brains("trace", cycle, "--json", "--store", location).out for cycle in (1, 2))
-    assert len(summary.dead) == 2 and "[secret]" in traces and KEY not in f"{summary}{traces}"
+    assert len(summary.dead) == 2 and "KEY=***" in traces and KEY not in f"{summary}{traces}"
     assert not any(
         KEY.encode() in file.read_bytes() for file in Path(location).parent.rglob("*.db*") if file.is_file()
     )

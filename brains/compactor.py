@@ -52,10 +52,9 @@ class Compactor:
 
     async def catch_up(self) -> None:
         """Read, oldest first, until no turn is ready. A message is ready once its cycle has ended."""
-        while await self._host.writer.read(self._next):
-            if not (due := await self._host.writer.write(self._claim)):
-                return
-            await self._compact(*due)
+        if await self._host.writer.read(self._next):
+            while due := await self._host.writer.write(self._claim):
+                await self._compact(*due)
         if await self._host.writer.read(self._lagging):
             await self._host.writer.write(self._move_up)
 
@@ -95,11 +94,13 @@ class Compactor:
         return reply
 
     def _claim(self, tx: Transaction) -> tuple[_Feed, Block] | None:
+        """The lease ends when nothing is ready, so a worker that is refused can rely on its holder."""
         holder = marks.get(tx, self._lease)
         if holder != self._host.worker.id and holder in workers.living(tx):
             return None
-        marks.put(tx, self._lease, self._host.worker.id)
-        return self._next(tx)
+        due = self._next(tx)
+        marks.put(tx, self._lease, self._host.worker.id if due else "")
+        return due
 
     def _next(self, tx: Transaction) -> tuple[_Feed, Block] | None:
         ready = [(feed, turn) for feed in self._feeds if (turn := _next_turn(tx, feed))]

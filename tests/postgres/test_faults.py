@@ -117,10 +117,10 @@ def test_a_write_that_takes_longer_than_a_stall_gets_through(store, monkeypatch)
 def test_a_server_that_stays_away_is_an_error_and_is_found_again(own_server, monkeypatch):
     with new_schema(own_server.url) as url, LTM(url, embedder=WordEmbedder()) as store:
         kept = store.create(COUNT, "0")
+        monkeypatch.setattr(database, "PATIENCE", 0.2)
         own_server.stop()
         try:
-            with monkeypatch.context() as patch, pytest.raises(StoreError, match="cannot be reached"):
-                patch.setattr(database, "PATIENCE", 0.2)
+            with pytest.raises(StoreError, match="cannot be reached"):
                 store.update(COUNT, "lost")
         finally:
             own_server.start()

@@ -35,7 +35,6 @@ POLL = 0.5
 
 _READERS = 4
 _LOCK_TIMEOUT = "55P03"
-_IDLE_TIMEOUT = "25P03"
 
 _SIGN = (
     "WITH counted AS (UPDATE transactions SET count = count + 1), signed AS (INSERT INTO receipts "
@@ -65,7 +64,6 @@ class Postgres(Database):
         self._listener = Listener(server.connect, self._channel)
         self._id = uuid.uuid4().hex
         self._attempt = 0
-        self._stall = STALL
         self._away_since: float | None = None
 
     def read(self, work: Callable[[Transaction], T]) -> T:
@@ -162,14 +160,19 @@ class Postgres(Database):
 
         `pg_xact_status` could not: after a crash, the id of a transaction that was lost is given out again.
         """
-        first = self._attempt + 1
+        first, stall = self._attempt + 1, STALL
 
         def attempt() -> None:
-            with self._begun(write=True) as tx:
-                if self._attempt < first or self._receipt(tx) < first:
-                    tx.run(batch)
+            nonlocal stall
+            with self._begun(write=True, stall=stall) as tx:
+                started = time.monotonic()
+                try:
+                    if self._attempt < first or self._receipt(tx) < first:
+                        tx.run(batch)
+                finally:
+                    if time.monotonic() - started > stall * 0.9:
+                        stall *= 2  # If the session was ended for it, the work may really take that long.
 
-        self._stall = STALL
         try:
             self._persist(attempt)
         except StoreError as error:
@@ -181,13 +184,13 @@ class Postgres(Database):
         return tx.value("SELECT attempt FROM receipts WHERE writer = ?", self._id) or 0
 
     @contextmanager
-    def _begun(self, write: bool) -> Iterator[PostgresTransaction]:
+    def _begun(self, write: bool, stall: float = STALL) -> Iterator[PostgresTransaction]:
         if write and self.read_only:
             raise Fault("read-only", "25006")
         with (self._writer if write else self._readers).connection() as connection:
             tx = PostgresTransaction(self, connection)
             try:
-                self._begin(tx, write)
+                self._begin(tx, write, stall)
                 yield tx
             except BaseException:
                 connection.end("ROLLBACK")
@@ -197,13 +200,13 @@ class Postgres(Database):
             else:
                 connection.end("COMMIT")
 
-    def _begin(self, tx: PostgresTransaction, write: bool) -> None:
+    def _begin(self, tx: PostgresTransaction, write: bool, stall: float) -> None:
         if write:
             tx.connection.queue("BEGIN ISOLATION LEVEL READ COMMITTED")
             tx.connection.queue(
                 "SELECT set_config('idle_in_transaction_session_timeout', ?, true), "
                 "set_config('lock_timeout', ?, true)",
-                *(str(math.ceil(seconds * 1000)) for seconds in (self._stall, STALL)),
+                *(str(math.ceil(seconds * 1000)) for seconds in (stall, STALL)),
             )
             tx.connection.queue(f"SELECT pg_advisory_xact_lock({LOCKS}, {self._server.schema})")
         else:
@@ -222,7 +225,7 @@ class Postgres(Database):
 
     def _persist(self, attempt: Callable[[], T]) -> T:
         """Try until it works. All threads share one patience, so a server that stays away costs one wait."""
-        started, pause = time.monotonic(), 0.01
+        started, failures = time.monotonic(), 0
         while True:
             self._check_open()
             try:
@@ -231,12 +234,11 @@ class Postgres(Database):
                 if fault.code == _LOCK_TIMEOUT:
                     self._hurry_holder(time.monotonic() - started)
                     continue
-                if not fault.may_pass or self._is_given_up():
+                # The first failure may be that of a connection from before the server came back.
+                if not fault.may_pass or (self._is_given_up(started) and failures):
                     raise self._server.explain(fault) from None
-                if fault.code == _IDLE_TIMEOUT:
-                    self._stall *= 2  # The work may really take that long.
-                time.sleep(pause)
-                pause = min(pause * 2, 1.0)
+                failures += 1
+                time.sleep(min(0.02 * failures, 1.0))
             except Exception:
                 self._away_since = None
                 raise
@@ -244,9 +246,10 @@ class Postgres(Database):
                 self._away_since = None
                 return result
 
-    def _is_given_up(self) -> bool:
-        since = self._away_since = self._away_since or time.monotonic()
-        return time.monotonic() - since >= PATIENCE
+    def _is_given_up(self, started: float) -> bool:
+        now = time.monotonic()
+        since = self._away_since = self._away_since or now
+        return now - since >= PATIENCE or now - started >= LOCK_PATIENCE + PATIENCE
 
     def _hurry_holder(self, waited: float) -> None:
         """The server's own timer misses a holder that froze halfway through sending or receiving."""

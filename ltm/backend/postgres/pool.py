@@ -29,12 +29,15 @@ class Pool:
             finally:
                 if not connection.closed:
                     self._idle.append(connection)
-                if self._closed:
-                    self.close()
+                if self._closed or connection.closed:  # What ended one has likely ended the others.
+                    self._empty()
 
     def close(self) -> None:
         """A connection that is in use is closed when it comes back."""
         self._closed = True
+        self._empty()
+
+    def _empty(self) -> None:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()

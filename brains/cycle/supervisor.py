@@ -1,7 +1,9 @@
 """One cycle from start to end: take a message, let the brain think, try again if it fails, and settle."""
 
+import inspect
 import traceback
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple, cast
 
 import trio
@@ -114,10 +116,10 @@ class Supervisor:
                 halt = lost
                 break
             if failures > limits.retries:
-                halt, outcome.error = Halt("dead", _summary(self._host, error)), error
+                halt, outcome.error = Halt("dead", self._summary(error)), error
                 break
             self._host.observer.noticed(
-                f"{self._address} will try cycle {taken.id} again: {_summary(self._host, error)}"
+                f"{self._address} will try cycle {taken.id} again: {self._summary(error)}"
             )
             await trio.sleep(min(limits.backoff * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF))
         await self._settle(cycle, journal, halt, start)
@@ -143,7 +145,7 @@ class Supervisor:
 
         def note(tx: Transaction) -> Past:
             journal.note(tx, report)
-            cycles.count_failure(tx, journal.outcome.cycle, _summary(self._host, error))
+            cycles.count_failure(tx, journal.outcome.cycle, self._summary(error))
             self._accounts.spend(tx, Spent(steps=journal.new_steps))
             return load_past(tx, journal.outcome.cycle)
 
@@ -172,6 +174,13 @@ class Supervisor:
 
         outcome.ending, outcome.reason = await self._host.writer.write(settle)
 
-
-def _summary(host: Host, error: BaseException) -> str:
-    return checked_text(host.redact(f"{type(error).__name__}: {error}")[:1000])
+    def _summary(self, error: BaseException) -> str:
+        """The error and, for a user's brain, the last line of its file that the error passed through."""
+        kind, where = self._role.kind, ""
+        if not kind.__module__.startswith("brains."):
+            file = inspect.unwrap(kind.think).__code__.co_filename
+            lines = [
+                frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file
+            ]
+            where = f" ({Path(file).name}:{lines[-1]})" if lines else ""
+        return checked_text(self._host.redact(f"{type(error).__name__}: {error}")[:1000] + where)

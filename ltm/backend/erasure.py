@@ -1,5 +1,6 @@
 """Removing a memory's text for good, with everything that may repeat it."""
 
+import re
 from typing import NamedTuple
 
 from ltm.backend import exchanges, memories
@@ -7,6 +8,7 @@ from ltm.backend.database import Transaction
 from ltm.backend.versions import Author, add_event, refuse_relative
 from ltm.ids import MemId
 
+_ESCAPE = re.compile(r"\\(u.{4}|.)")
 ERASED = "its journal was erased along with a memory"
 
 
@@ -28,6 +30,10 @@ def erase(tx: Transaction, id: MemId, by: Author) -> Erasure:
     in_turns, turn_ids = tx.among(turns)
     rows = tx.column("SELECT id FROM versions WHERE memory = ?", head.row)
 
+    scratch = tx.rows(f"SELECT brain, key, value FROM scratch WHERE cycle {in_cycles}", cycles)
+    telling = exchanges.words_of_memory(tx, head.row)
+    copies = [(brain, key) for brain, key, value in scratch if telling & _words_in(key, value)]
+
     if head.erased_at is None:
         add_event(tx, head, "erase", "erased", tx.stamp().at, by)
         tx.change("UPDATE memories SET erased_at = ? WHERE id = ?", tx.stamp().at, head.row)
@@ -40,8 +46,9 @@ def erase(tx: Transaction, id: MemId, by: Author) -> Erasure:
     tx.change(f"DELETE FROM inbox WHERE block {in_turns}", turn_ids)
     exchanges.hide(tx, head.row, turns)
     tx.change(f"UPDATE blocks SET text = '', data = NULL WHERE cycle {in_cycles}", cycles)
-    for table in ("streams", "scratch", "inbox"):
+    for table in ("streams", "inbox"):
         tx.change(f"DELETE FROM {table} WHERE cycle {in_cycles}", cycles)
+    tx.change_many("DELETE FROM scratch WHERE brain = ? AND key = ?", copies)
     tx.change(f"UPDATE cycles SET snapshot = NULL, error = NULL WHERE id {in_cycles}", cycles)
     tx.change(
         f"UPDATE cycles SET state = 'dead', worker = NULL, error = ?, finished_at = ? "
@@ -56,3 +63,8 @@ def erase(tx: Transaction, id: MemId, by: Author) -> Erasure:
         *(head.row, cycles, turn_ids),
     )
     return Erasure(rows, turns, [MemId(*other) for other in others])
+
+
+def _words_in(key: str, value: str) -> set[str]:
+    """JSON's escapes, such as that of a line break, would run into the word that follows."""
+    return exchanges.words(f"{key} {_ESCAPE.sub(' ', value)}")

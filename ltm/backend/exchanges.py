@@ -68,14 +68,14 @@ def witnesses(tx: Transaction, memory: int, turns: Iterable[int]) -> set[int]:
 
 
 def _echoes(tx: Transaction, memory: int, turns: set[int]) -> set[int]:
-    telling = _words(" ".join(tx.column("SELECT text FROM versions WHERE memory = ?", memory)))
+    telling = words_of_memory(tx, memory)
     among, ids = tx.among(witnesses(tx, memory, turns))
     replies = tx.rows(
         "SELECT b.id, b.text, asked.text FROM blocks b JOIN cycles c ON c.id = b.cycle "
         f"JOIN blocks asked ON asked.id = c.message WHERE b.cycle {among} AND b.thread IS NOT NULL",
         ids,
     )
-    return {block for block, reply, asked in replies if _is_echo(telling, _words(reply), _words(asked))}
+    return {block for block, reply, asked in replies if _is_echo(telling, words(reply), words(asked))}
 
 
 def _is_echo(memory: set[str], reply: set[str], asked: set[str]) -> bool:
@@ -83,5 +83,9 @@ def _is_echo(memory: set[str], reply: set[str], asked: set[str]) -> bool:
     return bool(taken - asked) or len(taken) * 2 > len(memory)
 
 
-def _words(text: str) -> set[str]:
+def words_of_memory(tx: Transaction, memory: int) -> set[str]:
+    return words(" ".join(tx.column("SELECT text FROM versions WHERE memory = ?", memory)))
+
+
+def words(text: str) -> set[str]:
     return set(_WORD.findall(fold(text))) - _COMMON

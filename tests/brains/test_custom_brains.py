@@ -102,3 +102,16 @@ def test_the_harness_can_answer_for_other_brains():
     with Harness(brain_of(think), replies={"Ops:Expert": "Yes."}) as h:
         outcome = h.run("go")
     assert (outcome.sent[0].text, outcome.said[0].text) == ("Well?", "Yes.")
+
+
+def test_erase_takes_from_a_scratchpad_only_what_repeats_the_memory():
+    async def think(cycle):
+        if cycle.ram:
+            await cycle.scratch.set("copy", {"seen": "it is\n" + cycle.ram["A:B:Secret"].text})
+            await cycle.scratch.set("page", 12)
+        await cycle.say(" ".join(await cycle.scratch.keys()))
+
+    with Harness(brain_of(think), memories={"A:B:Secret": "xylophone"}, ram={"hold": ["A:B:Secret"]}) as h:
+        assert h.run("go").said[0].text == "copy page"
+        h.store.erase("A:B:Secret")
+        assert h.run("go").said[0].text == "page"

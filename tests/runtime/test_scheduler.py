@@ -2,7 +2,7 @@ import time
 
 import trio
 
-from brains import NoReply
+from brains import Brain, NoReply
 from brains.testing import ScriptedModel
 from ltm import LTM
 from tests.support.embedders import WordEmbedder
@@ -224,3 +224,12 @@ async def test_a_request_that_gets_no_reply_says_why(location):
         swarm = swarm_of(location, {"A": asker, "B": asked})
         swarm.send("Ops:A", "go")
         assert reason in (await swarm.run()).said[0].text
+
+
+async def test_a_dead_letter_names_the_line_of_the_brains_own_file(location):
+    class Broken(Brain):
+        async def think(self, cycle):
+            await cycle.memory.get("Missing")
+
+    [reason] = (await ask_a(location, {"A": {"class": Broken}})).dead.values()
+    assert reason.endswith(f"(test_scheduler.py:{Broken.think.__code__.co_firstlineno + 1})")

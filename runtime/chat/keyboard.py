@@ -1,8 +1,9 @@
 """What the person types: with line editing at a terminal, and line by line from a pipe."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import trio
 
@@ -28,12 +29,24 @@ def keyboard(commands: Sequence[str]) -> Iterator[ReadLine]:
         completer=WordCompleter(list(commands), sentence=True),
         complete_while_typing=False,
     )
+    prompting = threading.Lock()
+
+    def read() -> str | None:
+        with prompting:
+            return _from_terminal(session.prompt)
+
+    def end_prompt() -> None:
+        if session.app.is_running and not session.app.is_done:
+            session.app.exit(exception=EOFError)
+
     try:
-        yield lambda: _from_terminal(session.prompt)
+        yield read
     finally:
-        if session.app.is_running and session.app.loop:
-            # Ending the prompt is what gives the terminal its modes back.
-            session.app.loop.call_soon_threadsafe(lambda: session.app.exit(exception=EOFError))
+        # Only a prompt that has ended gives the terminal its modes back. With the lock kept, no other begins.
+        while not prompting.acquire(timeout=0.05):
+            if loop := session.app.loop:
+                with suppress(RuntimeError):  # The loop has just closed.
+                    loop.call_soon_threadsafe(end_prompt)
 
 
 def _from_terminal(prompt: Callable[..., str]) -> str | None:

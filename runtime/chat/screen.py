@@ -11,14 +11,19 @@ class Screen(Observer):
     def __init__(self) -> None:
         self.learned_last: Memory | None = None
         self._awaited: int | None = None
-        self._answered = trio.Event()
+        self.ending: str | None = None
+        """How the expected message's cycle stands, once this process has taken it."""
+        self.ended_here = trio.Event()
         self._streamed = ""
         self._told_of: int | None = None
         self._held_back: list[Memory] = []
 
-    async def show_answer_to(self, message: Block) -> None:
-        self._awaited, self._answered = message.id, trio.Event()
-        await self._answered.wait()
+    def expect(self, message: Block) -> None:
+        self._awaited, self.ending = message.id, None
+
+    def woke(self, outcome: Outcome) -> None:
+        if outcome.message.id == self._awaited:
+            self.ending = outcome.ending
 
     def streamed(self, outcome: Outcome, text: str) -> None:
         if outcome.message.id == self._awaited and (text := text if self._streamed else text.lstrip()):
@@ -31,11 +36,11 @@ class Screen(Observer):
     def ended(self, outcome: Outcome) -> None:
         streamed = ""
         if outcome.message.id == self._awaited:
-            streamed, self._streamed, self._awaited = self._streamed, "", None
+            streamed, self._streamed, self.ending = self._streamed, "", outcome.ending
             if streamed:
                 show()
             self._tell_recalled(outcome)
-            self._answered.set()
+            self.ended_here.set()
         for block in outcome.said:
             if block.text.strip() not in streamed:
                 self._name(outcome)

@@ -1,13 +1,16 @@
 """The chat's loop."""
 
+import signal
 import sys
 from functools import partial
 
 import trio
 
+from brains.halt import Ending
+from brains.host import Outcome
 from brains.role import Role
-from ltm import Conflict, InvalidInput, NotFound
-from ltm.backend import inbox
+from ltm import Block, Conflict, InvalidInput, NotFound
+from ltm.backend import Transaction, blocks, cycles, inbox
 from runtime.chat.commands import NAMES, Commands
 from runtime.chat.keyboard import ReadLine, keyboard, next_line
 from runtime.chat.screen import Screen
@@ -16,6 +19,9 @@ from runtime.errors import UsageError
 from runtime.scheduling.run import Run
 from runtime.summary import Summary
 from runtime.swarm import Swarm
+
+POLL = 0.25
+"""Seconds between looks for an answer that this process will not give."""
 
 
 class Chat:
@@ -29,10 +35,13 @@ class Chat:
 
     async def run(self) -> Summary:
         """Until the input ends, or the swarm cannot go on."""
+
+        def begin(run: Run) -> None:
+            nursery.start_soon(_stop_on_sigterm, run)
+            nursery.start_soon(self._converse, run)
+
         async with trio.open_nursery() as nursery:
-            summary = await self._swarm._work(
-                lambda run: nursery.start_soon(self._converse, run), patient=False
-            )
+            summary = await self._swarm._work(begin, patient=False)
             nursery.cancel_scope.cancel()
         return summary
 
@@ -67,6 +76,37 @@ class Chat:
         # Committed on this thread, so that the screen is listening before any cycle can take the message.
         message = run.host.writer.db.write(post)
         run.host.wake(self._address)
-        await self._screen.show_answer_to(message)
+        self._screen.expect(message)
+        await self._answer(run, message)
         if not sys.stdin.isatty():
             await run.rest()  # A script's next line may count on what this one teaches.
+
+    async def _answer(self, run: Run, message: Block) -> None:
+        """Wait until it is shown. Raises `EOFError` if the brain can answer no more in this run."""
+        while self._screen.ending not in ("done", "dead"):
+            paused = all(member in run.paused for member in run.host.directory.members(self._address))
+            if paused or self._screen.ending == "paused":
+                raise EOFError
+            with trio.move_on_after(POLL):
+                await self._screen.ended_here.wait()
+                self._screen.ended_here = trio.Event()
+                continue
+            elsewhere = await run.host.writer.read(partial(_outcome_of, message=message))
+            if elsewhere and self._screen.ending in (None, "lost"):
+                self._screen.ended(elsewhere)
+
+
+def _outcome_of(tx: Transaction, message: Block) -> Outcome | None:
+    """What became of a message, once its cycle has ended in any process."""
+    for cycle in cycles.select(tx, "message = ? AND state <> 'open' ORDER BY id DESC", message.id):
+        where, parameters = "b.cycle = ? AND b.recipient = ?", (cycle.id, inbox.PERSON)
+        said = blocks.listing(tx, message.thread, where=where, parameters=parameters)
+        ending: Ending = "done" if cycle.state == "done" else "dead"
+        return Outcome(cycle.id, cycle.brain, message, ending=ending, reason=cycle.error, said=said)
+    return None
+
+
+async def _stop_on_sigterm(run: Run) -> None:
+    with trio.open_signal_receiver(signal.SIGTERM) as signals:
+        async for _ in signals:
+            run.stop()

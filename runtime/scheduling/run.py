@@ -1,6 +1,6 @@
 """One run of a swarm in this process, from its first survey until no work is left or it is stopped."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import trio
 
@@ -48,6 +48,11 @@ class Run:
                 on_start(self)
                 await self._direct(scheduler, compaction)
                 nursery.cancel_scope.cancel()
+
+    @property
+    def paused(self) -> Mapping[str, str]:
+        """The brains that can do no more in this run, and why."""
+        return self._tally.paused
 
     async def rest(self) -> None:
         """Wait until no cycle and no compactor has work."""

@@ -1,8 +1,15 @@
+import os
 import re
+import signal
+import subprocess
+import sys
 
 import pytest
+import trio
 
+from runtime.chat import session
 from tests.support.cli import brains
+from tests.support.swarms import swarm_of
 
 CONFIG = """
 models:
@@ -65,3 +72,58 @@ def test_a_mistaken_command_is_explained_and_the_chat_goes_on(chat):
     assert outcome.err.count("Error: ") == 6
     assert "/forget   [NAME]   Forget a memory" in outcome.out
     assert outcome.out.count("No idea.") == 1
+
+
+@pytest.mark.parametrize("limit", ["requests", "steps"])
+def test_a_chat_whose_brain_is_paused_ends_and_says_why(tmp_path, location, limit):
+    (tmp_path / "pal.yaml").write_text(f"{CONFIG}limits: {{brain: {{{limit}: 1}}}}")
+    outcome = brains("chat", tmp_path / "pal.yaml", "--store", location, stdin="One?\nTwo?\nThree?\nFour?")
+    assert outcome.status == 1
+    assert f"limits.brain.{limit}" in outcome.err
+
+
+async def test_a_chat_shows_an_answer_that_another_worker_gave(location, capsys, monkeypatch):
+    async def answer(cycle):
+        await cycle.say(f"Heard {cycle.message.text}")
+
+    lines, other = iter(["Hello", None]), swarm_of(location, {"A": answer})
+    here = swarm_of(location, {"A": answer})
+
+    async def next_line(read):
+        here._run._scheduler.accepting = False
+        return next(lines)
+
+    monkeypatch.setattr(session, "next_line", next_line)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(lambda: other.run(forever=True))
+        assert (await session.Chat(here, here._directory.roles[0], "Ops:A", "user", None).run()).cycles == 0
+        nursery.cancel_scope.cancel()
+    assert capsys.readouterr().out == "Heard Hello\n"
+
+
+@pytest.mark.parametrize(("typed", "sent"), [(b"", signal.SIGTERM), (b"Hello\r", signal.SIGINT)])
+def test_a_signal_leaves_the_terminal_as_it_was(tmp_path, typed, sent):
+    termios = pytest.importorskip("termios")
+    (tmp_path / "slow.py").write_text(
+        "import trio\nfrom brains import Brain\nclass Slow(Brain):\n"
+        "    async def think(self, cycle):\n        print('thinking')\n        await trio.sleep_forever()\n"
+    )
+    (tmp_path / "slow.yaml").write_text("agents: {A: {brains: {B: {class: 'slow.py:Slow'}}}}")
+    ours, theirs = os.openpty()
+    before = termios.tcgetattr(theirs)
+
+    def read_until(text):
+        seen = b""
+        while text not in seen:
+            seen += os.read(ours, 1000)
+
+    command = [sys.executable, "-m", "runtime", "chat", tmp_path / "slow.yaml"]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        read_until(b"you>")
+        if typed:
+            os.write(ours, typed)
+            read_until(b"thinking")
+        process.send_signal(sent)
+    assert termios.tcgetattr(ours) == before
+    os.close(ours)

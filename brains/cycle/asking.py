@@ -50,7 +50,8 @@ class Exchange:
         self._turns += desk.turns()
         self._desk_turns, self._desk_tokens = len(self._turns), desk.tokens
         self._lineage = Lineage(step, len(self._turns))
-        self._shown.show([*desk.ram, *desk.recalled])
+        for memory in (*desk.ram, *desk.recalled):
+            self._shown.show(memory, desk.cuts.get(str(memory.id)))
         mistakes = 0
         while True:
             reply = await self._reply()

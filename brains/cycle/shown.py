@@ -1,7 +1,5 @@
 """Which version of each memory a model has in front of it."""
 
-from collections.abc import Iterable
-
 from ltm import MemId, Memory
 from ltm.backend import fold, key_of
 
@@ -11,24 +9,31 @@ class Shown:
 
     def __init__(self) -> None:
         self._seen: dict[str, Memory] = {}
-        self._coming: list[Memory] = []
+        self._whole: set[MemId] = set()
+        self._coming: list[tuple[Memory, bool]] = []
 
-    def show(self, memories: Iterable[Memory]) -> None:
-        self._coming.extend(memories)
+    def show(self, memory: Memory, keep: int | None = None) -> None:
+        """`keep` is how many of its characters are shown, if it may be cut."""
+        self._coming.append((memory, keep is None or keep >= len(memory.text)))
 
     def deliver(self) -> None:
-        for memory in self._coming:
-            self.know(memory)
+        for memory, whole in self._coming:
+            self.know(memory, whole)
         self._coming.clear()
 
-    def know(self, memory: Memory) -> None:
+    def know(self, memory: Memory, whole: bool = True) -> None:
         """For what the model wrote itself."""
+        if whole:
+            self._whole.add(memory.id)
         before = self.of(memory.id)
         if before is None or before.version < memory.version:
             self._seen[key_of(memory.id)] = memory
 
     def of(self, id: MemId) -> Memory | None:
         return self._seen.get(key_of(id))
+
+    def is_whole(self, memory: Memory) -> bool:
+        return memory.id in self._whole
 
     def named(self, name: str) -> list[Memory]:
         return [memory for memory in self._seen.values() if fold(memory.id.name) == fold(name)]

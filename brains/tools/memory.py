@@ -41,10 +41,11 @@ async def revise(cycle: "Cycle", id: str, text: str) -> str:
     target = await _target(cycle, id)
     versions.refuse_relative(target)
     shown = cycle._shown.get().of(target)
-    if shown is None:
+    if shown is None or not cycle._shown.get().is_whole(shown):
         current = await cycle.memory.get(target.latest)
         raise ToolError(
-            f"Not revised: you had not seen it. Revise it again if this needs it.\n{_show(cycle, current)}"
+            f"Not revised: you had not seen {'all of it' if shown else 'it'}. "
+            f"Revise it again if this needs it.\n{_show(cycle, current)}"
         )
     try:
         memory = await cycle.memory.update(
@@ -167,7 +168,7 @@ def _refuse_rom(cycle: "Cycle", name: str) -> None:
 
 
 def _show(cycle: "Cycle", memory: Memory, keep: int | None = None) -> str:
-    cycle._shown.get().show([memory])
+    cycle._shown.get().show(memory, keep)
     return memory_entry(memory, f"by {memory.author}, {memory.committed_at:%Y-%m-%d %H:%M} UTC", keep)
 
 

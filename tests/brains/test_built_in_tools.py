@@ -39,6 +39,18 @@ def test_a_memory_must_be_seen_before_it_is_revised(harness):
     assert "Other:Brain:Plan:2" in success
 
 
+@pytest.mark.parametrize("place", ["search", "ram"])
+def test_a_memory_that_was_shown_cut_is_shown_whole_before_it_is_revised(place):
+    id = "Other:Brain:Plan"
+    ram = {"hold": [id], "tokens": 100} if place == "ram" else {}
+    with Harness(memories={id: "Paint a wall. " * 200 + "Then rest."}, ram=ram) as h:
+        revise = ("revise", {"id": "Plan", "text": "Paint it blue."})
+        _, refusal, success = results_of(h, ("search", {"query": "paint"}), revise, revise)
+    assert "Not revised" in refusal
+    assert refusal.endswith("Then rest.")
+    assert f"{id}:2" in success
+
+
 def test_history_and_read_show_old_versions(harness):
     harness.store.update("Other:Brain:Plan", "Paint it blue.")
     ids = {"id": "Other:Brain:Plan"}

@@ -135,6 +135,11 @@ async def _target(cycle: "Cycle", id: str) -> MemId:
     if bare.count(":") < 2:
         _refuse_rom(cycle, name)
         shown = cycle._shown.get().named(name)
+        if ":" in bare and not bare.startswith(f"{name}:"):
+            owner = fold(bare.partition(":")[0])
+            shown = [memory for memory in shown if owner in (fold(memory.id.agent), fold(memory.id.brain))]
+            if not shown and owner not in fold(cycle.address).split(":"):
+                raise ToolError(f"{bare!r} is only part of an id. Give all of it: Agent:Brain:Name.")
         if len(shown) > 1:
             raise ToolError(
                 f"Several memories have that name. Give a whole id, such as {shown[0].id.delimited}."

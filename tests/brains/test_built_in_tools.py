@@ -51,6 +51,15 @@ def test_a_memory_that_was_shown_cut_is_shown_whole_before_it_is_revised(place):
     assert f"{id}:2" in success
 
 
+def test_part_of_an_id_never_stands_for_another_owners_memory_of_that_name(harness):
+    mine = harness.store.create("Test:Brain:Plan", "Mine.")
+    forget = ("forget", {"id": "Other:Plan"})
+    refusal, _, success = results_of(harness, forget, ("read", {"id": "Other:Brain:Plan"}), forget)
+    assert "only part of an id" in refusal
+    assert "Forgot" in success
+    assert harness.store.list() == [mine]
+
+
 def test_history_and_read_show_old_versions(harness):
     harness.store.update("Other:Brain:Plan", "Paint it blue.")
     ids = {"id": "Other:Brain:Plan"}

@@ -1,5 +1,6 @@
 """The tools for the LTM and RAM."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from brains.cycle.ram import RamFull
@@ -27,7 +28,9 @@ async def remember(cycle: "Cycle", name: str, text: str) -> str:
     name = _last_name(name)
     _refuse_rom(cycle, name)
     if known := cycle._shown.get().saying(text):
-        return f"That is already remembered, as {known.id.delimited}."
+        with suppress(NotFound):  # What was shown may be an old version, or gone by now.
+            if is_same_text((current := await cycle.memory.get(known.id.latest)).text, text):
+                return f"That is already remembered, as {current.id.delimited}."
     if any(is_same_text(value, text) for value in cycle.rom.values()):
         return "That is in ROM, and needs no remembering."
     memory = await cycle.memory.create(clean_name(name), text, rename=True)

@@ -60,6 +60,19 @@ def test_part_of_an_id_never_stands_for_another_owners_memory_of_that_name(harne
     assert harness.store.list() == [mine]
 
 
+def test_a_text_that_is_only_history_or_gone_can_be_remembered_again(harness):
+    harness.store.update("Other:Brain:Plan", "Paint it blue.")
+    results_of(
+        harness,
+        ("read", {"id": "Other:Brain:Plan:1"}),
+        ("remember", {"name": "First", "text": "Paint it red."}),
+        ("read", {"id": "Other:Brain:Plan"}),
+        ("forget", {"id": "Plan"}),
+        ("remember", {"name": "Second", "text": "Paint it blue."}),
+    )
+    assert {memory.id.name for memory in harness.store.list()} == {"First", "Second"}
+
+
 def test_history_and_read_show_old_versions(harness):
     harness.store.update("Other:Brain:Plan", "Paint it blue.")
     ids = {"id": "Other:Brain:Plan"}

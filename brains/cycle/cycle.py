@@ -109,4 +109,4 @@ class Cycle:
 
     @cached_property
     def _layer(self) -> Layer:
-        return Layer(self._journal, self._role, self.rom, self.ram, self.model)
+        return Layer(self._journal, self._role, self.rom, self.ram, self.memory, self.model)

@@ -8,7 +8,7 @@ from typing import Any
 import trio
 
 from brains.cycle.journal import Journal, Made
-from brains.cycle.memory import read_step
+from brains.cycle.memory import CycleMemory, read_step
 from brains.cycle.model import CycleModel
 from brains.cycle.ram import Ram
 from brains.desk.fitting import fit, room_in
@@ -27,21 +27,26 @@ HEADING_TOKENS = 16
 
 
 class Layer:
-    """Lays each desk of one cycle. Recall happens once, and they all share it."""
+    """Lays each desk of one cycle. They share one recall, until the brain forgets something."""
 
-    def __init__(self, journal: Journal, role: Role, rom: Snapshot, ram: Ram, model: CycleModel) -> None:
+    def __init__(
+        self, journal: Journal, role: Role, rom: Snapshot, ram: Ram, memory: CycleMemory, model: CycleModel
+    ) -> None:
         self._journal = journal
         self._role = role
         self._rom = rom
         self._ram = ram
+        self._memory = memory
         self._model = model
+        self._forgotten = 0
         self._recalling = trio.Lock()
         self._recalled: tuple[list[Memory], list[Block]] | None = None
 
     async def recall(self) -> tuple[list[Memory], list[Block]]:
         """The memories, and old turns if the config asks for them, that match the message."""
         async with self._recalling:
-            if self._recalled is None:
+            if self._recalled is None or self._forgotten != self._memory._forgotten:
+                self._forgotten = self._memory._forgotten
                 wanted = self._role.settings.recall.tokens
                 memories, turns = (
                     await read_step(self._journal, "recall", (), self._search) if wanted else ([], [])

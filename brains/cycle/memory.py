@@ -41,6 +41,7 @@ class CycleMemory:
         self._by = journal.author
         self._ram = ram
         self._write = write
+        self._forgotten = 0
 
     async def get(self, id: MemId | str, *, as_of: AsOf = None) -> Memory:
         target = self._id(id)
@@ -113,6 +114,7 @@ class CycleMemory:
         target = self._writable(id)
         await self._journal.commit("forget", target, lambda tx: tiers.forget(tx, target, self._by), target)
         self._ram._drop(target)
+        self._forgotten += 1
 
     async def _prepare(self, target: MemId, change: Callable[[str], str]) -> Callable[[Transaction], _Pair]:
         """Read and change outside any step, so that a lost race leaves nothing in the journal."""

@@ -115,3 +115,19 @@ def test_erase_takes_from_a_scratchpad_only_what_repeats_the_memory():
         assert h.run("go").said[0].text == "copy page"
         h.store.erase("A:B:Secret")
         assert h.run("go").said[0].text == "page"
+
+
+def test_what_a_brain_forgets_is_not_recalled_for_its_next_ask_or_on_a_retry():
+    failures = [RuntimeError("once")]
+
+    async def think(cycle):
+        await cycle.ask()
+        await cycle.memory.forget("A:B:Door")
+        await cycle.ask()
+        if failures:
+            raise failures.pop()
+
+    model, memories = ScriptedModel("a", "b"), {"A:B:Door": "The door code is 4471."}
+    with Harness(brain_of(think), model=model, memories=memories, limits={"retries": 1}) as h:
+        assert h.run("What is the door code?").ending == "done"
+    assert ["4471" in request.turns[-1].text for request in model.requests] == [True, False]

@@ -61,8 +61,7 @@ class Ledgers:
             raise InvalidInput("A ledger needs a list of steps, with at least one in it.")
         text = _text(goal, [Task(number, "todo", step) for number, step in enumerate(steps, 1)])
         memory = await self._memory.create(name.replace(":", " "), text, meta=OPEN, rename=True)
-        with suppress(RamFull):
-            await self._ram.load(memory.id.latest, hold=True)
+        await self._hold(memory)
         return Ledger._of(memory)
 
     async def update(self, id: MemId | str, step: int, status: Status, note: str = "") -> Ledger:
@@ -71,13 +70,22 @@ class Ledgers:
             raise InvalidInput(f"{status!r} is not a status. Use one of {', '.join(get_args(Status))}.")
         while True:
             memory = await self._memory.get(self._memory._id(id).latest)
-            ledger = _with_status(Ledger._of(memory), step, status, note)
+            text = _with_status(memory, step, status, note)
+            ledger = Ledger._of(replace(memory, text=text))
+            was_closed = memory.meta["ledger"] == _CLOSED["ledger"]
             meta = memory.meta | (OPEN if ledger.remaining else _CLOSED)
             with suppress(Conflict):
-                memory = await self._memory.update(memory.id, _text(ledger.goal, ledger.steps), meta=meta)
+                memory = await self._memory.update(memory.id, text, meta=meta)
                 break
         if not ledger.remaining and memory.id in self._ram:
-            await self._ram.unload(memory.id)
+            with suppress(PermissionError):  # The config holds it.
+                await self._ram.unload(memory.id)
+        elif (
+            ledger.remaining
+            and was_closed
+            and (memory.id.agent, memory.id.brain) == (self._agent, self._brain)
+        ):
+            await self._hold(memory)
         return Ledger._of(memory)
 
     async def list(self) -> list[Ledger]:
@@ -86,13 +94,19 @@ class Ledgers:
             Ledger._of(m) for m in await self._memory.list(agent=self._agent, brain=self._brain, meta=OPEN)
         ]
 
+    async def _hold(self, memory: Memory) -> None:
+        with suppress(RamFull):
+            await self._ram.load(memory.id.latest, hold=True)
 
-def _with_status(ledger: Ledger, number: int, status: Status, note: str) -> Ledger:
+
+def _with_status(memory: Memory, number: int, status: Status, note: str) -> str:
+    """The ledger's text with one line changed. Whatever else was written into it stays."""
+    ledger = Ledger._of(memory)
     if not 1 <= number <= len(ledger.steps):
         raise InvalidInput(f"{ledger.id.latest} has steps 1 to {len(ledger.steps)}, and no step {number}.")
-    steps, text = list(ledger.steps), ledger.steps[number - 1].text
-    steps[number - 1] = Task(number, status, f"{text} ({note})" if note else text)
-    return replace(ledger, steps=tuple(steps))
+    found = list(_STEP.finditer(memory.text))[number - 1]
+    line = f"{number}. [{status}] {found[2]}" + (f" ({note})" if note else "")
+    return memory.text[: found.start()] + " ".join(line.split()) + memory.text[found.end() :]
 
 
 def _text(goal: str, steps: Sequence[Task]) -> str:

@@ -131,3 +131,17 @@ def test_what_a_brain_forgets_is_not_recalled_for_its_next_ask_or_on_a_retry():
     with Harness(brain_of(think), model=model, memories=memories, limits={"retries": 1}) as h:
         assert h.run("What is the door code?").ending == "done"
     assert ["4471" in request.turns[-1].text for request in model.requests] == [True, False]
+
+
+def test_a_ledger_keeps_lines_that_were_added_to_it_and_is_held_again_if_it_reopens():
+    async def think(cycle):
+        await cycle.ledgers.open("Move", "Move house", ["Pack"])
+        await cycle.memory.modify("Move", lambda text: f"{text}\nThe key is under the mat.")
+        await cycle.ledgers.update("Move", 1, "done")
+        assert not cycle.ram
+        await cycle.ledgers.update("Move", 1, "todo", "one box\nleft")
+        await cycle.say(cycle.ram["Test:Brain:Move"].text)
+
+    with Harness(brain_of(think)) as h:
+        text = h.run("go").said[0].text
+    assert text == "Goal: Move house\n1. [todo] Pack (one box left)\nThe key is under the mat."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import trio
-from pydantic import BaseModel, ValidationError, create_model
+from pydantic import BaseModel, RootModel, ValidationError, create_model
 
 from brains.cycle.journal import Made
 from brains.cycle.model import Lineage
@@ -173,7 +173,8 @@ class _Shape:
     """A result type as a JSON Schema. Providers want an object, so any other type is wrapped in one."""
 
     def __init__(self, result: type) -> None:
-        self._wrapped = not (isinstance(result, type) and issubclass(result, BaseModel))
+        is_model = isinstance(result, type) and issubclass(result, BaseModel)
+        self._wrapped = not is_model or issubclass(result, RootModel)
         model: Any = create_model("Answer", answer=(result, ...)) if self._wrapped else result
         self._model = model
         self.schema: dict[str, Any] = self._model.model_json_schema()

@@ -1,5 +1,5 @@
 import pytest
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from brains import Brain
 from brains.models import ModelError
@@ -145,3 +145,12 @@ def test_a_ledger_keeps_lines_that_were_added_to_it_and_is_held_again_if_it_reop
     with Harness(brain_of(think)) as h:
         text = h.run("go").said[0].text
     assert text == "Goal: Move house\n1. [todo] Pack (one box left)\nThe key is under the mat."
+
+
+def test_a_root_model_is_asked_for_inside_an_object():
+    async def think(cycle):
+        await cycle.say(repr((await cycle.ask(result=RootModel[list[Verdict]])).root))
+
+    with Harness(brain_of(think), model=ScriptedModel({"answer": [{"urgent": True}]})) as h:
+        assert h.run("go").said[0].text == "[Verdict(urgent=True)]"
+        assert h.model.requests[0].schema["type"] == "object"

@@ -61,6 +61,11 @@ class Exchange:
             if reply.calls:
                 continue
             if self._shape is None:
+                if reply.truncated:
+                    self._journal.host.observer.noticed(
+                        f"The reply of {self._cycle.address} in cycle {self._cycle.id} was cut short. "
+                        "Raise its model's `max_tokens`."
+                    )
                 return reply.text
             try:
                 return self._shape.parse(reply.text)

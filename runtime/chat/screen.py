@@ -59,7 +59,7 @@ class Screen(Observer):
             note((f"  learned {memory.id} ({memory.tier}): {one_line(memory.text, 100)}", "green"))
 
     def noticed(self, text: str) -> None:
-        note((text, "yellow"))
+        note("\n" * bool(self._streamed), (text, "yellow"))
 
     def _tell_recalled(self, outcome: Outcome) -> None:
         if self._told_of != outcome.cycle:

@@ -2,7 +2,8 @@ import pytest
 from pydantic import BaseModel, RootModel, ValidationError
 
 from brains import Brain
-from brains.models import ModelError
+from brains.host import Observer
+from brains.models import ModelError, Reply
 from brains.testing import Harness, ScriptedModel
 from ltm import Conflict, NotFound
 from tests.support.swarms import brain_of
@@ -154,3 +155,12 @@ def test_a_root_model_is_asked_for_inside_an_object():
     with Harness(brain_of(think), model=ScriptedModel({"answer": [{"urgent": True}]})) as h:
         assert h.run("go").said[0].text == "[Verdict(urgent=True)]"
         assert h.model.requests[0].schema["type"] == "object"
+
+
+def test_an_answer_that_was_cut_short_comes_with_a_warning(monkeypatch):
+    warnings = []
+    monkeypatch.setattr(Observer, "noticed", lambda _, text: warnings.append(text))
+    with Harness(model=ScriptedModel("All of it.", Reply("Half of", truncated=True))) as h:
+        assert [h.run("go").said[0].text for _ in range(2)] == ["All of it.", "Half of"]
+    [warning] = warnings
+    assert "max_tokens" in warning

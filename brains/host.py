@@ -82,6 +82,11 @@ class Directory:
         hint = f"Did you mean {near[0]}?" if near else f"Try one of: {', '.join(known[:20])}."
         raise NotFound(f"There is no brain {wanted[:80]!r}. {hint}")
 
+    def scope(self, scope: str) -> str:
+        """An agent or an address as the swarm spells it, or "" for the whole swarm."""
+        agents = {fold(role.agent): role.agent for role in self.roles}
+        return scope and (agents.get(fold(scope)) or self.resolve(scope))
+
     def role_of(self, address: str) -> Role | None:
         return self._role_of.get(address)
 

@@ -62,7 +62,7 @@ class Swarm:
         self._run: Run | None = None
         self._seeded = False
         self._observer = Observer()
-        self.rom = SharedROM(clock, self._commit)
+        self.rom = SharedROM(clock, self._commit, self._directory.scope)
         for value in plan.rom:
             self.rom.add(*value)
 

@@ -2,8 +2,10 @@ from datetime import datetime, time
 from time import monotonic
 from zoneinfo import ZoneInfo
 
+import pytest
 import trio
 
+from ltm import NotFound
 from ltm.backend import from_micros, to_micros
 from runtime.plan import WakePlan
 from runtime.scheduling.timers import next_firing
@@ -107,6 +109,17 @@ async def test_the_narrowest_rom_scope_wins_and_a_set_value_outlasts_a_restart(l
     brains = {"A": {"class": Teller, "rom": {"status": "mine"}}, "B": {"class": Teller}}
     swarm_of(location, brains).rom.set("status", "the agent's", "Ops")
     swarm = swarm_of(location, brains, rom={"status": "the swarm's"})
+    swarm.send("Ops:A", "go")
+    swarm.send("Ops:B", "go")
+    assert sorted(said(await swarm.run())) == ["user: mine", "user: the agent's"]
+
+
+async def test_a_rom_scope_may_be_in_any_case_and_an_unknown_one_is_refused(location):
+    swarm = swarm_of(location, {"A": {"class": Teller}, "B": {"class": Teller}})
+    swarm.rom.set("status", "the agent's", "OPS")
+    swarm.rom.set("status", "mine", "ops:a")
+    with pytest.raises(NotFound, match="Did you mean"):
+        swarm.rom.set("status", "nobody's", "Ops:Aa")
     swarm.send("Ops:A", "go")
     swarm.send("Ops:B", "go")
     assert sorted(said(await swarm.run())) == ["user: mine", "user: the agent's"]

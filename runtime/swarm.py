@@ -61,6 +61,7 @@ class Swarm:
         self._directory = Directory(plan.roles)
         self._run: Run | None = None
         self._seeded = False
+        self._working = self._stop_asked = False
         self._observer = Observer()
         self.rom = SharedROM(clock, self._commit, self._directory.scope)
         for value in plan.rom:
@@ -100,6 +101,7 @@ class Swarm:
 
     def stop(self) -> None:
         """End the run once its running cycles have, or after a few seconds. Called again, end it now."""
+        self._stop_asked = True
         if self._run is not None:
             self._run.stop()
 
@@ -119,18 +121,20 @@ class Swarm:
         self, on_start: Callable[[Run], object] = lambda run: None, *, forever: bool = True, patient: bool
     ) -> Summary:
         """A `patient` run waits out any outage of a model."""
-        if self._run is not None:
+        if self._working:
             raise RuntimeError("This swarm is running already. For a second worker, make a second Swarm.")
         started, tally = trio.current_time(), Tally(self._observer)
         with self._opened() as store:
+            self._working, self._stop_asked = True, False
             try:
                 async with self._hosted(store, tally, patient) as host:
                     self._run = Run(self._plan, host, self.rom, tally, forever)
-                    await self._run.run(on_start)
+                    if not self._stop_asked:
+                        await self._run.run(on_start)
             except* (StoreError, ToolError) as group:
                 tally.stopped = tally.stopped or str(first_of(group))
             finally:
-                self._run = None
+                self._run, self._working = None, False
             return tally.summary(trio.current_time() - started, self._waiting(store))
 
     @asynccontextmanager

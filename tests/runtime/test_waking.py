@@ -123,3 +123,16 @@ async def test_a_rom_scope_may_be_in_any_case_and_an_unknown_one_is_refused(loca
     swarm.send("Ops:A", "go")
     swarm.send("Ops:B", "go")
     assert sorted(said(await swarm.run())) == ["user: mine", "user: the agent's"]
+
+
+async def test_a_swarm_that_is_still_starting_can_be_stopped_and_not_run_twice(location):
+    swarm = swarm_of(location, {"A": {"class": Teller}})
+    swarm.send("Ops:A", "go")
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(lambda: swarm.run(forever=True))
+        while not swarm._working:
+            await trio.lowlevel.checkpoint()
+        swarm.stop()
+        with pytest.raises(RuntimeError, match="running already"):
+            await swarm.run()
+    assert said(await swarm.run()) == ["user: None"]

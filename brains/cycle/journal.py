@@ -62,7 +62,8 @@ class _Step(NamedTuple):
 
     @property
     def data(self) -> dict[str, Any]:
-        return self.call._asdict() | ({"heard": self.heard} if self.heard else {})
+        data: dict[str, Any] = {"op": self.call.op, "key": self.call.key}
+        return data | {"heard": self.heard} if self.heard else data
 
 
 class _Erased(Exception):

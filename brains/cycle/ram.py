@@ -62,10 +62,13 @@ class Ram:
         """What has left in this cycle, for lack of room."""
         self._journal = journal
         self._budget = settings.tokens
-        self._entries = _by_key(stored)
-        self._clock = max((entry.used for entry in self._entries.values()), default=0)
+        self._entries: dict[str, Entry] = {}
+        self._clock = 0
         self._was_used = bool(stored)
-        self._make_room()
+        if stored:
+            self._entries = _by_key(stored)
+            self._clock = max(entry.used for entry in self._entries.values())
+            self._make_room()
 
     def __iter__(self) -> Iterator[Memory]:
         return iter([entry.memory for entry in self._entries.values()])

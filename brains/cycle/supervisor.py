@@ -88,7 +88,7 @@ class Supervisor:
         start = Start(rom, stored, taken.awaited)
         start.keep(tx, taken.id)
         if runaway := self._runaway(tx, taken):
-            cycles.end(tx, taken.id, self._host.worker.id, "dead", runaway.reason)
+            cycles.end(tx, taken.id, "dead", runaway.reason)
         return _Begun(taken, message, start, Past(), runaway.reason if runaway else None)
 
     def _runaway(self, tx: Transaction, taken: Taken) -> Halt | None:
@@ -164,7 +164,7 @@ class Supervisor:
             if not cycles.is_held(tx, cycle.id, self._host.worker.id):
                 now = cycles.get(tx, cycle.id)
                 return ("dead", now.error) if now.state == "dead" else ("lost", TAKEN)
-            cycles.end(tx, cycle.id, self._host.worker.id, state, reason)
+            cycles.end(tx, cycle.id, state, reason)
             self._accounts.spend(tx, Spent(steps=journal.new_steps))
             if outcome.said or outcome.sent or outcome.resumed:
                 exchanges.hide_late_replies(tx, cycle.id)

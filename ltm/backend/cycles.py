@@ -61,6 +61,11 @@ class Totals(NamedTuple):
     cost: float = 0.0
 
 
+_ADD_TO_TOTALS = "INSERT INTO totals VALUES (?, ?, ?, ?, ?) ON CONFLICT (brain) DO UPDATE SET " + ", ".join(
+    f"{name} = totals.{name} + excluded.{name}" for name in Totals._fields
+)
+
+
 def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> Taken | None:
     """Resume the brain's open cycle, unless another worker has it, or else begin one on its next message."""
     if unfinished := tx.row("SELECT id, worker FROM cycles WHERE brain = ? AND state = 'open'", brain):
@@ -118,10 +123,8 @@ def count_failure(tx: Transaction, id: int, error: str) -> None:
     tx.change("UPDATE cycles SET attempts = attempts + 1, error = ? WHERE id = ?", error, id)
 
 
-def end(tx: Transaction, id: int, worker: str, state: State, error: str | None = None) -> None:
-    """Let go of a cycle. One that stays `open` will be resumed."""
-    if not is_held(tx, id, worker):
-        raise Fenced
+def end(tx: Transaction, id: int, state: State, error: str | None = None) -> None:
+    """Let go of a cycle that is held. One that stays `open` will be resumed."""
     sql = "UPDATE cycles SET state = ?, error = ?, finished_at = ?, worker = NULL WHERE id = ?"
     tx.change(sql, state, error, None if state == "open" else tx.now, id)
 
@@ -188,10 +191,7 @@ def _resume(tx: Transaction, worker: str, id: int) -> Taken:
 
 
 def _add_to_totals(tx: Transaction, brain: str, more: Totals) -> None:
-    sums = ", ".join(f"{name} = totals.{name} + excluded.{name}" for name in Totals._fields)
-    tx.change(
-        f"INSERT INTO totals VALUES (?, ?, ?, ?, ?) ON CONFLICT (brain) DO UPDATE SET {sums}", brain, *more
-    )
+    tx.change(_ADD_TO_TOTALS, brain, *more)
 
 
 def _with_times(row: Row) -> Row:

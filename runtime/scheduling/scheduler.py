@@ -23,6 +23,9 @@ SURVEY_GAP = 0.05
 BACKLOG_GAP = 1.0
 """For a worker that has its full share of a backlog, and so could start nothing more."""
 
+BRAINS_PER_GAP = 200
+"""A survey reads every open cycle, so with more than this many it is made less often."""
+
 
 class Survey(NamedTuple):
     waiting: dict[str, int]
@@ -96,7 +99,8 @@ class Scheduler:
             while count and address not in self._active and self.wake(address):
                 count -= 1
         full = shares and len(self._active) >= self._slots and sum(survey.waiting.values()) > self._slots
-        self.survey_gap = BACKLOG_GAP if full else min(SURVEY_GAP * max(1, len(survey.workers)), BACKLOG_GAP)
+        effort = max(1, len(survey.workers), len(survey.holders) / BRAINS_PER_GAP)
+        self.survey_gap = BACKLOG_GAP if full else min(SURVEY_GAP * effort, BACKLOG_GAP)
 
     async def _work(self, role: Role, member: str) -> None:
         supervisor = self._supervisors.get(member) or Supervisor(self._host, role, member)

@@ -29,7 +29,7 @@ def exchange(store, said, reply, *, facts=(), shown=()):
         state.put_scratch(tx, "Ziggy:Chat", f"draft{cycle}", reply, cycle)
         for id, text in facts:
             tiers.mention(tx, MemId.parse(id), text, Author("Ziggy:Chat", cycle, message.id))
-        cycles.end(tx, cycle, "worker", "done")
+        cycles.end(tx, cycle, "done")
 
     database_of(store).write(write)
 

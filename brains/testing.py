@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -82,15 +83,16 @@ class ScriptedModel(Model):
 class Clock:
     """A clock for `clock=` that stands still until it is moved."""
 
-    def __init__(self, now: datetime = datetime(2030, 1, 1, 9, tzinfo=UTC)) -> None:
+    def __init__(self, now: datetime = datetime(2026, 3, 1, 9, tzinfo=UTC)) -> None:
         self.now = now
 
     def __call__(self) -> datetime:
         return self.now
 
-    def advance(self, **by: float) -> None:
+    def advance(self, **by: float) -> datetime:
         """Takes what `timedelta` takes: `clock.advance(days=8)`."""
         self.now += timedelta(**by)
+        return self.now
 
 
 class WordEmbedder:
@@ -103,9 +105,15 @@ class WordEmbedder:
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         vectors = np.zeros((len(texts), self.dimension), np.float32)
         for vector, text in zip(vectors, texts, strict=True):
-            for word in re.findall(r"\w+", text.casefold()):
-                vector[zlib.crc32(word.encode()) % self.dimension] += 1
+            for word in re.findall(r"\w+", text.casefold()) or [""]:
+                vector += _direction(word, self.dimension)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
+
+
+@lru_cache(maxsize=50_000)
+def _direction(word: str, dimension: int) -> NDArray[np.float32]:
+    return np.random.default_rng(zlib.crc32(word.encode())).standard_normal(dimension, np.float32)
 
 
 class Harness:

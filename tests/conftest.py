@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
+from brains.testing import Clock, WordEmbedder
 from ltm import LTM
 from tests.support import postgres
-from tests.support.clocks import Clock
 
 POSTGRES = os.environ.get(postgres.VARIABLE)
 """With a server's URL, only the tests that use a store are run, on that server, and none may be skipped."""
@@ -60,7 +60,5 @@ def clock():
 @pytest.fixture
 def store(location, clock, tmp_path):
     """A new store at `location`, whose time is `clock`, with an embedder that needs no model."""
-    from tests.support.embedders import WordEmbedder
-
     with LTM(location, clock=clock, embedder=WordEmbedder(), workspace=tmp_path) as store:
         yield store

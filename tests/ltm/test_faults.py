@@ -13,15 +13,15 @@ from pathlib import Path
 
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, InvalidInput, StoreError
 from ltm.backend import database_of, schema, sqlite
-from tests.support.embedders import WordEmbedder
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and permissions")
 PRELUDE = """
 import os, resource, signal, sys
 from ltm import LTM, StoreError
-from tests.support.embedders import WordEmbedder
+from brains.testing import WordEmbedder
 """
 
 

@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, Conflict
-from tests.support.embedders import WordEmbedder
 
 COUNT = "Ops:Shared:Count"
 OPEN = """
 import sys
 from ltm import LTM
-from tests.support.embedders import WordEmbedder
+from brains.testing import WordEmbedder
 store = LTM(sys.argv[1], embedder=WordEmbedder(), durability=sys.argv[2])
 """
 

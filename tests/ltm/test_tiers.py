@@ -4,10 +4,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, Conflict, MemId, NotFound
 from ltm.backend import blocks, cycles, database_of, inbox, journal, state, tiers
 from ltm.backend.versions import Author
-from tests.support.embedders import WordEmbedder
 
 HOME = "Ziggy:Chat:HomeCity"
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, Conflict, NotFound
-from tests.support.embedders import WordEmbedder
 
 
 def say(store, thread, *texts):

@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, InvalidInput, StoreError
 from ltm.backend import database_of
 from tests.support.cli import brains
-from tests.support.embedders import WordEmbedder
 from tests.support.postgres import new_schema, sql
 
 SECRET = "hunter2"

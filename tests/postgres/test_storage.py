@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, MemId
 from ltm.backend import database_of, state
 from ltm.backend.postgres import connection, database
 from ltm.search.postgres import index, scopes
 from tests.support.cli import brains
-from tests.support.embedders import WordEmbedder
 from tests.support.postgres import new_schema, sql
 
 pytestmark = pytest.mark.postgres

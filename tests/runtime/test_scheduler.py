@@ -3,9 +3,8 @@ import time
 import trio
 
 from brains import Brain, NoReply
-from brains.testing import ScriptedModel
+from brains.testing import ScriptedModel, WordEmbedder
 from ltm import LTM
-from tests.support.embedders import WordEmbedder
 from tests.support.swarms import brain_of, said, swarm_of
 
 COUNT = "Ops:Shared:Count"

@@ -14,10 +14,10 @@ from pathlib import Path
 import trio
 
 from brains import Brain, tool
+from brains.testing import WordEmbedder
 from ltm import LTM
 from ltm.backend import blocks, cycles, database_of, inbox
 from runtime import Swarm
-from tests.support.embedders import WordEmbedder
 from tests.support.model_server import Call, ModelServer
 
 # A run is forked with its imports done, so that its life is spent on work.

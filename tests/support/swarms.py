@@ -1,8 +1,8 @@
 """Small swarms of one agent, Ops, for tests."""
 
 from brains import Brain
+from brains.testing import WordEmbedder
 from runtime import Swarm
-from tests.support.embedders import WordEmbedder
 
 
 def swarm_of(location, brains, *, model=None, clock=None, folder=".", **config):

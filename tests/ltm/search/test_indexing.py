@@ -7,10 +7,11 @@ from textwrap import dedent
 import numpy as np
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, InvalidInput, StoreError
 from ltm.backend import blocks, database_of
 from ltm.search import indexer, passages
-from tests.support.embedders import GatedEmbedder, WordEmbedder
+from tests.support.embedders import GatedEmbedder
 
 
 def start(location, script):

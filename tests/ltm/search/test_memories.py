@@ -3,8 +3,8 @@ from datetime import timedelta
 
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, InvalidInput
-from tests.support.embedders import WordEmbedder
 
 MODES = ["hybrid", "keyword", "vector"]
 every_mode = pytest.mark.parametrize("mode", MODES)

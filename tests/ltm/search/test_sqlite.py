@@ -8,13 +8,14 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, StoreError
 from ltm.backend import database_of, tiers
 from ltm.backend.versions import Author
 from ltm.ids import MemId
 from ltm.search.embedders import unit
 from ltm.search.sqlite import index, mirror, saved
-from tests.support.embedders import GatedEmbedder, WordEmbedder
+from tests.support.embedders import GatedEmbedder
 
 EMBEDDER = WordEmbedder(dimension=130)
 SIZE = 1200

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, MemId
 from ltm.backend import cycles, database_of, inbox, journal, schema, state, workers
-from tests.support.embedders import WordEmbedder
 
 PLAN = "Ops:Shared:Plan"
 

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM
 from runtime.server.api import stream
 from tests.support.cli import brains
-from tests.support.embedders import WordEmbedder
 
 PLAN = "/memories/Ops:Shared:Plan"
 

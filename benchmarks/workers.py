@@ -59,7 +59,7 @@ def cost(server: Server, messages: int) -> bool:
 
 
 def faults(server: Server, messages: int) -> bool:
-    count, answered, problems, _ = fleet.endure(server, server.url, messages, lease=5)
+    count, answered, problems = fleet.endure(server, server.url, messages, lease=5)
     times = Counter(answered)
     once = sum(times[str(number)] == 1 for number in range(messages))
     print(f"{messages:,} messages: the count is {count:,}, and {once:,} were answered exactly once.")

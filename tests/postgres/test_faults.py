@@ -7,13 +7,13 @@ from contextlib import closing
 import psycopg
 import pytest
 
+from brains.testing import WordEmbedder
 from ltm import LTM, StoreError
 from ltm.backend import database_of, marks
 from ltm.backend.postgres import database
 from ltm.backend.postgres.connection import Connection
 from ltm.backend.postgres.server import LOCKS
 from tests.support import fleet
-from tests.support.embedders import WordEmbedder
 from tests.support.postgres import new_schema, sql
 
 pytestmark = pytest.mark.postgres
@@ -130,5 +130,5 @@ def test_a_server_that_stays_away_is_an_error_and_is_found_again(own_server, mon
 
 def test_three_workers_handle_each_message_once_through_a_kill_a_freeze_and_a_crash(own_server):
     with new_schema(own_server.url) as url:
-        count, answered, problems, _ = fleet.endure(own_server, url, 400, lease=2)
+        count, answered, problems = fleet.endure(own_server, url, 400, lease=2)
     assert (count, sorted(map(int, answered)), problems) == (400, [*range(400)], [])

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import trio
 
+from brains.testing import WordEmbedder
 from ltm import LTM
 from ltm.backend import database_of, inbox
-from tests.support.embedders import WordEmbedder
 from tests.support.swarms import brain_of
 
 ADDRESS = "Ops:Worker"
@@ -56,7 +56,7 @@ def finish(process):
 
 
 def post(store, texts):
-    """In small commits and many threads, as people would."""
+    """In commits of 200, over 100 threads."""
     for start in range(0, len(texts), 200):
 
         def write(tx, start=start):
@@ -80,7 +80,7 @@ def until(condition, seconds=120, pause=0.05):
 def endure(server, url, messages, lease):
     """Three workers count messages while one is killed, one is frozen past its lease, and the server crashes.
 
-    Returns the count, the texts that were answered, the store's problems and the survivors' reports.
+    Returns the count, the texts that were answered, and the store's problems.
     """
     with LTM(url, embedder=EMBEDDER) as store, fleet(url, 3, count, lease) as (killed, frozen, spared):
         read = database_of(store).read
@@ -113,9 +113,9 @@ def endure(server, url, messages, lease):
         server.start()
         work_up_to(4)
         until(lambda: done(store) >= messages, messages)
-        reports = [finish(frozen), finish(spared)]
+        finish(frozen), finish(spared)
         answered = [block.text for block in store.timeline.list(kind="assistant", limit=None)]
-        return int(store.get(COUNT).text), answered, store.verify(), reports
+        return int(store.get(COUNT).text), answered, store.verify()
 
 
 async def _work(url, job, lease, size):

@@ -1,4 +1,4 @@
-"""A swarm as it is to run: a config with every name resolved, every class imported and every path absolute."""
+"""A swarm ready to run: a config with every name resolved, every class imported and every path absolute."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager

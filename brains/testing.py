@@ -28,7 +28,7 @@ from brains.tools.base import Tool
 from brains.tools.choice import tools_of
 from brains.writer import Writer
 from ltm import LTM
-from ltm.backend import Transaction, blocks, database_of, inbox, workers
+from ltm.backend import Transaction, blocks, cycles, database_of, inbox, workers
 from rom import ROM
 
 __all__ = ["Clock", "Harness", "ScriptedModel", "WordEmbedder"]
@@ -191,9 +191,16 @@ class Harness:
         )
         host.wake = self._answer
         kind: Any = "assistant" if ":" in sender else "user"
-        await writer.write(lambda tx: inbox.post(tx, role.address, text, sender=sender, kind=kind))
+
+        def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> cycles.Taken:
+            """This message, whatever earlier cycles have left unfinished or sent to their own brain."""
+            tx.change("UPDATE cycles SET state = 'dropped' WHERE state = 'open'")
+            thread = inbox.thread_between(sender, brain)
+            message = blocks.append(tx, thread, sender, text, kind, recipient=brain)
+            return cycles.begin(tx, worker, brain, message.id, inbox.OUTSIDE)
+
         try:
-            outcome = await Supervisor(host, role, role.address, self._brain).run_cycle()
+            outcome = await Supervisor(host, role, role.address, self._brain).run_cycle(take)
         finally:
             await gate.close()
             await writer.write(lambda tx: workers.leave(tx, worker.id))

@@ -37,6 +37,8 @@ class Exchange:
     def __init__(self, cycle: "Cycle", tools: Sequence[Tool], result: type | None) -> None:
         self._cycle = cycle
         self._journal = cycle._journal
+        if strays := [tool for tool in tools if not isinstance(tool, Tool)]:
+            raise TypeError(f"{strays[0]!r} is not a tool. Decorate the function with @brains.tool.")
         self._tools = {tool.spec.name: tool for tool in tools}
         self._specs = tuple(tool.spec for tool in self._tools.values())
         self._shape = None if result is None else _Shape(result)
@@ -74,7 +76,8 @@ class Exchange:
                 self._correct(error, mistakes)
 
     async def _reply(self) -> Reply:
-        self._shown.deliver()
+        added = self._turns[self._lineage.known :]
+        self._shown.deliver("\n".join(turn.text for turn in added) if added else None)
         request = Request(tuple(self._turns), self._specs, self._schema)
         key = self._lineage.step
         if not self._journal.has("model", key) and await self._room() < 0:

@@ -97,6 +97,8 @@ class Cycle:
 
     async def request(self, to: str, text: str, *, timeout: float = 600.0) -> Block:
         """Send a message and wait for its reply. Raises `NoReply` if none can come, as in a deadlock."""
+        if not (isinstance(timeout, int | float) and timeout > 0):
+            raise ValueError(f"timeout must be a number of seconds above 0, or math.inf, not {timeout!r}.")
         return await self._post.reply_to(await self._post.send(to, text, None, timeout), timeout)
 
     async def reply(self, text: str) -> Block:

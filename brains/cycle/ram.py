@@ -46,7 +46,8 @@ def refresh(
         entries = [*holds.values(), *kept]
     live = []
     for entry in entries:
-        if memory := memories.find(tx, as_id(entry["id"])):
+        memory = memories.find(tx, as_id(entry["id"]))
+        if memory and not (entry["held"] == "brain" and memory.meta.get("ledger") == "closed"):
             if by and entry["held"] and memory.tier == "fading":
                 tiers.pin(tx, memory.id, by, "held in RAM")
                 memory = memories.version(tx, memory.id)

@@ -1,5 +1,6 @@
 """Which version of each memory a model has in front of it."""
 
+from brains.desk.text import quote
 from ltm import MemId, Memory
 from ltm.backend import fold, key_of
 
@@ -16,9 +17,10 @@ class Shown:
         """`keep` is how many of its characters are shown, if it may be cut."""
         self._coming.append((memory, keep is None or keep >= len(memory.text)))
 
-    def deliver(self) -> None:
+    def deliver(self, results: str | None = None) -> None:
+        """`results` is the tools' results as they were sent, which may have been cut."""
         for memory, whole in self._coming:
-            self.know(memory, whole)
+            self.know(memory, whole and (results is None or quote(memory.text) in results))
         self._coming.clear()
 
     def know(self, memory: Memory, whole: bool = True) -> None:
@@ -43,4 +45,4 @@ class Shown:
 
 
 def is_same_text(a: str, b: str) -> bool:
-    return fold(a).strip(" .\n").split() == fold(b).strip(" .\n").split()
+    return a.strip(" .\n").split() == b.strip(" .\n").split()

@@ -48,7 +48,7 @@ async def revise(cycle: "Cycle", id: str, text: str) -> str:
         current = await cycle.memory.get(target.latest)
         raise ToolError(
             f"Not revised: you had not seen {'all of it' if shown else 'it'}. "
-            f"Revise it again if this needs it.\n{_show(cycle, current)}"
+            f"If this needs it and is shown whole, revise it again.\n{_show(cycle, current)}"
         )
     try:
         memory = await cycle.memory.update(

@@ -1,5 +1,7 @@
 """Turning texts into vectors: the default model through ONNX, any other through sentence-transformers."""
 
+# The hub's client needs this module, which cannot be first imported by our thread while Python exits.
+import concurrent.futures.thread  # noqa: F401
 import sys
 import threading
 from collections.abc import Sequence

@@ -174,3 +174,17 @@ def test_mistakes_failures_and_time_outs_go_back_to_the_model():
         "Did you mean Test:Friend?",
     ]
     assert all(part in result for part, result in zip(expected, results, strict=True)), results
+
+
+def test_a_memory_too_long_to_show_whole_is_never_revised(harness):
+    long = harness.store.update("Other:Brain:Plan", "Paint it red. " * 5000)
+    ids = {"id": "Other:Brain:Plan"}
+    assert "Not revised" in results_of(harness, ("read", ids), ("revise", ids | {"text": "Paint it."}))[1]
+    assert harness.store.get("Other:Brain:Plan") == long
+
+
+def test_a_ledger_that_somebody_else_closes_leaves_ram(harness):
+    results_of(harness, ("open_ledger", {"name": "Move", "goal": "Move house", "steps": ["Pack"]}))
+    harness.store.update("Test:Brain:Move", meta={"ledger": "closed"})
+    results_of(harness)
+    assert "# RAM" not in harness.model.requests[0].turns[-1].text

@@ -164,3 +164,11 @@ def test_an_answer_that_was_cut_short_comes_with_a_warning(monkeypatch):
         assert [h.run("go").said[0].text for _ in range(2)] == ["All of it.", "Half of"]
     [warning] = warnings
     assert "max_tokens" in warning
+
+
+def test_the_harness_runs_the_message_that_it_is_given_and_no_other():
+    async def think(cycle):
+        await cycle.send(cycle.address, "a note to myself")
+
+    with Harness(brain_of(think)) as h:
+        assert [h.run(text).message.text for text in ("one", "two")] == ["one", "two"]

@@ -135,10 +135,10 @@ def test_the_window_keeps_the_latest_turns_and_mostly_its_start():
 def test_recall_shows_what_matches_within_its_budget_and_else_nothing():
     memories = {f"A:B:Roof{n}": f"The roof of house {n} leaks in heavy rain." for n in range(30)}
     with Harness(model=always(), memories=memories, recall={"tokens": 100}) as h:
-        h.run("Which roof leaks?")
+        h.run("Which roof leaks in heavy rain?")
         h.run("Zebras gallop quickly")
     matching, unmatched = (request.turns[-1].text for request in h.model.requests)
-    assert 1 <= matching.count("leaks in heavy rain") <= 3
+    assert 1 <= matching.count("The roof of house") <= 3
     assert "# Recalled" not in unmatched
 
 

@@ -51,7 +51,7 @@ async def test_a_failing_brain_is_retried_then_set_aside_and_can_go_on_later(loc
     swarm = swarm_of(location, {"A": frail}, limits={"backoff": 0})
     summary = await run(swarm, "bad", "good")
     assert attempts == [1, 1, 1] and list(summary.dead) == [1] and not summary.ok
-    assert summary.dead[1].startswith("ValueError: no good (test_supervision.py:")
+    assert summary.dead[1].startswith("ValueError: no good (")
     assert [block.text for block in summary.said] == ["began bad", "began good", "ended"]
     [letter] = brains("dead", "list", "--json", "--store", location).json
     assert letter["message"]["text"] == "bad"

@@ -12,6 +12,6 @@ def put(tx: Transaction, name: str, value: str) -> bool:
     """Set a mark, and say whether that changed it. Of all who put one value, one is told so."""
     if get(tx, name) == value:
         return False
-    sql = "INSERT INTO marks (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+    sql = "INSERT INTO marks VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
     tx.change(sql, name, value)
     return True

@@ -11,6 +11,8 @@ from brains.facts.reading import CANDIDATES
 from brains.tools.choice import BUILT_IN
 from ltm import Conflict, Memory, NotFound
 
+REPLY = "Reply to the message as your instructions say, in plain words."
+
 
 async def respond(cycle: Cycle) -> str:
     """File the facts that the message states, and then answer it from the desk."""
@@ -20,7 +22,7 @@ async def respond(cycle: Cycle) -> str:
         for fact in await extract_facts(cycle.model.request, cycle.message.speaker, cycle.message.text):
             with suppress(PermissionError):  # The config's `write` forbids it.
                 filed += await _file(cycle, fact, tools, filed)
-    return await cycle.ask(tools=[tool for tool in cycle.tools if tool.spec.name not in BUILT_IN])
+    return await cycle.ask(REPLY, tools=[tool for tool in cycle.tools if tool.spec.name not in BUILT_IN])
 
 
 async def _file(cycle: Cycle, fact: Fact, tools: set[str], filed: list[Memory]) -> list[Memory]:

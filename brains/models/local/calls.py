@@ -39,12 +39,12 @@ def messages(request: Request) -> list[dict[str, str]]:
     return chat
 
 
-def grammar(request: Request) -> str | None:
-    """The replies that are allowed, in llguidance's Lark syntax; None if any text is."""
-    if request.schema is None and not request.tools:
-        return None
+def grammar(request: Request) -> str:
+    """The replies that are allowed, in llguidance's Lark syntax."""
     rules = {f"call_{number}": _call_rule(tool) for number, tool in enumerate(request.tools)}
-    rules["answer"] = r"/[^{\s](?s:.*)/" if request.schema is None else _json_rule(request.schema)
+    # Prose does not open like a call, nor like a heading, id or quotation, which a small model would copy.
+    prose = r"/[^#>\x04\s" + "{" * bool(request.tools) + "](?s:.*)/"
+    rules["answer"] = prose if request.schema is None else _json_rule(request.schema)
     return "\n".join([f"start: {' | '.join(rules)}", *(f"{name}: {rule}" for name, rule in rules.items())])
 
 

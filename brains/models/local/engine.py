@@ -55,7 +55,7 @@ class Engine:
         }
 
     def generate(
-        self, messages: list[dict[str, str]], grammar: str | None, max_tokens: int, context: int
+        self, messages: list[dict[str, str]], grammar: str, max_tokens: int, context: int
     ) -> Iterator[dict[str, Any]]:
         """Pieces of text, then the usage. An empty event is only a chance to stop."""
         prompt = self._chat.encode(messages)
@@ -78,9 +78,8 @@ class Engine:
         self._prefixes.keep(reading)
         yield {"usage": usage, "truncated": truncated}
 
-    def _matcher(self, grammar: str | None) -> LLMatcher:
-        # Even free text has a grammar, which keeps special tokens and broken UTF-8 out of it.
-        matcher = LLMatcher(self._vocabulary, grammar or "start: /(?s:.*)/", log_level=0)
+    def _matcher(self, grammar: str) -> LLMatcher:
+        matcher = LLMatcher(self._vocabulary, grammar, log_level=0)
         if matcher.is_error():
             raise ModelError(f"a schema cannot be enforced: {matcher.get_error().splitlines()[0]}")
         return matcher

@@ -11,7 +11,7 @@ from ltm.backend.database import Write
 
 T = TypeVar("T")
 
-BATCH = 128
+BATCH = 256
 """The most writes in one transaction. All of their tasks wake together, so this bounds the loop's lag."""
 
 

@@ -21,6 +21,8 @@ PATIENCE = 600.0
 RELAXED_SYNC = 1.0
 _POLL = 0.05
 _IDLE_READERS = 4
+_LOG_PAGES = (1_000, 10_000)
+_LOG_COMMITS = 50
 
 _DAMAGED = "is damaged. Put back a copy made by `brains store backup`; `brains store verify` shows the harm"
 _FAULTS: dict[type[Exception], str] = {
@@ -88,6 +90,7 @@ class SQLite(Database):
         self._readers: list[apsw.Connection] = []
         self._sync: threading.Timer | None = None
         self._watching = threading.Lock()
+        self._commits = 0
         if not self.path.parent.is_dir():
             raise StoreError(f"The folder {self.path.parent} does not exist. Create it, or use another path.")
         self.read_only = self.path.is_file() and not all(
@@ -99,6 +102,7 @@ class SQLite(Database):
             self._refuse_foreign()
             if not self.read_only:
                 self._use_wal()
+                self._writer.set_wal_hook(self._checkpoint_if_due)
             self._watcher = self._connect()
 
     @contextmanager
@@ -208,6 +212,15 @@ class SQLite(Database):
                 return
             _wait_for_turn(tries)
         self._writer.pragma("journal_mode", "WAL")
+
+    def _checkpoint_if_due(self, connection: apsw.Connection, schema: str, pages: int) -> int:
+        """A short log suits small commits. Large ones rewrite the same pages, so they share a checkpoint."""
+        self._commits += 1
+        if pages >= _LOG_PAGES[self._commits < _LOG_COMMITS]:
+            self._commits = 0
+            with suppress(apsw.Error):  # The commit stands, and the next one tries again.
+                connection.wal_checkpoint(schema)
+        return apsw.SQLITE_OK
 
     def _take_reader(self) -> apsw.Connection:
         try:

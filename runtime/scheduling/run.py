@@ -1,6 +1,8 @@
 """One run of a swarm in this process, from its first survey until no work is left or it is stopped."""
 
-from collections.abc import Callable, Mapping
+import gc
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 import trio
 
@@ -16,6 +18,8 @@ from runtime.summary import Tally
 
 GRACE = 5.0
 """Seconds that running cycles get to finish after a stop. What is cut off resumes in the next run."""
+
+YOUNG_OBJECTS = 20_000
 
 
 class Run:
@@ -34,7 +38,7 @@ class Run:
         self._at_rest = trio.Event()
 
     async def run(self, on_start: Callable[["Run"], object]) -> None:
-        with self._scope:
+        with self._scope, _fewer_collections():
             async with trio.open_nursery() as nursery:
                 scheduler = self._scheduler = Scheduler(self.host, nursery, self.stir, self.fail)
                 compaction = Compaction(self.host, nursery, self.stir, self.fail)
@@ -131,3 +135,17 @@ class Run:
     def _note_rom_change(self, name: str, scope: str) -> None:
         self._watches.rom_changed = True
         self.stir()
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """At Python's own threshold, looking over the objects of running cycles takes a fifth of the CPU."""
+    young, *older = gc.get_threshold()
+    if not 0 < young < YOUNG_OBJECTS:
+        yield
+        return
+    gc.set_threshold(YOUNG_OBJECTS, *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)

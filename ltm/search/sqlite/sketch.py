@@ -1,11 +1,15 @@
 """A few dozen bytes for each vector, which FAISS scans for a short list of the nearest."""
 
+import os
 from typing import Any
 
 import numpy as np
 
 from ltm.search.embedders import Floats, unit
 from ltm.search.index import Flags, Ints
+
+_MANY = 1000
+_MOST_THREADS = 4
 
 
 class Sketch:
@@ -23,7 +27,7 @@ class Sketch:
 
     def start(self, sample: Floats) -> None:
         """Begin again, with codes that suit the sample. Random vectors leave room for texts unlike it."""
-        faiss, dimension = _faiss(), sample.shape[1]
+        faiss, dimension = _faiss(len(sample)), sample.shape[1]
         codes = min(dimension, 128 if dimension <= 512 else 256)
         self._saved = None
         self._index = faiss.IndexPQFastScan(
@@ -34,7 +38,7 @@ class Sketch:
         self._index.train(self._padded(np.concatenate([sample, noise])))
 
     def add(self, vectors: Floats) -> None:
-        _faiss()
+        _faiss(len(vectors))
         self._index.add(self._padded(vectors))
 
     def nearest(self, vector: Floats, allowed: Flags, limit: int) -> Ints:
@@ -51,9 +55,9 @@ class Sketch:
         return np.pad(vectors, ((0, 0), (0, lacking))) if lacking else vectors
 
 
-def _faiss() -> Any:
+def _faiss(vectors: int = 1) -> Any:
     import faiss
 
-    # For this thread only. More threads do not speed up one query, and spin when it is done.
-    faiss.omp_set_num_threads(1)
+    # For this thread only. More threads do not speed up a query or a few vectors, and spin when done.
+    faiss.omp_set_num_threads(min(os.cpu_count() or 1, _MOST_THREADS) if vectors >= _MANY else 1)
     return faiss

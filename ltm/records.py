@@ -76,13 +76,13 @@ class Difference:
     def patch(self) -> str:
         """A unified diff of the text, and of the meta if that differs."""
         sides = (self.before, self.after)
-        names = [str(side.id) if side else "(none)" for side in sides]
+        before, after = (str(side.id) if side else "(none)" for side in sides)
         old, new = (side.text.split("\n") if side else [] for side in sides)
         if self.before and self.after:
             metas = [f"(meta) {json.dumps(m.meta, ensure_ascii=False)}" for m in (self.before, self.after)]
             if metas[0] != metas[1]:
                 old, new = [*old, metas[0]], [*new, metas[1]]
-        return "\n".join(difflib.unified_diff(old, new, *names, lineterm=""))
+        return "\n".join(difflib.unified_diff(old, new, before, after, lineterm=""))
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ class Chat:
         }
         longest_first = sorted(self._special, key=len, reverse=True)
         self._marks = re.compile(f"({'|'.join(map(re.escape, longest_first))})")
-        plain = {"added_tokens": [], "truncation": None, "padding": None}
+        plain: dict[str, Any] = {"added_tokens": [], "truncation": None, "padding": None}
         spec = json.loads(tokenizer.backend_tokenizer.to_str()) | plain
         self.plain: Tokenizer = Tokenizer.from_str(json.dumps(spec))
 

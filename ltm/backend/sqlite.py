@@ -137,7 +137,9 @@ class SQLite(Database):
         """SQLite always goes on from the highest."""
 
     def damage(self, tx: Transaction) -> list[str]:
-        return [finding for finding in tx.column("PRAGMA integrity_check(20)") if finding != "ok"]
+        # A connection that has read an FTS5 table would check it against the layout that it last saw.
+        with closing(self._connect()) as fresh:
+            return [finding for (finding,) in fresh.execute("PRAGMA integrity_check(20)") if finding != "ok"]
 
     def size(self, tx: Transaction) -> int:
         return int(tx.value("PRAGMA page_count") * tx.value("PRAGMA page_size"))

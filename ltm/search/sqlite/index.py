@@ -70,6 +70,7 @@ class SQLiteIndex:
             self.read(lambda tx: self._follow(tx, vectors=True))
 
     def verify(self, tx: Transaction, at: Cursor) -> list[str]:
+        tx.rows(f"SELECT 1 FROM {self._words} LIMIT 1")  # Only a query makes FTS5 read its layout anew.
         problems = [
             str(found) for found in tx.column(f"PRAGMA integrity_check({self._words})") if found != "ok"
         ]

@@ -201,3 +201,13 @@ def test_verify_reports_harm_to_the_search_tables_and_reindex_cures_it(path, fil
         store.reindex()
         assert store.verify() == []
         assert store.search(notes(0)[4], mode="keyword")[0].item.id.name == "N4"
+
+
+def test_verify_is_not_misled_by_what_a_connection_remembers_of_the_keyword_index(tmp_path):
+    with LTM(tmp_path / "small.db", embedder=EMBEDDER) as store:
+        for number in range(3):
+            store.create(f"A:B:N{number}", f"word{number}")
+            assert store.search(f"word{number}", mode="keyword")
+        for _ in range(3):
+            store.reindex()
+            assert store.verify() == []

@@ -32,10 +32,6 @@ def fitting(text: str, tokens: int, count: Count = estimate_tokens) -> int:
     return keep
 
 
-def cut(text: str, tokens: int, count: Count = estimate_tokens) -> str:
-    return shorten(text, fitting(text, tokens, count))
-
-
 def size_up_to(text: str, tokens: int, count: Count = estimate_tokens) -> int:
     """The text's tokens, or just some number above `tokens`: a huge text is not read to its end."""
     return count(text) if len(text) <= tokens * _LONGEST_TOKEN else tokens + 1

@@ -18,7 +18,7 @@ from brains.tools.base import ToolError
 from brains.tools.choice import tools_of
 from brains.writer import Writer
 from ltm import LTM, Block, Embedder, StoreError
-from ltm.backend import Clock, Transaction, database_of, inbox, state, workers
+from ltm.backend import Clock, Transaction, cycles, database_of, inbox, state, workers
 from runtime import config
 from runtime.plan import ModelPlan, Plan
 from runtime.roster import publish
@@ -176,8 +176,7 @@ class Swarm:
 
     def _waiting(self, store: LTM) -> int:
         def count(tx: Transaction) -> int:
-            unfinished = tx.column("SELECT brain FROM cycles WHERE state = 'open'")
-            waiting = [*inbox.counts(tx).items(), *((brain, 1) for brain in unfinished)]
+            waiting = [*inbox.counts(tx).items(), *((brain, 1) for brain in cycles.holders(tx))]
             return sum(number for address, number in waiting if self._directory.role_of(address))
 
         with suppress(StoreError):

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 import trio
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, SecretStr, model_validator
 
+from brains.halt import first_of
 from brains.models.base import ToolSpec
 from brains.redaction import redact
 from brains.tools.base import Tool, ToolError
@@ -188,8 +189,7 @@ class _Server:
         return await stack.enter_async_context(Client(transport))
 
     def _cause(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = first_of(error)
         self._stderr.seek(max(0, os.fstat(self._stderr.fileno()).st_size - 4000))
         last = self._hide(self._stderr.read()).strip().splitlines()[-1:]
         cause = self._hide(str(error)) or type(error).__name__

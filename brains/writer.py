@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 import trio
 from outcome import Outcome
 
-from ltm.backend import Database, Transaction
-from ltm.backend.database import Write
+from ltm.backend import Database, Transaction, Write
 
 T = TypeVar("T")
 

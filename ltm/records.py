@@ -1,8 +1,8 @@
-"""What the store returns."""
+"""What the store returns, and the names of the choices that it takes."""
 
 import difflib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
@@ -11,6 +11,10 @@ from ltm.ids import MemId
 
 Tier = Literal["fading", "salient", "gone"]
 BlockKind = Literal["user", "assistant", "cognition", "tool_call", "tool_result", "system"]
+Mode = Literal["hybrid", "keyword", "vector"]
+
+Progress = Callable[[int, int], None]
+"""Told how much is done, and of what total."""
 
 Item = TypeVar("Item")
 

@@ -20,8 +20,8 @@ from ltm.batch import Batch
 from ltm.errors import Conflict
 from ltm.ids import MemId, as_id, key_of
 from ltm.limits import checked_label, checked_text
-from ltm.records import Difference, Event, Hits, Memory, Reversal, Tier
-from ltm.search import WAIT, Embedder, Engine, Mode, Progress
+from ltm.records import Difference, Event, Hits, Memory, Mode, Progress, Reversal, Tier
+from ltm.search import WAIT, Embedder, Engine
 from ltm.timeline import Timeline
 from ltm.times import AsOf, Clock
 
@@ -236,12 +236,12 @@ class LTM:
             return self._db.read(lambda tx: undo.plan(tx, writes, self._author))
         return self._db.write(lambda tx: undo.revert(tx, writes, self._author))
 
-    def sync(self, progress: Progress | None = None) -> None:
+    def sync(self, *, progress: Progress | None = None) -> None:
         """Wait until everything written so far is embedded and searchable."""
         self._engine.sync(progress)
 
     def reindex(
-        self, embedder: Embedder | str | os.PathLike[str] | None = None, progress: Progress | None = None
+        self, embedder: Embedder | str | os.PathLike[str] | None = None, *, progress: Progress | None = None
     ) -> None:
         """Rebuild search, with another embedder if one is given. It is safe to interrupt.
 

@@ -6,8 +6,8 @@ from typing import Any
 from ltm.backend import blocks
 from ltm.backend.database import Database, Transaction
 from ltm.limits import checked_count, checked_label
-from ltm.records import Block, BlockKind, Hits
-from ltm.search import WAIT, Engine, Mode
+from ltm.records import Block, BlockKind, Hits, Mode
+from ltm.search import WAIT, Engine
 from ltm.times import AsOf, to_micros
 
 

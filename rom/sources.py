@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import trio
 from pydantic import (
+    AfterValidator,
     ConfigDict,
     Field,
     PositiveFloat,
@@ -30,6 +31,22 @@ from rom.text import MAX_BYTES, as_text, decode
 
 def _from_folder(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", "")).absolute() / path.expanduser()
+
+
+def _known_zone(zone: str) -> str:
+    try:
+        ZoneInfo(zone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        zones = sorted(available_timezones())
+        near = [name for name in zones if name.lower().endswith(zone.lower())] or get_close_matches(
+            zone, zones
+        )
+        example = near[0] if near else "Europe/Lisbon"
+        raise ValueError(f"{zone!r} is not a time zone: use an IANA name such as {example}") from None
+    return zone
+
+
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
 
 
 class _Unpolled(Source.Options):
@@ -59,21 +76,7 @@ class Clock(Source):
     """The date and time in an IANA zone."""
 
     class Options(_Unpolled):
-        clock: str
-
-        @field_validator("clock")
-        @classmethod
-        def _known_zone(cls, zone: str) -> str:
-            try:
-                ZoneInfo(zone)
-            except (ZoneInfoNotFoundError, ValueError, OSError):
-                zones = sorted(available_timezones())
-                near = [z for z in zones if z.lower().endswith(zone.lower())] or get_close_matches(
-                    zone, zones
-                )
-                example = near[0] if near else "Europe/Lisbon"
-                raise ValueError(f"{zone!r} is not a time zone: use an IANA name such as {example}") from None
-            return zone
+        clock: TimeZone
 
     options: Options
     kind = "clock"

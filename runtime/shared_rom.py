@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from ltm.backend import Clock, checked_label, checked_text, state
-from ltm.backend.database import Transaction
+from ltm.backend import Clock, Transaction, checked_label, checked_text, state
 from rom import ROM
 
 Values = dict[tuple[str, str], str]

@@ -14,10 +14,8 @@ from ltm.backend.database import Row, Transaction
 from ltm.backend.schema import Column
 from ltm.errors import Conflict, InvalidInput
 from ltm.limits import checked_text
+from ltm.records import Progress
 from ltm.times import from_micros, to_micros
-
-Progress = Callable[[int, int], None]
-"""Told how much is done, and of what total."""
 
 _HEADER = "brains_export"
 _CHUNK = 200

@@ -5,7 +5,6 @@ the back end's own finds candidates among those. The ranking is the same on ever
 """
 
 from ltm.search.embedders import Embedder
-from ltm.search.engine import WAIT, Engine, Mode
-from ltm.search.indexer import Progress
+from ltm.search.engine import WAIT, Engine
 
-__all__ = ["WAIT", "Embedder", "Engine", "Mode", "Progress"]
+__all__ = ["WAIT", "Embedder", "Engine"]

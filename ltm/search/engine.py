@@ -2,22 +2,20 @@
 
 import math
 from collections.abc import Callable
-from typing import Literal, get_args
+from typing import get_args
 
 from ltm.backend import blocks
 from ltm.backend.database import Database, Transaction
 from ltm.backend.memories import Filter, View
 from ltm.errors import InvalidInput
 from ltm.limits import checked_count, checked_label, checked_text
-from ltm.records import Block, Hit, Hits, Item, Memory
+from ltm.records import Block, Hit, Hits, Item, Memory, Mode, Progress
 from ltm.search import encoder, memories, passages, text, turns
 from ltm.search.encoder import Choice, Encoder, Record
 from ltm.search.index import Memories, Query, Turns, open_index
-from ltm.search.indexer import Indexer, Progress
+from ltm.search.indexer import Indexer
 from ltm.search.passages import CORPORA, Corpus, Cursor
 from ltm.times import AsOf
-
-Mode = Literal["hybrid", "keyword", "vector"]
 
 WAIT = 30.0
 """Seconds for which a search waits, by default, for texts that are not yet embedded."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ltm import Event, Hits, Memory
-from ltm.records import Tier
+from ltm.backend import Tier
 from runtime.cli import views
 from runtime.cli.groups import mem
 from runtime.cli.options import (

@@ -3,6 +3,8 @@
 import json
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,9 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from ltm import LTM, NotFound, StoreError
-from ltm.backend import database_of, from_micros
-from ltm.backend.opening import is_url
-from ltm.search import Mode
+from ltm.backend import Mode, database_of, from_micros, is_url
 from runtime.display import note, progress
 from runtime.errors import UsageError
 from runtime.moments import parse_moment
@@ -83,11 +83,20 @@ def understood(ltm: LTM, moment: str | None, label: str = "As of") -> datetime |
     return as_of
 
 
+@contextmanager
+def as_usage(prefix: str = "") -> Iterator[None]:
+    """An address or a scope that the swarm lacks is a mistake in the command, and not a missing thing."""
+    try:
+        yield
+    except NotFound as error:
+        raise UsageError(f"{prefix}{error}") from None
+
+
 def embed_all(ltm: LTM) -> None:
     """Follow an import, which has succeeded whatever comes of this."""
     try:
         with progress("Embedding (Ctrl-C is safe)") as advance:
-            ltm.sync(advance)
+            ltm.sync(progress=advance)
     except StoreError as error:
         note(f"Imported, but not yet embedded. {error}")
 

@@ -96,7 +96,7 @@ def reindex(
     Example: brains store reindex --embedder all-mpnet-base-v2
     """
     with open_store(store) as ltm, progress("Indexing") as advance:
-        ltm.reindex(embedder, advance)
+        ltm.reindex(embedder, progress=advance)
     show("Search is rebuilt.")
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ltm import LTM, Block, NotFound
-from ltm.records import BlockKind
+from ltm.backend import BlockKind
 from runtime.cli import following, views
 from runtime.cli.groups import timeline
 from runtime.cli.options import (

@@ -5,7 +5,6 @@ from datetime import time
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -18,8 +17,8 @@ from pydantic import (
 
 from brains.settings import BrainLimits, BrainSettings, IdText, Limits, Price, Settings
 from brains.tools.mcp import McpServer
-from ltm.limits import MAX_LABEL
-from rom.sources import Clock
+from ltm.backend import MAX_LABEL
+from rom.sources import TimeZone
 
 MAX_BRAINS = 1_000_000
 _CENTURY = 100 * 365 * 86400
@@ -77,7 +76,7 @@ class Wake(Settings):
     every: Seconds | None = None
     at: tuple[TimeOfDay, ...] = ()
     """Times of day."""
-    timezone: Annotated[str, AfterValidator(Clock.Options._known_zone)] | None = None
+    timezone: TimeZone | None = None
     """The IANA zone of `at`. The default is the machine's."""
     rom: tuple[str, ...] = ()
     """ROM values to watch."""

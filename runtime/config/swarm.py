@@ -10,8 +10,7 @@ from urllib.parse import unquote
 from pydantic import SecretStr
 
 from ltm import InvalidInput, MemId
-from ltm.backend import key_of
-from ltm.backend.opening import is_url
+from ltm.backend import is_url, key_of
 from runtime.config.addresses import Addresses
 from runtime.config.checking import checked
 from runtime.config.node import Node, from_python

@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ltm import LTM, InvalidInput
-from ltm.backend import Transaction, blocks, database_of, marks, to_micros
-from ltm.backend.transfer import Progress
-from ltm.records import BlockKind
+from ltm.backend import BlockKind, Progress, Transaction, blocks, database_of, marks, to_micros
 from runtime.imports.dates import read_times
 from runtime.imports.files import bad
 from runtime.imports.rows import Row, read_rows

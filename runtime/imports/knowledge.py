@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ltm import LTM
-from ltm.backend import clean_name, fold
-from ltm.backend.transfer import Progress
-from ltm.ids import MAX_NAME
+from ltm.backend import MAX_NAME, Progress, clean_name, fold
 from runtime.errors import UsageError
 from runtime.imports.files import read_text, unwatched
 from runtime.imports.notes import OWNER, Imported, Note, owned, store_notes

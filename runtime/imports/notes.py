@@ -5,9 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ltm import LTM, InvalidInput, MemId
-from ltm.backend import Transaction, checked_text, database_of, key_of, memories, tiers, undo, versions
-from ltm.backend.transfer import Progress
-from ltm.limits import checked_meta
+from ltm.backend import (
+    Progress,
+    Transaction,
+    checked_meta,
+    checked_text,
+    database_of,
+    key_of,
+    memories,
+    tiers,
+    undo,
+    versions,
+)
 from runtime.errors import UsageError
 from runtime.imports.files import bad
 

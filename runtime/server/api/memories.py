@@ -7,11 +7,20 @@ from typing import Annotated, Any, Generic
 from pydantic import Field
 
 from ltm import LTM, Event, Hit, MemId, Memory
-from ltm.backend import Transaction, as_id, database_of, from_micros, key_of, memories, undo, versions
+from ltm.backend import (
+    Mode,
+    Tier,
+    Transaction,
+    as_id,
+    database_of,
+    from_micros,
+    key_of,
+    memories,
+    undo,
+    versions,
+)
 from ltm.backend.inbox import PERSON
 from ltm.backend.versions import Author
-from ltm.records import Tier
-from ltm.search import Mode
 from runtime.documents import document
 from runtime.reports.why import why
 from runtime.server.problems import Stale

@@ -188,7 +188,7 @@ def test_reindex_switches_the_embedder_and_survives_an_interruption(store, locat
         raise KeyboardInterrupt
 
     with LTM(location) as bare, pytest.raises(KeyboardInterrupt):
-        bare.reindex(other, interrupt)
+        bare.reindex(other, progress=interrupt)
     with pytest.raises(StoreError, match="indexed with the embedder 'other'"):
         store.search("note")
     with LTM(location, embedder=other) as switched:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import trio
 from pydantic import BaseModel, RootModel, ValidationError, create_model
 
-from brains.cycle.journal import Made
-from brains.cycle.model import Lineage
-from brains.cycle.shown import Shown
+from brains.cycle.journal import Journal, Made
+from brains.cycle.laying import Layer
+from brains.cycle.model import Lineage, Requests
+from brains.cycle.shown import CALLER, Shown, ShownOnDelivery
 from brains.desk.fitting import room_in, size_of
 from brains.desk.text import quote
 from brains.halt import Halt, over_limit
@@ -34,9 +35,12 @@ INTERRUPTED = "Error: this call was interrupted by a restart. It may or may not 
 class Exchange:
     """One `ask`. Its turns are only ever added to."""
 
-    def __init__(self, cycle: "Cycle", tools: Sequence[Tool], result: type | None) -> None:
+    def __init__(
+        self, cycle: "Cycle", journal: Journal, requests: Requests, tools: Sequence[Tool], result: type | None
+    ) -> None:
         self._cycle = cycle
-        self._journal = cycle._journal
+        self._journal = journal
+        self._requests = requests
         if strays := [tool for tool in tools if not isinstance(tool, Tool)]:
             raise TypeError(f"{strays[0]!r} is not a tool. Decorate the function with @brains.tool.")
         self._tools = {tool.spec.name: tool for tool in tools}
@@ -45,15 +49,16 @@ class Exchange:
         self._schema = self._shape.schema if self._shape else None
         self._turns: list[Turn] = []
         self._repeats: Counter[tuple[str, str]] = Counter()
-        self._shown = Shown()
+        self._shown = ShownOnDelivery()
 
-    async def run(self, task: str) -> Any:
-        desk, step = await self._cycle._layer.lay(task, self._specs, self._schema)
+    async def run(self, layer: Layer, task: str) -> Any:
+        desk, step = await layer.lay(task, self._specs, self._schema)
         self._turns += desk.turns()
         self._desk_turns, self._desk_tokens = len(self._turns), desk.tokens
         self._lineage = Lineage(step, len(self._turns))
         for memory in (*desk.ram, *desk.recalled):
-            self._shown.show(memory, desk.cuts.get(str(memory.id)))
+            kept = desk.cuts.get(str(memory.id), len(memory.text))
+            self._shown.add(memory, whole=kept >= len(memory.text))
         mistakes = 0
         while True:
             reply = await self._reply()
@@ -63,12 +68,7 @@ class Exchange:
             if reply.calls:
                 continue
             if self._shape is None:
-                if reply.truncated:
-                    self._journal.host.observer.noticed(
-                        f"The reply of {self._cycle.address} in cycle {self._cycle.id} was cut short. "
-                        "Raise its model's `max_tokens`."
-                    )
-                return reply.text
+                return self._text_of(reply)
             try:
                 return self._shape.parse(reply.text)
             except ValidationError as error:
@@ -76,17 +76,24 @@ class Exchange:
                 self._correct(error, mistakes)
 
     async def _reply(self) -> Reply:
-        added = self._turns[self._lineage.known :]
-        self._shown.deliver("\n".join(turn.text for turn in added) if added else None)
+        self._shown.deliver("\n".join(turn.text for turn in self._turns[self._lineage.known :]))
         request = Request(tuple(self._turns), self._specs, self._schema)
         key = self._lineage.step
         if not self._journal.has("model", key) and await self._room() < 0:
             reason = "its tool calls filled the model's context. Raise `context`, or split the work"
             self._journal.halt(Halt("dead", reason))
-        reply, step = await self._cycle.model._step(key, request, self._lineage)
+        reply, step = await self._requests.step(key, request, self._lineage)
         self._lineage = Lineage(step, len(self._turns))
         self._turns.append(Turn("assistant", reply.text, reply.calls, native=reply.native))
         return reply
+
+    def _text_of(self, reply: Reply) -> str:
+        if reply.truncated:
+            self._journal.host.observer.noticed(
+                f"The reply of {self._cycle.address} in cycle {self._cycle.id} was cut short. "
+                "Raise its model's `max_tokens`."
+            )
+        return reply.text
 
     def _correct(self, error: ValidationError, mistakes: int) -> None:
         faults = "; ".join(
@@ -100,10 +107,8 @@ class Exchange:
 
     async def _use(self, call: ToolCall, calls_left: int) -> str:
         """Make a call, and return what the model is to see of its result."""
-        tool, spelt = (
-            self._tools.get(call.name),
-            f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}",
-        )
+        tool = self._tools.get(call.name)
+        spelt = f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
         key, outside = (self._lineage.step, calls_left, spelt), bool(tool and tool.outside)
         began_before = self._journal.has("call", key)
 
@@ -139,13 +144,13 @@ class Exchange:
 
     async def _share(self, text: str, quoted: bool, calls_left: int) -> int:
         """How many characters of a result to show. Half of the room is kept for later calls."""
-        count = (await self._cycle.model._opened()).count_tokens
+        count = (await self._requests.opened()).count_tokens
         tokens = min(RESULT_TOKENS, await self._room() // (calls_left + 1) - NOTE_TOKENS)
         return fitting(text, max(tokens, NOTE_TOKENS), lambda part: count(quote(part) if quoted else part))
 
     async def _room(self) -> int:
         try:
-            model = await self._cycle.model._opened()
+            model = await self._requests.opened()
         except Halt as halt:
             self._journal.halt(halt)
         added = size_of(self._turns[self._desk_turns :], model.count_tokens)
@@ -161,7 +166,7 @@ class Exchange:
 
 async def attempt(cycle: "Cycle", tool: Tool, arguments: dict[str, Any], shown: Shown) -> str:
     """Run a tool. Whatever goes wrong in it becomes its result, for the model to read."""
-    evicted, reset = len(cycle.ram.evicted), cycle._shown.set(shown)
+    evicted, reset = len(cycle.ram.evicted), CALLER.set(shown)
     result = f"Error: {tool.spec.name} gave no result within {tool.timeout:g} s. It may still take effect."
     try:
         with trio.move_on_after(tool.timeout):
@@ -171,7 +176,7 @@ async def attempt(cycle: "Cycle", tool: Tool, arguments: dict[str, Any], shown: 
     except Exception as error:
         result = f"Error: {type(error).__name__}: {error}"
     finally:
-        cycle._shown.reset(reset)
+        CALLER.reset(reset)
     if left := cycle.ram.evicted[evicted:]:
         result += f"\nLeft RAM for lack of room: {', '.join(id.delimited for id in left)}"
     return result

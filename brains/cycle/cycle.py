@@ -1,21 +1,21 @@
 """`Cycle`: all that a brain's `think` can see and do."""
 
 from collections.abc import Sequence
-from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
 from brains.budgets import Accounts
 from brains.cycle.asking import Exchange
+from brains.cycle.entries import Entries
 from brains.cycle.journal import Journal
 from brains.cycle.laying import Layer
 from brains.cycle.ledgers import Ledgers
 from brains.cycle.memory import CycleMemory
-from brains.cycle.model import CycleModel
+from brains.cycle.model import CycleModel, Requests
 from brains.cycle.post import Post
 from brains.cycle.ram import Ram
 from brains.cycle.scratch import Scratchpad
-from brains.cycle.shown import Shown
+from brains.cycle.shown import CALLER, Shown
 from brains.cycle.snapshot import Start
 from brains.cycle.timeline import CycleTimeline
 from brains.role import Role
@@ -29,11 +29,8 @@ T = TypeVar("T")
 class Cycle:
     """Each awaited call is a step: it commits before it returns, and a resumed cycle does not repeat it."""
 
-    _shown: ContextVar[Shown] = ContextVar("shown")
-    """What the model that called the running tool has seen."""
-
     def __init__(
-        self, journal: Journal, role: Role, origin: Origin, start: Start, accounts: Accounts
+        self, journal: Journal, role: Role, origin: Origin, start: Start, ram: Entries, accounts: Accounts
     ) -> None:
         self.id = journal.outcome.cycle
         self.address = journal.outcome.brain
@@ -41,10 +38,10 @@ class Cycle:
         self.requested = start.awaited
         """Whether the sender is waiting for `reply`."""
         self.rom = start.rom
-        self.ram = Ram(journal, role.settings.ram, start.ram)
-        self.memory = CycleMemory(journal, self.ram, role.settings.write)
+        self.memory = CycleMemory(journal, ram, role.settings.write)
         self._journal = journal
         self._role = role
+        self._entries = ram
         self._post = Post(journal, origin)
         self._accounts = accounts
 
@@ -52,6 +49,15 @@ class Cycle:
     def tools(self) -> Sequence[Tool]:
         """The tools that the config gives this brain."""
         return self._journal.host.tools[self._role]
+
+    @property
+    def shown(self) -> Shown:
+        """For a tool: the memories that the model that called it has in front of it."""
+        return CALLER.get(self._shown_outside_ask)
+
+    @cached_property
+    def ram(self) -> Ram:
+        return Ram(self._journal, self._entries)
 
     @cached_property
     def scratch(self) -> Scratchpad:
@@ -67,7 +73,7 @@ class Cycle:
 
     @cached_property
     def model(self) -> CycleModel:
-        return CycleModel(self._journal, self._journal.host.gates[self._role.model], self._accounts)
+        return CycleModel(self._requests)
 
     @overload
     async def ask(self, task: str = "", *, tools: Sequence[Tool] = ()) -> str: ...
@@ -78,7 +84,7 @@ class Cycle:
 
         With `result`, a pydantic model or any type that pydantic knows, the answer is of that type.
         """
-        return await Exchange(self, tools, result).run(task)
+        return await Exchange(self, self._journal, self._requests, tools, result).run(self._layer, task)
 
     async def recall(self) -> list[Memory]:
         """The memories outside RAM that match the message, best first. The desk shows these."""
@@ -111,4 +117,12 @@ class Cycle:
 
     @cached_property
     def _layer(self) -> Layer:
-        return Layer(self._journal, self._role, self.rom, self.ram, self.memory, self.model)
+        return Layer(self._journal, self._role, self.rom, self._entries, self._requests)
+
+    @cached_property
+    def _requests(self) -> Requests:
+        return Requests(self._journal, self._journal.host.gates[self._role.model], self._accounts)
+
+    @cached_property
+    def _shown_outside_ask(self) -> Shown:
+        return Shown()

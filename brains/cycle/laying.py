@@ -7,10 +7,10 @@ from typing import Any
 
 import trio
 
+from brains.cycle.entries import Entries
 from brains.cycle.journal import Journal, Made
-from brains.cycle.memory import CycleMemory, read_step
-from brains.cycle.model import CycleModel
-from brains.cycle.ram import Ram
+from brains.cycle.memory import read_step
+from brains.cycle.model import Requests
 from brains.desk.fitting import fit, room_in
 from brains.desk.layout import Desk
 from brains.desk.record import from_record, to_record
@@ -29,15 +29,12 @@ HEADING_TOKENS = 16
 class Layer:
     """Lays each desk of one cycle. They share one recall, until the brain forgets something."""
 
-    def __init__(
-        self, journal: Journal, role: Role, rom: Snapshot, ram: Ram, memory: CycleMemory, model: CycleModel
-    ) -> None:
+    def __init__(self, journal: Journal, role: Role, rom: Snapshot, ram: Entries, requests: Requests) -> None:
         self._journal = journal
         self._role = role
         self._rom = rom
         self._ram = ram
-        self._memory = memory
-        self._model = model
+        self._requests = requests
         self._forgotten = 0
         self._recalling = trio.Lock()
         self._recalled: tuple[list[Memory], list[Block]] | None = None
@@ -45,8 +42,8 @@ class Layer:
     async def recall(self) -> tuple[list[Memory], list[Block]]:
         """The memories, and old turns if the config asks for them, that match the message."""
         async with self._recalling:
-            if self._recalled is None or self._forgotten != self._memory._forgotten:
-                self._forgotten = self._memory._forgotten
+            if self._recalled is None or self._forgotten != self._ram.forgotten:
+                self._forgotten = self._ram.forgotten
                 wanted = self._role.settings.recall.tokens
                 memories, turns = (
                     await read_step(self._journal, "recall", (), self._search) if wanted else ([], [])
@@ -65,7 +62,7 @@ class Layer:
 
         async def produce(_: int) -> Made:
             nonlocal laid
-            model, desk = await self._model._opened(), self._gather(task, *recalled)
+            model, desk = await self._requests.opened(), self._gather(task, *recalled)
             await writer.read(partial(self._fit, desk=desk, model=model, tools=tools, schema=schema))
             laid = desk
             return Made(
@@ -79,34 +76,28 @@ class Layer:
         return desk, step.block.step or 0
 
     def _search(self) -> tuple[list[Memory], list[Block]]:
-        store, message, settings = (
-            self._journal.host.store,
-            self._journal.outcome.message,
-            self._role.settings.recall,
-        )
+        store, message = self._journal.host.store, self._journal.outcome.message
+        settings = self._role.settings.recall
         query = message.text[:QUERY_CHARACTERS]
-        hits = store.search(query, settings.k + len(self._ram), relevant=True)
-        memories = [hit.item for hit in hits if hit.item.id not in self._ram][: settings.k]
+        hits = store.search(query, settings.k + len(self._ram.by_key), relevant=True)
+        memories = [hit.item for hit in hits if not self._ram.get(hit.item.id)][: settings.k]
         turns = store.timeline.search(query, settings.k + 1, relevant=True) if settings.timeline else []
         return memories, [hit.item for hit in turns if hit.item.id != message.id][: settings.k]
 
     def _gather(self, task: str, memories: list[Memory], turns: list[Block]) -> Desk:
         brain, settings = self._journal.outcome.brain, self._role.settings
         instructions = f"{settings.instructions.strip()}\n\n{_guide().format(brain=brain)}".strip()
-        speaker = self._journal.outcome.message.speaker
-        own = [member for member in self._role.members[:100] if member != speaker]
-        desk = Desk(
-            instructions, self._rom, self._journal.outcome.message, [*{brain: 0, **dict.fromkeys(own)}], task
-        )
+        message = self._journal.outcome.message
+        replicas = [member for member in self._role.members[:100] if member != message.speaker]
+        desk = Desk(instructions, self._rom, message, list(dict.fromkeys([brain, *replicas])), task)
         desk.evicted = [id.delimited for id in self._ram.evicted]
-        for memory, held, keep in self._ram._shown():
+        for memory, held, keep in self._ram.fitted():
             desk.ram.append(memory)
             desk.held += [str(memory.id)] * held
             if keep < len(memory.text):
                 desk.cuts[str(memory.id)] = keep
-        _place_recalled(
-            desk, [memory for memory in memories if memory.id not in self._ram], turns, settings.recall.tokens
-        )
+        outside_ram = [memory for memory in memories if not self._ram.get(memory.id)]
+        _place_recalled(desk, outside_ram, turns, settings.recall.tokens)
         return desk
 
     def _fit(
@@ -119,10 +110,8 @@ class Layer:
     ) -> None:
         outcome = self._journal.outcome
         past = recent_turns(tx, outcome.message, outcome.cycle, self._role.inboxes(outcome.brain))
-        working = bool(tools or schema)
-        fit(
-            desk, room_in(model, tools, schema), working, self._role.settings.window, past, model.count_tokens
-        )
+        room, working = room_in(model, tools, schema), bool(tools or schema)
+        fit(desk, room, working, self._role.settings.window, past, model.count_tokens)
         desk.window = in_order_of_exchange(tx, desk.window, desk.own)
         desk.recalled_turns = [block for block in desk.recalled_turns if block not in desk.window]
 
@@ -141,9 +130,8 @@ def _place_recalled(desk: Desk, memories: list[Memory], turns: list[Block], budg
         else:
             desk.recalled_turns.append(item)
         if size > most:
-            desk.cuts[str(item.id) if isinstance(item, Memory) else f"block {item.id}"] = fitting(
-                item.text, most
-            )
+            key = str(item.id) if isinstance(item, Memory) else f"block {item.id}"
+            desk.cuts[key] = fitting(item.text, most)
 
 
 @cache

@@ -7,11 +7,13 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal, Self, get_args
+from typing import Literal, get_args
 
+from brains.cycle.entries import RamFull
 from brains.cycle.memory import CycleMemory
-from brains.cycle.ram import Ram, RamFull
+from brains.cycle.ram import Ram
 from ltm import Conflict, InvalidInput, MemId, Memory
+from ltm.backend import as_id
 
 Status = Literal["todo", "doing", "done", "failed", "skipped"]
 
@@ -21,8 +23,8 @@ _STEP = re.compile(rf"^\d+\. \[({'|'.join(get_args(Status))})\] ?(.*)$", re.MULT
 
 
 @dataclass(frozen=True)
-class Task:
-    """One step of a ledger. `number` counts from 1."""
+class Step:
+    """`number` counts from 1."""
 
     number: int
     status: Status
@@ -33,20 +35,12 @@ class Task:
 class Ledger:
     id: MemId
     goal: str
-    steps: tuple[Task, ...]
+    steps: tuple[Step, ...]
 
     @property
-    def remaining(self) -> tuple[Task, ...]:
+    def remaining(self) -> tuple[Step, ...]:
         """A ledger is open while any step remains."""
         return tuple(step for step in self.steps if step.status in ("todo", "doing"))
-
-    @classmethod
-    def _of(cls, memory: Memory) -> Self:
-        if "ledger" not in memory.meta:
-            raise InvalidInput(f"{memory.id.latest} is a memory, but not a ledger.")
-        found = enumerate(_STEP.findall(memory.text), 1)
-        goal = memory.text.partition("\n")[0].removeprefix("Goal: ")
-        return cls(memory.id, goal, tuple(Task(number, *step) for number, step in found))
 
 
 class Ledgers:
@@ -59,19 +53,20 @@ class Ledgers:
         """Start a ledger, and hold it in RAM. While it is open, each new run wakes this brain for it."""
         if isinstance(steps, str) or not steps:
             raise InvalidInput("A ledger needs a list of steps, with at least one in it.")
-        text = _text(goal, [Task(number, "todo", step) for number, step in enumerate(steps, 1)])
+        text = _text(goal, [Step(number, "todo", step) for number, step in enumerate(steps, 1)])
         memory = await self._memory.create(name.replace(":", " "), text, meta=OPEN, rename=True)
         await self._hold(memory)
-        return Ledger._of(memory)
+        return _ledger(memory)
 
     async def update(self, id: MemId | str, step: int, status: Status, note: str = "") -> Ledger:
         """Set the status of a step. With the last one settled, the ledger closes and leaves RAM."""
         if status not in get_args(Status):
             raise InvalidInput(f"{status!r} is not a status. Use one of {', '.join(get_args(Status))}.")
+        latest = id if isinstance(id, str) and ":" not in id else as_id(id).latest
         while True:
-            memory = await self._memory.get(self._memory._id(id).latest)
+            memory = await self._memory.get(latest)
             text = _with_status(memory, step, status, note)
-            ledger = Ledger._of(replace(memory, text=text))
+            ledger = _ledger(replace(memory, text=text))
             was_closed = memory.meta["ledger"] == _CLOSED["ledger"]
             meta = memory.meta | (OPEN if ledger.remaining else _CLOSED)
             with suppress(Conflict):
@@ -80,28 +75,33 @@ class Ledgers:
         if not ledger.remaining and memory.id in self._ram:
             with suppress(PermissionError):  # The config holds it.
                 await self._ram.unload(memory.id)
-        elif (
-            ledger.remaining
-            and was_closed
-            and (memory.id.agent, memory.id.brain) == (self._agent, self._brain)
-        ):
+        elif ledger.remaining and was_closed and self._is_own(memory):
             await self._hold(memory)
-        return Ledger._of(memory)
+        return _ledger(memory)
 
     async def list(self) -> list[Ledger]:
         """This brain's open ledgers."""
-        return [
-            Ledger._of(m) for m in await self._memory.list(agent=self._agent, brain=self._brain, meta=OPEN)
-        ]
+        return [_ledger(m) for m in await self._memory.list(agent=self._agent, brain=self._brain, meta=OPEN)]
+
+    def _is_own(self, memory: Memory) -> bool:
+        return (memory.id.agent, memory.id.brain) == (self._agent, self._brain)
 
     async def _hold(self, memory: Memory) -> None:
         with suppress(RamFull):
             await self._ram.load(memory.id.latest, hold=True)
 
 
+def _ledger(memory: Memory) -> Ledger:
+    if "ledger" not in memory.meta:
+        raise InvalidInput(f"{memory.id.latest} is a memory, but not a ledger.")
+    found = enumerate(_STEP.findall(memory.text), 1)
+    goal = memory.text.partition("\n")[0].removeprefix("Goal: ")
+    return Ledger(memory.id, goal, tuple(Step(number, *step) for number, step in found))
+
+
 def _with_status(memory: Memory, number: int, status: Status, note: str) -> str:
     """The ledger's text with one line changed. Whatever else was written into it stays."""
-    ledger = Ledger._of(memory)
+    ledger = _ledger(memory)
     if not 1 <= number <= len(ledger.steps):
         raise InvalidInput(f"{ledger.id.latest} has steps 1 to {len(ledger.steps)}, and no step {number}.")
     found = list(_STEP.finditer(memory.text))[number - 1]
@@ -109,6 +109,6 @@ def _with_status(memory: Memory, number: int, status: Status, note: str) -> str:
     return memory.text[: found.start()] + " ".join(line.split()) + memory.text[found.end() :]
 
 
-def _text(goal: str, steps: Sequence[Task]) -> str:
+def _text(goal: str, steps: Sequence[Step]) -> str:
     lines = [f"Goal: {goal}", *(f"{step.number}. [{step.status}] {step.text}" for step in steps)]
     return "\n".join(" ".join(line.split()) for line in lines)

@@ -9,8 +9,8 @@ from weakref import WeakValueDictionary
 
 import trio
 
+from brains.cycle.entries import Entries
 from brains.cycle.journal import Journal, Made
-from brains.cycle.ram import Ram
 from ltm import Conflict, Hit, Hits, MemId, Memory
 from ltm.backend import (
     AsOf,
@@ -35,18 +35,17 @@ _queues: WeakValueDictionary[tuple[int, str], trio.Lock] = WeakValueDictionary()
 class CycleMemory:
     """Where an id is wanted, a bare name stands for this brain's own memory of that name."""
 
-    def __init__(self, journal: Journal, ram: Ram, write: str) -> None:
+    def __init__(self, journal: Journal, ram: Entries, write: str) -> None:
         self._journal = journal
         self._store = journal.host.store
         self._by = journal.author
         self._ram = ram
         self._write = write
-        self._forgotten = 0
 
     async def get(self, id: MemId | str, *, as_of: AsOf = None) -> Memory:
         target = self._id(id)
         memory = await self._journal.commit("get", (target, as_of), lambda tx: _get(tx, target, as_of))
-        self._ram._touch(memory)
+        self._ram.touch(memory)
         return memory
 
     async def history(self, id: MemId | str) -> builtins.list[Memory]:
@@ -90,7 +89,7 @@ class CycleMemory:
         # The function is not among a step's arguments, so a task knows its own by the versions in it.
         if recorded := await self._journal.replay("modify", target, partial(_leads_to, change)):
             memory: Memory = recorded.value[1]
-            self._ram._write_through(memory)
+            self._ram.write_through(memory)
             return memory
         while True:
             async with _queues.setdefault((hash(self._store), key_of(target)), trio.Lock()):
@@ -113,8 +112,7 @@ class CycleMemory:
     async def forget(self, id: MemId | str) -> None:
         target = self._writable(id)
         await self._journal.commit("forget", target, lambda tx: tiers.forget(tx, target, self._by), target)
-        self._ram._drop(target)
-        self._forgotten += 1
+        self._ram.forget(target)
 
     async def _prepare(self, target: MemId, change: Callable[[str], str]) -> Callable[[Transaction], _Pair]:
         """Read and change outside any step, so that a lost race leaves nothing in the journal."""
@@ -143,7 +141,7 @@ class CycleMemory:
         wrote = self._journal.outcome.wrote
         if not replayed and memory.cycle == self._by.cycle and memory not in wrote[-1:]:
             wrote.append(memory)
-        self._ram._write_through(memory)
+        self._ram.write_through(memory)
         return memory
 
     async def _query(self, op: str, method: Callable[..., T], *arguments: Any, **filters: Any) -> T:

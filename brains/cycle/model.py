@@ -27,26 +27,33 @@ class Lineage:
 
 
 class CycleModel:
-    def __init__(self, journal: Journal, gate: Gate, accounts: Accounts) -> None:
-        self._journal = journal
-        self._gate = gate
-        self._accounts = accounts
-        self._spent = Spent()
+    def __init__(self, requests: "Requests") -> None:
+        self._requests = requests
 
     @property
     def small(self) -> bool:
         """Whether the model needs narrow questions, one at a time."""
-        return self._gate.model.small
+        return self._requests.gate.model.small
 
     async def request(self, request: Request) -> Reply:
         """Send exactly this, with no desk."""
-        return (await self._step(request, request, None))[0]
+        return (await self._requests.step(request, request, None))[0]
 
-    async def _opened(self) -> Model:
+
+class Requests:
+    """All that one cycle asks its model, with or without a desk, under one budget."""
+
+    def __init__(self, journal: Journal, gate: Gate, accounts: Accounts) -> None:
+        self.gate = gate
+        self._journal = journal
+        self._accounts = accounts
+        self._spent = Spent()
+
+    async def opened(self) -> Model:
         with self._journal.paused():
-            return await self._gate.open(self._journal.host)
+            return await self.gate.open(self._journal.host)
 
-    async def _step(self, key: Any, request: Request, lineage: Lineage | None) -> tuple[Reply, int]:
+    async def step(self, key: Any, request: Request, lineage: Lineage | None) -> tuple[Reply, int]:
         """The reply, and the number of its step."""
 
         async def produce(step: int) -> Made:
@@ -68,9 +75,9 @@ class CycleModel:
         stream = _Stream(self._journal, step, spoken=request.schema is None and lineage is not None)
         started = trio.current_time()
         with self._journal.paused():
-            reply = await self._gate.request(host, self._accounts, request, stream.restart)
-        usage, cost = reply.usage, self._gate.cost(reply.usage)
-        outcome.usage, outcome.cost = add_usage(outcome.usage, usage), outcome.cost + cost
+            reply = await self.gate.request(host, self._accounts, request, stream.restart)
+        usage, cost = reply.usage, self.gate.cost(reply.usage)
+        outcome.usage, outcome.cost = _sum(outcome.usage, usage), outcome.cost + cost
         fields = asdict(reply) | {"cost": cost, "seconds": trio.current_time() - started}
 
         def also(tx: Transaction) -> dict[str, Any]:
@@ -84,7 +91,7 @@ class CycleModel:
     def _keep(self, request: Request, lineage: Lineage | None, tx: Transaction) -> dict[str, Any]:
         """The request as a trace needs it, whether or not it was answered."""
         shared = {
-            "model": self._gate.description,
+            "model": self.gate.description,
             "tools": [asdict(tool) for tool in request.tools],
             "schema": request.schema,
         }
@@ -123,7 +130,7 @@ class _Stream:
         journal.add_chunk(tx, self._journal.outcome.cycle, self._step, checked_text(self._gathered))
 
 
-def add_usage(a: Usage, b: Usage) -> Usage:
+def _sum(a: Usage, b: Usage) -> Usage:
     return Usage(a.input + b.input, a.output + b.output, a.cached + b.cached)
 
 

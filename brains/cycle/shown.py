@@ -1,48 +1,64 @@
-"""Which version of each memory a model has in front of it."""
+"""`cycle.shown`: which version of each memory a model has in front of it."""
 
-from brains.desk.text import quote
+from collections.abc import Iterator
+from contextvars import ContextVar
+
+from brains.desk.text import memory_entry, quote
 from ltm import MemId, Memory
-from ltm.backend import fold, key_of
+from ltm.backend import as_id, key_of
+
+CALLER: ContextVar["Shown"] = ContextVar("caller")
+"""What the model that called the running tool has been shown."""
 
 
 class Shown:
+    """Iterates over the newest version of each memory that the model has seen."""
+
+    def __init__(self) -> None:
+        self._newest: dict[str, Memory] = {}
+        self._whole: set[MemId] = set()
+
+    def __iter__(self) -> Iterator[Memory]:
+        return iter(list(self._newest.values()))
+
+    def get(self, id: MemId | str) -> Memory | None:
+        """The newest version that it has seen, whichever version `id` names."""
+        return self._newest.get(key_of(as_id(id)))
+
+    def is_whole(self, memory: Memory) -> bool:
+        """Whether it has seen all of this version."""
+        return memory.id in self._whole
+
+    def add(self, memory: Memory, *, whole: bool = True) -> None:
+        """For a version that the model knows already, such as one that it wrote."""
+        if whole:
+            self._whole.add(memory.id)
+        before = self.get(memory.id)
+        if before is None or before.version < memory.version:
+            self._newest[key_of(memory.id)] = memory
+
+    def quote(self, memory: Memory, *, characters: int | None = None) -> str:
+        """The memory as text for a tool's result, cut to `characters`. It is seen once that is sent."""
+        self._quoted(memory, characters is None or characters >= len(memory.text))
+        note = f"by {memory.author}, {memory.committed_at:%Y-%m-%d %H:%M} UTC"
+        return memory_entry(memory, note, characters)
+
+    def _quoted(self, memory: Memory, whole: bool) -> None:
+        self.add(memory, whole=whole)
+
+
+class ShownOnDelivery(Shown):
     """A tool's result counts only once the model has been sent it: not for another call of the same reply."""
 
     def __init__(self) -> None:
-        self._seen: dict[str, Memory] = {}
-        self._whole: set[MemId] = set()
+        super().__init__()
         self._coming: list[tuple[Memory, bool]] = []
 
-    def show(self, memory: Memory, keep: int | None = None) -> None:
-        """`keep` is how many of its characters are shown, if it may be cut."""
-        self._coming.append((memory, keep is None or keep >= len(memory.text)))
-
-    def deliver(self, results: str | None = None) -> None:
+    def deliver(self, results: str) -> None:
         """`results` is the tools' results as they were sent, which may have been cut."""
         for memory, whole in self._coming:
-            self.know(memory, whole and (results is None or quote(memory.text) in results))
+            self.add(memory, whole=whole and quote(memory.text) in results)
         self._coming.clear()
 
-    def know(self, memory: Memory, whole: bool = True) -> None:
-        """For what the model wrote itself."""
-        if whole:
-            self._whole.add(memory.id)
-        before = self.of(memory.id)
-        if before is None or before.version < memory.version:
-            self._seen[key_of(memory.id)] = memory
-
-    def of(self, id: MemId) -> Memory | None:
-        return self._seen.get(key_of(id))
-
-    def is_whole(self, memory: Memory) -> bool:
-        return memory.id in self._whole
-
-    def named(self, name: str) -> list[Memory]:
-        return [memory for memory in self._seen.values() if fold(memory.id.name) == fold(name)]
-
-    def saying(self, text: str) -> Memory | None:
-        return next((memory for memory in self._seen.values() if is_same_text(memory.text, text)), None)
-
-
-def is_same_text(a: str, b: str) -> bool:
-    return a.strip(" .\n").split() == b.strip(" .\n").split()
+    def _quoted(self, memory: Memory, whole: bool) -> None:
+        self._coming.append((memory, whole))

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from brains.cycle.ram import Stored
+from brains.cycle.entries import Stored
 from ltm import Block, Memory
 from ltm.backend import Transaction, cycles, journal
 from rom import Snapshot

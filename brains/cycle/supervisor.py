@@ -10,8 +10,8 @@ import trio
 
 from brains.brain import Brain
 from brains.budgets import Accounts
-from brains.cycle import ram
 from brains.cycle.cycle import Cycle
+from brains.cycle.entries import Entries, refresh
 from brains.cycle.journal import TAKEN, Journal
 from brains.cycle.past import Past, load_past
 from brains.cycle.snapshot import Start, kept_start
@@ -40,6 +40,8 @@ class _Begun(NamedTuple):
 
 class Supervisor:
     """Runs the cycles of the brain at one address, one at a time."""
+
+    saves_ram = True
 
     def __init__(self, host: Host, role: Role, address: str, brain: Brain | None = None) -> None:
         self.has_more = False
@@ -84,7 +86,7 @@ class Supervisor:
         message = blocks.get(tx, taken.message)
         if taken.snapshot is not None:
             return _Begun(taken, message, kept_start(tx, taken.snapshot), load_past(tx, taken.id))
-        stored = ram.refresh(tx, self._address, self._role.settings.ram, Author(self._address, taken.id))
+        stored = refresh(tx, self._address, self._role.settings.ram, Author(self._address, taken.id))
         start = Start(rom, stored, taken.awaited)
         start.keep(tx, taken.id)
         if runaway := self._runaway(tx, taken):
@@ -104,7 +106,8 @@ class Supervisor:
         limits, failures = self._role.limits, taken.attempts
         while True:
             journal = Journal(self._host, outcome, limits.cycle, past)
-            cycle = Cycle(journal, self._role, taken.origin, start, self._accounts)
+            ram = Entries(self._role.settings.ram.tokens, start.ram)
+            cycle = Cycle(journal, self._role, taken.origin, start, ram, self._accounts)
             error = await self._think(cycle, journal)
             halt = journal.halted
             if halt or error is None:
@@ -122,7 +125,7 @@ class Supervisor:
                 f"{self._address} will try cycle {taken.id} again: {self._summary(error)}"
             )
             await trio.sleep(min(limits.backoff * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF))
-        await self._settle(cycle, journal, halt, start)
+        await self._settle(cycle, ram, journal, halt, start)
 
     async def _think(self, cycle: Cycle, journal: Journal) -> BaseException | None:
         error: BaseException | None = None
@@ -153,7 +156,9 @@ class Supervisor:
         journal.new_steps = 0
         return past
 
-    async def _settle(self, cycle: Cycle, journal: Journal, halt: Halt | None, start: Start) -> None:
+    async def _settle(
+        self, cycle: Cycle, ram: Entries, journal: Journal, halt: Halt | None, start: Start
+    ) -> None:
         outcome = journal.outcome
         ending: Ending = halt.ending if halt else "done"
         reason = halt.reason if halt else None
@@ -168,8 +173,8 @@ class Supervisor:
             self._accounts.spend(tx, Spent(steps=journal.new_steps))
             if outcome.said or outcome.sent or outcome.resumed:
                 exchanges.hide_late_replies(tx, cycle.id)
-            if state != "open":
-                cycle.ram._save(tx, start.ram if outcome.resumed else None)
+            if state != "open" and self.saves_ram:
+                ram.save(tx, self._address, start.ram if outcome.resumed else None)
             return ending, reason
 
         outcome.ending, outcome.reason = await self._host.writer.write(settle)

@@ -16,8 +16,8 @@ def entry(heading: str, text: str, keep: int | None = None) -> str:
     return f"{_LINE_BREAK.sub(' ', heading)}\n{quote(shorten(text, keep))}"
 
 
-def memory_entry(memory: Memory, note: str = "", keep: int | None = None) -> str:
-    return entry(f"{memory.id.delimited} ({note})" if note else memory.id.delimited, memory.text, keep)
+def memory_entry(memory: Memory, note: str, keep: int | None) -> str:
+    return entry(f"{memory.id.delimited} ({note})", memory.text, keep)
 
 
 def turn_heading(block: Block) -> str:

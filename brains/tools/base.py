@@ -1,7 +1,7 @@
 """What a tool is."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
 from brains.models.base import ToolSpec
@@ -24,13 +24,7 @@ class Tool:
 
     spec: ToolSpec
     run: Callable[["Cycle", dict[str, Any]], Awaitable[str]]
+    _: KW_ONLY
     outside: bool = True
     idempotent: bool = False
     timeout: float = 60.0
-    function: Callable[..., Any] | None = None
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        """A decorated function can still be called, in a test or by other code."""
-        if self.function is None:
-            raise TypeError(f"The tool {self.spec.name} is not a Python function. Only a model can call it.")
-        return self.function(*arguments, **keywords)

@@ -1,6 +1,6 @@
 """Which tools a brain gets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 from brains.host import Directory
@@ -10,9 +10,20 @@ from brains.tools.base import Tool
 
 BUILT_IN = {tool.spec.name: tool for tool in (*memory.TOOLS, *work.TOOLS)}
 
+GROUPS: dict[str, tuple[str, ...]] = {
+    "memory": ("remember", "revise", "read", "history", "search", "pin", "forget"),
+    "ram": ("load", "unload", "peek"),
+    "messages": ("send",),
+    "timeline": ("search_timeline", "read_block"),
+    "scratchpad": ("scratch_read", "scratch_write"),
+    "ledgers": ("open_ledger", "update_ledger"),
+}
+"""Names that a config may use for several built-in tools."""
+
 _WRITING = {"remember", "revise", "pin", "forget", "open_ledger", "update_ledger"}
 _SOCIAL = {"send", "peek"}
 _ADDRESSES_LISTED = 40
+_LONGEST_NAME = 64
 
 
 def tools_of(role: Role, directory: Directory, toolboxes: Mapping[str, Sequence[Tool]]) -> list[Tool]:
@@ -24,10 +35,20 @@ def tools_of(role: Role, directory: Directory, toolboxes: Mapping[str, Sequence[
         names = (*(name for name in BUILT_IN if name not in useless), *toolboxes)
     chosen: dict[str, Tool] = {}
     for name in dict.fromkeys(names):
-        for tool in toolboxes[name] if name in toolboxes else [_built_in(name, role, directory)]:
-            unique = f"{name}_{tool.spec.name}"[:64] if tool.spec.name in chosen else tool.spec.name
-            chosen[unique] = replace(tool, spec=replace(tool.spec, name=unique))
+        if name not in toolboxes:
+            chosen[name] = _built_in(name, role, directory)
+        for tool in toolboxes.get(name, ()):
+            free = _free_name(name, tool.spec.name, chosen.keys() | (BUILT_IN.keys() - {name}))
+            chosen[free] = replace(tool, spec=replace(tool.spec, name=free))
     return list(chosen.values())
+
+
+def _free_name(box: str, name: str, taken: Container[str]) -> str:
+    free, number = name, 1
+    while free in taken:
+        suffix = f"_{number}" * (number > 1)
+        free, number = f"{box}_{name}"[: _LONGEST_NAME - len(suffix)] + suffix, number + 1
+    return free
 
 
 def _built_in(name: str, role: Role, directory: Directory) -> Tool:

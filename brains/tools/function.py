@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints, overload
 
@@ -20,10 +21,24 @@ if TYPE_CHECKING:
 Function = Callable[..., Any]
 
 
+@dataclass(frozen=True)
+class FunctionTool(Tool):
+    """A decorated function can still be called, in a test or by other code."""
+
+    _function: Function
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._function(*arguments, **keywords)
+
+
 @overload
-def tool(function: Function, /, *, name: str = ..., idempotent: bool = ..., timeout: float = ...) -> Tool: ...
+def tool(
+    function: Function, /, *, name: str = ..., idempotent: bool = ..., timeout: float = ...
+) -> FunctionTool: ...
 @overload
-def tool(*, name: str = ..., idempotent: bool = ..., timeout: float = ...) -> Callable[[Function], Tool]: ...
+def tool(
+    *, name: str = ..., idempotent: bool = ..., timeout: float = ...
+) -> Callable[[Function], FunctionTool]: ...
 def tool(
     function: Function | None = None,
     /,
@@ -31,7 +46,7 @@ def tool(
     name: str = "",
     idempotent: bool = False,
     timeout: float = Tool.timeout,
-) -> Tool | Callable[[Function], Tool]:
+) -> FunctionTool | Callable[[Function], FunctionTool]:
     """Make a tool of a function, whose types and docstring tell the model how to call it.
 
     A first parameter named `cycle` receives the running cycle. Say `idempotent=True` if the function
@@ -56,7 +71,9 @@ def tool(
         result = await _call(partial(function, *leading, **arguments.validate(given)))
         return result if isinstance(result, str) else pydantic_core.to_json(result, fallback=str).decode()
 
-    return Tool(arguments.spec, run, not takes_cycle, idempotent, timeout, function)
+    return FunctionTool(
+        arguments.spec, run, function, outside=not takes_cycle, idempotent=idempotent, timeout=timeout
+    )
 
 
 async def _call(function: Callable[[], Any]) -> Any:

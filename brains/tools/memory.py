@@ -3,9 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from brains.cycle.ram import RamFull
-from brains.cycle.shown import is_same_text
-from brains.desk.text import memory_entry
+from brains.cycle.entries import RamFull
 from brains.tools.base import ToolError
 from brains.tools.function import tool
 from ltm import Conflict, MemId, Memory, NotFound
@@ -27,14 +25,14 @@ async def remember(cycle: "Cycle", name: str, text: str) -> str:
     """
     name = _last_name(name)
     _refuse_rom(cycle, name)
-    if known := cycle._shown.get().saying(text):
+    if known := next((memory for memory in cycle.shown if _is_same_text(memory.text, text)), None):
         with suppress(NotFound):  # What was shown may be an old version, or gone by now.
-            if is_same_text((current := await cycle.memory.get(known.id.latest)).text, text):
+            if _is_same_text((current := await cycle.memory.get(known.id.latest)).text, text):
                 return f"That is already remembered, as {current.id.delimited}."
-    if any(is_same_text(value, text) for value in cycle.rom.values()):
+    if any(_is_same_text(value, text) for value in cycle.rom.values()):
         return "That is in ROM, and needs no remembering."
     memory = await cycle.memory.create(clean_name(name), text, rename=True)
-    cycle._shown.get().know(memory)
+    cycle.shown.add(memory)
     return f"Remembered as {memory.id.delimited}."
 
 
@@ -43,31 +41,30 @@ async def revise(cycle: "Cycle", id: str, text: str) -> str:
     """Replace the whole text of a memory that you have been shown. Its old text stays in its history."""
     target = await _target(cycle, id)
     versions.refuse_relative(target)
-    shown = cycle._shown.get().of(target)
-    if shown is None or not cycle._shown.get().is_whole(shown):
+    shown = cycle.shown.get(target)
+    if shown is None or not cycle.shown.is_whole(shown):
         current = await cycle.memory.get(target.latest)
         raise ToolError(
             f"Not revised: you had not seen {'all of it' if shown else 'it'}. "
-            f"If this needs it and is shown whole, revise it again.\n{_show(cycle, current)}"
+            f"If this needs it and is shown whole, revise it again.\n{cycle.shown.quote(current)}"
         )
+    version = min(target.version or shown.version, shown.version)
     try:
-        memory = await cycle.memory.update(
-            target.at(min(target.version or shown.version, shown.version)), text
-        )
+        memory = await cycle.memory.update(target.at(version), text)
     except Conflict as conflict:
         assert conflict.current is not None
-        now = _show(cycle, conflict.current)
+        now = cycle.shown.quote(conflict.current)
         raise ToolError(
             f"Conflict: it has changed, so it was not revised. Work from its current text.\n{now}"
         ) from None
-    cycle._shown.get().know(memory)
+    cycle.shown.add(memory)
     return f"It is now {memory.id.delimited}."
 
 
 @tool
 async def read(cycle: "Cycle", id: str) -> str:
     """Read a memory. End its id with a version number for an older text."""
-    return _show(cycle, await cycle.memory.get(await _target(cycle, id)))
+    return cycle.shown.quote(await cycle.memory.get(await _target(cycle, id)))
 
 
 @tool
@@ -106,9 +103,10 @@ async def load(cycle: "Cycle", id: str, hold: bool = False) -> str:
         hold: Keep it even when RAM is full.
     """
     try:
-        return f"Loaded.\n{_show(cycle, await cycle.ram.load(await _target(cycle, id), hold=hold))}"
+        memory = await cycle.ram.load(await _target(cycle, id), hold=hold)
     except RamFull as error:
         raise ToolError(str(error)) from None
+    return f"Loaded.\n{cycle.shown.quote(memory)}"
 
 
 @tool
@@ -137,7 +135,7 @@ async def _target(cycle: "Cycle", id: str) -> MemId:
     bare, name = id.strip().strip(EOT + "␄"), _last_name(id)
     if bare.count(":") < 2:
         _refuse_rom(cycle, name)
-        shown = cycle._shown.get().named(name)
+        shown = [memory for memory in cycle.shown if fold(memory.id.name) == fold(name)]
         if ":" in bare and not bare.startswith(f"{name}:"):
             owner = fold(bare.partition(":")[0])
             shown = [memory for memory in shown if owner in (fold(memory.id.agent), fold(memory.id.brain))]
@@ -161,9 +159,8 @@ async def _target(cycle: "Cycle", id: str) -> MemId:
 
 def _last_name(id: str) -> str:
     parts = id.strip().strip(EOT + "␄").split(":")
-    return (
-        parts[-2] if len(parts) > 1 and parts[-1].lstrip("-").isdecimal() and len(parts) != 3 else parts[-1]
-    )
+    has_version = len(parts) not in (1, 3) and parts[-1].lstrip("-").isdecimal()
+    return parts[-2] if has_version else parts[-1]
 
 
 def _is_rom(cycle: "Cycle", name: str) -> bool:
@@ -175,10 +172,9 @@ def _refuse_rom(cycle: "Cycle", name: str) -> None:
         raise ToolError(f"{name!r} is ROM, not a memory. The system sets it, and you can only read it above.")
 
 
-def _show(cycle: "Cycle", memory: Memory, keep: int | None = None) -> str:
-    cycle._shown.get().show(memory, keep)
-    return memory_entry(memory, f"by {memory.author}, {memory.committed_at:%Y-%m-%d %H:%M} UTC", keep)
+def _is_same_text(one: str, other: str) -> bool:
+    return one.strip(" .\n").split() == other.strip(" .\n").split()
 
 
 def _show_all(cycle: "Cycle", memories: list[Memory], nothing: str) -> str:
-    return "\n".join(_show(cycle, memory, HIT_CHARACTERS) for memory in memories) or nothing
+    return "\n".join(cycle.shown.quote(memory, characters=HIT_CHARACTERS) for memory in memories) or nothing

@@ -14,8 +14,8 @@ from pydantic import SecretStr
 from brains.models.base import Model
 from brains.models.local import LocalModel
 from brains.settings import Price
-from brains.tools import names
 from brains.tools.base import Tool
+from brains.tools.choice import BUILT_IN, GROUPS
 from brains.tools.files import file_tools
 from brains.tools.function import tool
 from brains.tools.mcp import connect
@@ -87,7 +87,7 @@ def _source(node: Node, folder: Path) -> Source | None:
 
 
 def toolbox(name: str, node: Node, folder: Path) -> Toolbox | None:
-    if name in names.BUILT_IN or name in names.GROUPS:
+    if name in BUILT_IN or name in GROUPS:
         node.fail("A built-in tool, or a group of them, has this name. Choose another.")
     elif not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         node.fail("A tool's name takes 1 to 64 ASCII letters, digits, '_' or '-'.")

@@ -12,7 +12,7 @@ from brains.brain import Brain
 from brains.llm import LLMBrain
 from brains.role import Role
 from brains.settings import BrainSettings, Limits
-from brains.tools.names import BUILT_IN, GROUPS
+from brains.tools.choice import BUILT_IN, GROUPS
 from ltm import MemId
 from runtime.config.addresses import Addresses
 from runtime.config.checking import checked

@@ -12,18 +12,15 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from brains import Brain, Cycle
-from brains.cycle.asking import attempt
-from brains.cycle.journal import Made
+from brains.cycle.guest import Call, Guest
 from brains.cycle.shown import Shown
-from brains.cycle.supervisor import Supervisor
 from brains.host import Host
 from brains.role import Role
 from brains.settings import BrainLimits, Limits
 from brains.tools import memory, work
 from brains.tools.base import Tool
 from brains.writer import Writer
-from ltm import LTM, InvalidInput, Memory, StoreError
+from ltm import LTM, InvalidInput, StoreError
 from ltm.backend import MAX_TEXT, Transaction, blocks, checked_text, database_of, inbox
 from ltm.backend.cycles import Taken
 from ltm.backend.workers import Worker
@@ -42,39 +39,16 @@ _WRITING = (
 TOOLS = {tool.spec.name: tool for tool in (*_READING, *_WRITING)}
 
 
-class _Seen(Shown):
-    def saying(self, text: str) -> Memory | None:
-        """What a client saw hours ago may since be gone or changed, so it never stops a `remember`."""
-        return None
-
-
-class _Call(Brain):
-    def __init__(self, tool: Tool, arguments: dict[str, Any], seen: Shown) -> None:
-        self.result = ""
-        self._tool = tool
-        self._arguments = arguments
-        self._seen = seen
-
-    async def think(self, cycle: Cycle) -> None:
-        cycle.ram._was_used = False  # A swarm's brain may have this address, and the RAM is that brain's.
-        self.result = await attempt(cycle, self._tool, self._arguments, self._seen)
-        await cycle._journal.capture("result", (), self._made, "tool_result")
-
-    async def _made(self, step: int) -> Made:
-        text = checked_text(self.result[:MAX_TEXT])
-        return Made([len(text), False], text)
-
-
 class Session:
     """One client, acting as one address. It is not a worker of the swarm, and takes no share of its work."""
 
     def __init__(self, store: LTM, address: str) -> None:
         agent, name = address.split(":")
-        self._role = Role(agent, name, _Call, limits=BrainLimits(retries=0))
+        self._role = Role(agent, name, Call, limits=BrainLimits(retries=0))
         self._store = store
         self._writer = Writer(database_of(store))
         self._worker = Worker(uuid.uuid4().hex[:12], run="")
-        self._seen = _Seen()
+        self._seen = Shown()
         self._turn = trio.Lock()
 
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
@@ -95,10 +69,9 @@ class Session:
 
         directory = await self._writer.read(directory_of)
         host = Host(self._store, self._writer, self._worker, directory, ROM(), Limits(), {}, {})
-        call = _Call(tool, arguments, self._seen)
-        outcome = await Supervisor(host, self._role, self._role.address, call).run_cycle(take)
+        call = Call(tool, arguments, self._seen)
+        outcome = await Guest(host, self._role, call).run_cycle(take)
         assert outcome is not None
-        self._seen.deliver()
         return call.result or f"Error: {outcome.reason}"
 
 

@@ -1,11 +1,13 @@
 import pytest
 import trio
 
-from brains import ToolError, tool
+from brains import LLMBrain, ToolError, tool
+from brains.host import Directory
 from brains.models import ToolCall
+from brains.role import Role
 from brains.testing import Harness, ScriptedModel
-from brains.tools.choice import BUILT_IN
-from brains.tools.names import BUILT_IN as NAMES
+from brains.tools.choice import BUILT_IN, GROUPS, tools_of
+from tests.support.swarms import brain_of
 
 
 def results_of(harness, *calls):
@@ -21,8 +23,8 @@ def harness():
         yield harness
 
 
-def test_a_config_can_name_exactly_the_tools_that_exist():
-    assert set(NAMES) == set(BUILT_IN)
+def test_each_built_in_tool_is_in_one_group():
+    assert sorted(name for group in GROUPS.values() for name in group) == sorted(BUILT_IN)
 
 
 def test_the_brain_owns_what_it_remembers_whatever_the_model_calls_it(harness):
@@ -188,3 +190,33 @@ def test_a_ledger_that_somebody_else_closes_leaves_ram(harness):
     harness.store.update("Test:Brain:Move", meta={"ledger": "closed"})
     results_of(harness)
     assert "# RAM" not in harness.model.requests[0].turns[-1].text
+
+
+def test_a_users_tool_shows_memories_by_the_door_that_the_built_in_ones_use():
+    @tool
+    async def plan(cycle, characters: int) -> str:
+        """The plan."""
+        return cycle.shown.quote(await cycle.memory.get("Other:Brain:Plan"), characters=characters)
+
+    revise = ("revise", {"id": "Other:Brain:Plan", "text": "Paint it blue."})
+    for characters, result in ((5, "had not seen all of it"), (50, "Other:Brain:Plan:2")):
+        with Harness(memories={"Other:Brain:Plan": "Paint it red."}, tools=[plan]) as harness:
+            assert result in results_of(harness, ("plan", {"characters": characters}), revise)[1]
+
+
+def test_a_brain_can_run_the_built_in_tools_in_a_loop_of_its_own():
+    async def think(cycle):
+        tools = {tool.spec.name: tool for tool in cycle.tools}
+        await tools["read"].run(cycle, {"id": "Other:Brain:Plan"})
+        await tools["revise"].run(cycle, {"id": "Plan", "text": "Paint it blue."})
+
+    with Harness(brain_of(think), memories={"Other:Brain:Plan": "Paint it red."}) as harness:
+        assert [memory.text for memory in harness.run("go").wrote] == ["Paint it blue."]
+
+
+def test_tools_whose_names_clash_are_all_offered_and_none_poses_as_a_built_in_one():
+    box = [tool(lambda: "", name=name) for name in ("search", "a", "a", "a", "x" * 64, "x" * 64, "x" * 64)]
+    role = Role("Ops", "A", LLMBrain, tools=("web", "search"))
+    names = [tool.spec.name for tool in tools_of(role, Directory([role]), {"web": box})]
+    assert names[:4] == ["web_search", "a", "web_a", "web_a_2"] and names[-1] == "search"
+    assert len(set(names)) == 8 and max(map(len, names)) == 64

@@ -7,7 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from brains.tools.names import BUILT_IN, GROUPS
+from brains.tools.choice import BUILT_IN, GROUPS
 from runtime.config.editors import json_schema
 from tests.support.cli import brains
 

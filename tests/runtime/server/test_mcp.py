@@ -8,7 +8,6 @@ from brains.tools import memory
 from ltm.backend import cycles, database_of, state
 from runtime.reports.status import status
 from runtime.reports.trace import trace
-from runtime.server import mcp
 from runtime.server.mcp import Session, server_for
 from tests.support.swarms import brain_of, said, swarm_of
 
@@ -104,7 +103,7 @@ async def test_a_call_that_is_cut_off_leaves_nothing_for_a_swarm_to_resume(store
         scope.cancel()
         await trio.sleep_forever()
 
-    monkeypatch.setattr(mcp, "attempt", cut_off)
+    monkeypatch.setattr("brains.cycle.guest.attempt", cut_off)
     with trio.CancelScope() as scope:
         await Session(store, "Ops:Guide").call("search", {"query": "key"})
     db = database_of(store)

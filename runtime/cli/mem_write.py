@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from ltm import Conflict, InvalidInput, Memory, NotFound, StoreError
+from ltm.backend import MAX_TEXT
 from runtime.cli import views
 from runtime.cli.groups import mem
 from runtime.cli.options import Embed, Id, Json, Store, Yes, agrees, embed_all, open_store, parse_meta
@@ -169,8 +170,11 @@ def _given(text: str) -> str:
         return text
     from rom.decoding import Undecodable, decode
 
+    most = 4 * MAX_TEXT + 8  # In any encoding, with a byte order mark and a line end.
+    if len(data := sys.stdin.buffer.read(most + 1)) > most:
+        raise UsageError(f"The standard input has over {MAX_TEXT:,} characters. Split or shorten it.")
     try:
-        return decode(sys.stdin.buffer.read(), strict=True).removesuffix("\n")
+        return decode(data, strict=True).removesuffix("\n")
     except Undecodable as error:
         raise UsageError(f"The standard input cannot be read: {error}.") from None
 

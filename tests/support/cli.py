@@ -6,7 +6,9 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from unittest.mock import patch
 
-from runtime.cli import main
+import typer
+
+from runtime.cli import application, main
 
 
 @dataclass
@@ -28,3 +30,13 @@ def brains(*arguments, stdin=""):
     with redirect_stdout(out), redirect_stderr(err), patch("sys.stdin", source):
         status = main([str(argument) for argument in arguments])
     return Outcome(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+
+def commands(command=None, name="brains"):
+    """Every command that does something, by its full name."""
+    command = command or typer.main.get_command(application())
+    inner = getattr(command, "commands", {})
+    found = {name: command} if not inner or command.invoke_without_command else {}
+    for word, child in inner.items():
+        found |= commands(child, f"{name} {word}")
+    return found

@@ -1,208 +1,80 @@
 """`Swarm`: a config, ready to run."""
 
-import os
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import Any, Self, TypeVar
+from collections.abc import Mapping
+from typing import Any, Self
 
-import trio
-
-from brains.halt import first_of
-from brains.host import Directory, Host, Observer
 from brains.models.base import Model
-from brains.models.gate import Gate
-from brains.tools.base import ToolError
-from brains.tools.choice import tools_of
-from brains.writer import Writer
-from ltm import LTM, Block, Embedder, StoreError
-from ltm.backend import Clock, Transaction, cycles, database_of, inbox, state, workers
+from ltm import LTM, Block, Embedder
+from ltm.backend import Clock
+from rom import ROM
 from runtime import config
-from runtime.plan import ModelPlan, Plan
-from runtime.roster import publish
-from runtime.scheduling.run import Run
-from runtime.scheduling.seeding import seed, wake_for_ledgers
-from runtime.shared_rom import SharedROM
-from runtime.summary import Summary, Tally
-
-T = TypeVar("T")
-Location = str | os.PathLike[str]
+from runtime.runner import Location, Runner
+from runtime.summary import Summary
 
 
 class Swarm:
     """Make one with `from_yaml` or `from_dict`. In a `with` block it keeps its store open between calls."""
 
-    def __init__(
-        self,
-        plan: Plan,
+    def __init__(self, runner: Runner, /) -> None:
+        if not isinstance(runner, Runner):
+            raise TypeError("Write Swarm.from_yaml(path) or Swarm.from_dict(data), not Swarm(...).")
+        self._runner = runner
+
+    @classmethod
+    def from_yaml(
+        cls,
+        path: Location,
         *,
         store: Location | None = None,
         models: Mapping[str, Model] | None = None,
         embedder: Embedder | Location | None = None,
         clock: Clock | None = None,
-    ) -> None:
-        given = {
-            name: plan.models.get(name, ModelPlan(m))._replace(model=m) for name, m in (models or {}).items()
-        }
-        self._plan = replace(plan, models=plan.models | given)
-        self._open = partial(
-            LTM,
-            plan.store if store is None else store,
-            embedder=plan.embedder if embedder is None else embedder,
-            clock=clock,
-            fade_after=plan.fade_after,
-            durability=plan.durability,
-            cache_mb=plan.cache_mb,
-            workspace=plan.folder,
-        )
-        self._store: LTM | None = None
-        self._directory = Directory(plan.roles)
-        self._run: Run | None = None
-        self._seeded = False
-        self._working = self._stop_asked = False
-        self._observer = Observer()
-        self.rom = SharedROM(clock, self._commit, self._directory.scope)
-        for value in plan.rom:
-            self.rom.add(*value)
+    ) -> Self:
+        """`store`, `models` (by name) and `embedder` take the place of what the file says."""
+        return cls(Runner(config.load(path), store, models, embedder, clock))
 
     @classmethod
-    def from_yaml(cls, path: Location, **overrides: Any) -> Self:
-        """`store`, `models` (by name), `embedder` and `clock` take the place of what the file says."""
-        return cls(config.load(path), **overrides)
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any], *, folder: Location = ".", **overrides: Any) -> Self:
+    def from_dict(
+        cls,
+        data: Mapping[str, Any],
+        *,
+        folder: Location = ".",
+        store: Location | None = None,
+        models: Mapping[str, Model] | None = None,
+        embedder: Embedder | Location | None = None,
+        clock: Clock | None = None,
+    ) -> Self:
         """The same keys as in YAML, with paths relative to `folder`."""
-        return cls(config.from_mapping(data, Path(folder)), **overrides)
+        return cls(Runner(config.from_mapping(data, folder), store, models, embedder, clock))
 
     @property
     def store(self) -> LTM:
         """The swarm's LTM. Opened here, it stays open until `close`."""
-        self._store = self._store or self._open()
-        return self._store
+        return self._runner.open()
+
+    @property
+    def rom(self) -> ROM:
+        """A value that is `set` here is stored, so it reaches every worker and lasts until `unset`."""
+        return self._runner.rom
 
     def send(self, to: str, text: str, *, thread: str | None = None) -> Block:
         """Give a brain a message from the person, before or during a run. It is on disk on return."""
-        address = self._directory.resolve(to)
-
-        def post(tx: Transaction) -> Block:
-            if not self._seeded:  # The config's own input comes first.
-                seed(tx, self._plan)
-            return inbox.post(tx, address, text, thread=thread)
-
-        message, self._seeded = self._commit(post), True
-        return message
+        return self._runner.send(to, text, thread)
 
     async def run(self, *, forever: bool = False) -> Summary:
         """Run until no work is left or, with `forever`, until `stop` or cancellation."""
-        return await self._work(forever=forever, patient=forever)
+        return await self._runner.run(forever=forever, patient=forever)
 
     def stop(self) -> None:
         """End the run once its running cycles have, or after a few seconds. Called again, end it now."""
-        self._stop_asked = True
-        if self._run is not None:
-            self._run.stop()
+        self._runner.stop()
 
     def close(self) -> None:
-        store, self._store = self._store, None
-        if store is not None:
-            store.close()
+        self._runner.close()
 
     def __enter__(self) -> Self:
-        self._store = self.store
+        self._runner.open()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    async def _work(
-        self, on_start: Callable[[Run], object] = lambda run: None, *, forever: bool = True, patient: bool
-    ) -> Summary:
-        """A `patient` run waits out any outage of a model."""
-        if self._working:
-            raise RuntimeError("This swarm is running already. For a second worker, make a second Swarm.")
-        started, tally = trio.current_time(), Tally(self._observer)
-        with self._opened() as store:
-            self._working, self._stop_asked = True, False
-            try:
-                async with self._hosted(store, tally, patient) as host:
-                    self._run = Run(self._plan, host, self.rom, tally, forever)
-                    if not self._stop_asked:
-                        await self._run.run(on_start)
-            except* (StoreError, ToolError) as group:
-                tally.stopped = tally.stopped or str(first_of(group))
-            finally:
-                self._run, self._working = None, False
-            return tally.summary(trio.current_time() - started, self._waiting(store))
-
-    @asynccontextmanager
-    async def _hosted(self, store: LTM, observer: Observer, forever: bool) -> AsyncIterator[Host]:
-        """Start the tools, seed the store, and be one of its workers."""
-        plan, writer = self._plan, Writer(database_of(store))
-        gates = {
-            name: Gate(name, entry.model, entry.concurrency, entry.requests_per_minute, entry.price)
-            for name, entry in plan.models.items()
-        }
-        async with AsyncExitStack() as stack:
-            toolboxes = {name: await stack.enter_async_context(box()) for name, box in plan.toolboxes.items()}
-            tools = {role: tools_of(role, self._directory, toolboxes) for role in plan.roles}
-            await trio.to_thread.run_sync(self._import_knowledge, store)
-            worker = await writer.write(self._join)
-            stack.push_async_callback(_leave, writer, worker)
-            stack.push_async_callback(_close, gates)
-            self.rom.adopt(await writer.read(state.get_rom))
-            yield Host(
-                *(store, writer, worker, self._directory, self.rom, plan.limits, gates, tools),
-                observer=observer,
-                secrets=plan.secrets,
-                forever=forever,
-                fade_after=plan.fade_after,
-            )
-
-    def _join(self, tx: Transaction) -> workers.Worker:
-        worker = workers.join(tx, self._plan.limits.lease)
-        publish(tx, self._plan.roles)
-        seed(tx, self._plan)
-        wake_for_ledgers(tx, self._directory, worker.run)
-        return worker
-
-    def _import_knowledge(self, store: LTM) -> None:
-        if self._plan.knowledge:
-            from runtime.imports.knowledge import import_knowledge
-
-            import_knowledge(store, self._plan.knowledge)
-
-    def _waiting(self, store: LTM) -> int:
-        def count(tx: Transaction) -> int:
-            waiting = [*inbox.counts(tx).items(), *((brain, 1) for brain in cycles.holders(tx))]
-            return sum(number for address, number in waiting if self._directory.role_of(address))
-
-        with suppress(StoreError):
-            return database_of(store).read(count)
-        return 0
-
-    def _commit(self, work: Callable[[Transaction], T]) -> T:
-        with self._opened() as store:
-            return database_of(store).write(work)
-
-    @contextmanager
-    def _opened(self) -> Iterator[LTM]:
-        """The store, closed again afterwards if nobody had it open."""
-        was_open = self._store is not None
-        try:
-            yield self.store
-        finally:
-            if not was_open:
-                self.close()
-
-
-async def _leave(writer: Writer, worker: workers.Worker) -> None:
-    with suppress(StoreError):  # Then the lease runs out instead.
-        await writer.write(lambda tx: workers.leave(tx, worker.id))
-
-
-async def _close(gates: Mapping[str, Gate]) -> None:
-    for gate in gates.values():
-        await gate.close()

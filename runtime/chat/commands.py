@@ -1,14 +1,16 @@
 """The commands that begin with a slash."""
 
+import shlex
 from dataclasses import dataclass
 
 from brains.host import Host
 from brains.models.gate import Gate
 from brains.role import Role
-from ltm import MemId, Memory, NotFound
+from ltm import Memory, NotFound
 from ltm.backend import as_id, fold
 from runtime import config
 from runtime.chat.screen import Screen
+from runtime.config.parts import PROVIDERS
 from runtime.display import note, one_line, show, show_table, when
 from runtime.errors import UsageError
 
@@ -24,13 +26,12 @@ class Commands:
     role: Role
     screen: Screen
     thread: str
-    gates: dict[str, Gate]
 
     def run(self, line: str) -> None:
-        name, _, rest = line.partition(" ")
+        name = line.split()[0]
         if name not in NAMES:
-            raise UsageError(f"There is no command {name}. Try /help, or begin with // to say it.")
-        getattr(self, name[1:])(rest.strip())
+            raise UsageError(f"There is no command {name[:80]}. Try /help, or begin with // to say it.")
+        getattr(self, name[1:])(line.removeprefix(name).strip())
 
     def memories(self, query: str) -> None:
         """[WORDS]  List what is remembered, or what matches."""
@@ -64,7 +65,7 @@ class Commands:
             note("Go on from one of these with /branch BLOCK.")
         elif block.isdecimal() and len(block) < 19:
             self.thread = timeline.branch(int(block))
-            show(f"Now in a new thread. To come back to it later: --thread '{self.thread}'")
+            show(f"Now in a new thread. To come back to it later: --thread {shlex.quote(self.thread)}")
         else:
             raise UsageError("/branch takes the number of a block. On its own, it lists some.")
 
@@ -72,11 +73,13 @@ class Commands:
         """[NAME]   Switch to a model of the config, or to PROVIDER:MODEL. Without a name, list them."""
         if not name:
             show(
-                ", ".join(f"{known} (in use)" if known == self.role.model else known for known in self.gates)
+                ", ".join(
+                    f"{known} (in use)" if known == self.role.model else known for known in self.host.gates
+                )
             )
             return
-        if name not in self.gates:
-            self.gates[name] = self._new_gate(name)
+        if name not in self.host.gates:
+            self.host.gates[name] = self._new_gate(name)
         self.role.model = name
         show(f"Now using {name}.")
 
@@ -92,8 +95,8 @@ class Commands:
 
     def _new_gate(self, name: str) -> Gate:
         provider, colon, model = name.partition(":")
-        if not colon or provider not in ("local", "openai", "anthropic"):
-            known = ", ".join(self.gates)
+        if not colon or provider not in PROVIDERS:
+            known = ", ".join(self.host.gates)
             raise UsageError(f"There is no model {name!r}. Use one of {known}, or one like openai:gpt-4o.")
         brain = {"model": "new", "compactor": "off"}
         plan = config.from_mapping(
@@ -106,11 +109,11 @@ class Commands:
         return Gate(name, plan.models["new"].model)
 
     def _memory(self, name: str) -> Memory:
-        store = self.host.store
-        if not name and self.screen.learned_last is None:
-            raise UsageError("Nothing has been learned yet. Give a name from /memories.")
-        if not name and self.screen.learned_last:
-            return store.get(self.screen.learned_last.id.latest)
+        store, last = self.host.store, self.screen.learned_last
+        if not name:
+            if last is None:
+                raise UsageError("Nothing has been learned yet. Give a name from /memories.")
+            return store.get(last.id.latest)
         if name.count(":") >= 2:
             return store.get(as_id(name).latest)
         named = [
@@ -120,7 +123,7 @@ class Commands:
         ]
         if len(named) == 1:
             return named[0]
-        near: list[MemId] = [m.id.latest for m in named] or [
+        near = [m.id.latest for m in named] or [
             hit.item.id.latest for hit in store.search(name, 3, agent=self.role.agent, relevant=True)
         ]
         hint = f"Give one of: {', '.join(map(str, near))}." if near else "See /memories."

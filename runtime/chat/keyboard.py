@@ -2,65 +2,62 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 
 import trio
 
-ReadLine = Callable[[], str | None]
+
+class Keyboard:
+    """Reads plain lines, as from a pipe."""
+
+    async def next_line(self) -> str | None:
+        """None at the end of the input."""
+        return await trio.to_thread.run_sync(self._read, abandon_on_cancel=True)
+
+    def close(self) -> None:
+        pass
+
+    def _read(self) -> str | None:
+        # Unbuffered, since a thread that is left waiting in a buffered read aborts the interpreter's exit.
+        source = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+        line: bytes = source.readline()
+        return line.decode("utf-8-sig", errors="replace") if line else None
 
 
-async def next_line(read: ReadLine) -> str | None:
-    """None at the end of the input."""
-    return await trio.to_thread.run_sync(read, abandon_on_cancel=True)
+class _Terminal(Keyboard):
+    """prompt_toolkit runs on asyncio, so each prompt has a loop of its own on the reading thread."""
 
+    def __init__(self, commands: Sequence[str]) -> None:
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.completion import WordCompleter
 
-@contextmanager
-def keyboard(commands: Sequence[str]) -> Iterator[ReadLine]:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        yield _from_pipe
-        return
+        self._prompting = threading.Lock()
+        self._session: PromptSession[str] = PromptSession(
+            [("bold", "you> ")],
+            completer=WordCompleter(list(commands), sentence=True),
+            complete_while_typing=False,
+        )
 
-    from prompt_toolkit import PromptSession
-    from prompt_toolkit.completion import WordCompleter
-
-    session: PromptSession[str] = PromptSession(
-        [("bold", "you> ")],
-        completer=WordCompleter(list(commands), sentence=True),
-        complete_while_typing=False,
-    )
-    prompting = threading.Lock()
-
-    def read() -> str | None:
-        with prompting:
-            return _from_terminal(session.prompt)
-
-    def end_prompt() -> None:
-        if session.app.is_running and not session.app.is_done:
-            session.app.exit(exception=EOFError)
-
-    try:
-        yield read
-    finally:
-        # Only a prompt that has ended gives the terminal its modes back. With the lock kept, no other begins.
-        while not prompting.acquire(timeout=0.05):
-            if loop := session.app.loop:
+    def close(self) -> None:
+        """Only a prompt that has ended gives the terminal its modes back. The lock then bars the next."""
+        while not self._prompting.acquire(timeout=0.05):
+            if loop := self._session.app.loop:
                 with suppress(RuntimeError):  # The loop has just closed.
-                    loop.call_soon_threadsafe(end_prompt)
+                    loop.call_soon_threadsafe(self._end_prompt)
 
+    def _read(self) -> str | None:
+        from prompt_toolkit.patch_stdout import patch_stdout
 
-def _from_terminal(prompt: Callable[..., str]) -> str | None:
-    from prompt_toolkit.patch_stdout import patch_stdout
-
-    try:
-        with patch_stdout(raw=True):
-            return prompt(handle_sigint=False)
-    except (EOFError, KeyboardInterrupt):
+        with self._prompting, suppress(EOFError, KeyboardInterrupt), patch_stdout(raw=True):
+            return self._session.prompt(handle_sigint=False)
         return None
 
+    def _end_prompt(self) -> None:
+        if self._session.app.is_running and not self._session.app.is_done:
+            self._session.app.exit(exception=EOFError)
 
-def _from_pipe() -> str | None:
-    # Unbuffered, since a thread that is left waiting in a buffered read aborts the interpreter's exit.
-    source = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-    line: bytes = source.readline()
-    return line.decode("utf-8-sig", errors="replace") if line else None
+
+def open_keyboard(commands: Sequence[str]) -> Keyboard:
+    """At a terminal, Tab completes the `commands`."""
+    return _Terminal(commands) if sys.stdin.isatty() and sys.stdout.isatty() else Keyboard()

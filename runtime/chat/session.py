@@ -2,53 +2,50 @@
 
 import signal
 import sys
+from contextlib import closing
 from functools import partial
 
 import trio
 
 from brains.halt import Ending
 from brains.host import Outcome
-from brains.role import Role
 from ltm import Block, Conflict, InvalidInput, NotFound
 from ltm.backend import Transaction, blocks, cycles, inbox
 from runtime.chat.commands import NAMES, Commands
-from runtime.chat.keyboard import ReadLine, keyboard, next_line
+from runtime.chat.keyboard import Keyboard, open_keyboard
 from runtime.chat.screen import Screen
 from runtime.display import note
 from runtime.errors import UsageError
+from runtime.runner import Runner
 from runtime.scheduling.run import Run
+from runtime.signals import heeding
 from runtime.summary import Summary
-from runtime.swarm import Swarm
 
 POLL = 0.25
 """Seconds between looks for an answer that this process will not give."""
 
 
 class Chat:
-    def __init__(self, swarm: Swarm, role: Role, address: str, speaker: str, thread: str | None) -> None:
-        self._swarm = swarm
-        self._role = role
+    def __init__(self, runner: Runner, address: str, speaker: str, thread: str | None) -> None:
+        self._runner = runner
         self._address = address
         self._speaker = speaker
         self._thread = thread or inbox.thread_between(speaker, address)
-        self._screen = swarm._observer = Screen()
+        self._screen = runner.observer = Screen()
 
     async def run(self) -> Summary:
         """Until the input ends, or the swarm cannot go on."""
-
-        def begin(run: Run) -> None:
-            nursery.start_soon(_stop_on_sigterm, run)
-            nursery.start_soon(self._converse, run)
-
-        async with trio.open_nursery() as nursery:
-            summary = await self._swarm._work(begin, patient=False)
+        async with heeding(self._runner.stop, signal.SIGTERM), trio.open_nursery() as nursery:
+            begin = partial(nursery.start_soon, self._converse)
+            summary = await self._runner.run(begin, forever=True, patient=False)
             nursery.cancel_scope.cancel()
         return summary
 
     async def _converse(self, run: Run) -> None:
-        commands = Commands(run.host, self._role, self._screen, self._thread, run.host.gates)
-        with keyboard(NAMES) as read:
-            await self._take_lines(run, commands, read)
+        role = run.host.directory.role_of(self._address)
+        assert role is not None
+        with closing(open_keyboard(NAMES)) as keyboard:
+            await self._take_lines(run, Commands(run.host, role, self._screen, self._thread), keyboard)
         with trio.move_on_after(1) as waiting:
             await run.rest()
         if waiting.cancelled_caught:
@@ -56,8 +53,8 @@ class Chat:
             await run.rest()
         run.stop()
 
-    async def _take_lines(self, run: Run, commands: Commands, read: ReadLine) -> None:
-        while (line := await next_line(read)) is not None:
+    async def _take_lines(self, run: Run, commands: Commands, keyboard: Keyboard) -> None:
+        while (line := await keyboard.next_line()) is not None:
             line = line.strip()
             try:
                 if line.startswith("/") and not line.startswith("//"):
@@ -104,9 +101,3 @@ def _outcome_of(tx: Transaction, message: Block) -> Outcome | None:
         ending: Ending = "done" if cycle.state == "done" else "dead"
         return Outcome(cycle.id, cycle.brain, message, ending=ending, reason=cycle.error, said=said)
     return None
-
-
-async def _stop_on_sigterm(run: Run) -> None:
-    with trio.open_signal_receiver(signal.SIGTERM) as signals:
-        async for _ in signals:
-            run.stop()

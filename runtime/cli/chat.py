@@ -5,11 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ltm import NotFound
 from runtime.cli import options
 from runtime.cli.groups import app
 from runtime.display import note, out
-from runtime.errors import UsageError
 from runtime.examples import examples
 
 
@@ -29,21 +27,17 @@ def chat(
     """
     import trio
 
-    from runtime import logs, narrator
+    from runtime import config, logs, narrator
     from runtime.chat.session import Chat
-    from runtime.swarm import Swarm
+    from runtime.runner import Runner
 
     logs.set_up("error", as_json=False)
     location = options.location_of(store) if store or not file else None
-    swarm = Swarm.from_yaml(file or examples() / "companion.yaml", store=location)
-    try:
-        address = swarm._directory.resolve(to or swarm._directory.roles[0].address)
-    except NotFound as error:
-        raise UsageError(f"--to: {error}") from None
-    role = swarm._directory.role_of(address)
-    assert role is not None
+    runner = Runner(config.load(file or examples() / "companion.yaml"), location)
+    with options.as_usage("--to: "):
+        address = runner.directory.resolve(to or runner.directory.roles[0].address)
     if out.is_terminal:
         note((f"Talking to {address}. /help lists the commands, and Ctrl-D leaves.", "dim"))
-    summary = trio.run(Chat(swarm, role, address, name, thread).run)
+    summary = trio.run(Chat(runner, address, name, thread).run)
     narrator.show_troubles(summary, options.spelt(store, file))
     raise typer.Exit(0 if summary.ok else 1)

@@ -1,8 +1,6 @@
 """`brains run`."""
 
-import signal
-from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -11,15 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer.core import TyperCommand
 
-from ltm import NotFound
 from runtime.cli import options, serve
 from runtime.cli.groups import app
 from runtime.display import note, show, show_json
 from runtime.errors import UsageError
 
 if TYPE_CHECKING:
+    from runtime.runner import Runner
     from runtime.summary import Summary
-    from runtime.swarm import Swarm
 
 
 class _PairedSend(TyperCommand):
@@ -62,21 +59,25 @@ def run(
     """
     import trio
 
-    from runtime import documents, logs, narrator
-    from runtime.swarm import Swarm
+    from runtime import config, documents, logs, narrator
+    from runtime.runner import Runner
 
-    logs.set_up(log_level, log_json)
-    swarm = Swarm.from_yaml(file, store=store and options.location_of(store))
-    messages = _addressed(swarm, send or [])
-    if not as_json:
-        swarm._observer = narrator.Narrator(quiet)
     if port is not None and not serving:
         raise UsageError("--port is the port of --serve. Add that.")
-    with serve.Site(port, say=note if as_json else show) if serving else nullcontext() as site, swarm:
+    logs.set_up(log_level, log_json)
+    runner = Runner(config.load(file), options.location_of(store) if store else None)
+    messages = _addressed(runner, send or [])
+    if not as_json:
+        runner.observer = narrator.Narrator(quiet)
+    with (
+        serve.Site(port, say=note if as_json else show) if serving else nullcontext() as site,
+        closing(runner),
+    ):
+        ltm = runner.open()
         for address, text in messages:
-            swarm.send(address, text)
-        work = partial(run_until_signal, swarm, forever or serving)
-        summary = trio.run(site.beside, swarm.store, work) if site else trio.run(work)
+            runner.send(address, text)
+        work = partial(_run_until_signal, runner, forever or serving)
+        summary = trio.run(site.beside, ltm, work) if site else trio.run(work)
     named = options.spelt(store, file)
     if as_json:
         show_json(documents.document(summary) | {"ok": summary.ok})
@@ -86,30 +87,27 @@ def run(
     raise typer.Exit(0 if summary.ok else 1)
 
 
-async def run_until_signal(swarm: "Swarm", forever: bool) -> "Summary":
+async def _run_until_signal(runner: "Runner", forever: bool) -> "Summary":
     import trio
 
-    async def heed(stop_starting: Callable[[], None], task_status: trio.TaskStatus[None]) -> None:
-        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
-            task_status.started()
-            async for _ in signals:
-                note("Stopping. Once more, and running cycles are left for the next run.")
-                swarm.stop() if swarm._run else stop_starting()
+    from runtime.signals import STOPS, heeding
 
-    async with trio.open_nursery() as nursery:
-        await nursery.start(heed, nursery.cancel_scope.cancel)
-        summary = await swarm.run(forever=forever)
-        nursery.cancel_scope.cancel()
-        return summary
+    def stop() -> None:
+        note("Stopping. Once more, and running cycles are left for the next run.")
+        if runner.current:
+            runner.stop()
+        else:
+            starting.cancel()
+
+    with trio.CancelScope() as starting:
+        async with heeding(stop, *STOPS):
+            return await runner.run(forever=forever, patient=forever)
     raise KeyboardInterrupt
 
 
-def _addressed(swarm: "Swarm", values: list[str]) -> list[tuple[str, str]]:
+def _addressed(runner: "Runner", values: list[str]) -> list[tuple[str, str]]:
     """All are checked before any is sent."""
     if len(values) % 2:
         raise UsageError('--send takes an address and a text, as in: --send Ops:Reporter "Hello".')
-    try:
-        pairs = zip(values[::2], values[1::2], strict=True)
-        return [(swarm._directory.resolve(address), text) for address, text in pairs]
-    except NotFound as error:
-        raise UsageError(f"--send: {error}") from None
+    with options.as_usage("--send: "):
+        return list(zip(map(runner.directory.resolve, values[::2]), values[1::2], strict=True))

@@ -1,7 +1,6 @@
 """`brains serve`, and the same server for `brains run --serve`."""
 
 import os
-import signal
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Self, TypeVar
 
@@ -43,10 +42,12 @@ def serve(
     import trio
 
     from runtime import logs
+    from runtime.signals import STOPS, heeding
 
     async def until_signal() -> None:
-        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
-            await site.beside(ltm, signals.__anext__)
+        stopped = trio.Event()
+        async with heeding(stopped.set, *STOPS):
+            await site.beside(ltm, stopped.wait)
 
     logs.set_up(None, as_json=False)
     with Site(port, host, token, read_token) as site, open_store(store, create=True) as ltm:

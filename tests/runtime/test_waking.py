@@ -130,7 +130,7 @@ async def test_a_swarm_that_is_still_starting_can_be_stopped_and_not_run_twice(l
     swarm.send("Ops:A", "go")
     async with trio.open_nursery() as nursery:
         nursery.start_soon(lambda: swarm.run(forever=True))
-        while not swarm._working:
+        while not swarm._runner._working:
             await trio.lowlevel.checkpoint()
         swarm.stop()
         with pytest.raises(RuntimeError, match="running already"):

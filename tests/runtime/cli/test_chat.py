@@ -7,9 +7,13 @@ import sys
 import pytest
 import trio
 
-from runtime.chat import session
+from brains.testing import WordEmbedder
+from runtime import config
+from runtime.chat.keyboard import Keyboard
+from runtime.chat.session import Chat
+from runtime.runner import Runner
 from tests.support.cli import brains
-from tests.support.swarms import swarm_of
+from tests.support.swarms import brain_of, swarm_of
 
 CONFIG = """
 models:
@@ -87,16 +91,17 @@ async def test_a_chat_shows_an_answer_that_another_worker_gave(location, capsys,
         await cycle.say(f"Heard {cycle.message.text}")
 
     lines, other = iter(["Hello", None]), swarm_of(location, {"A": answer})
-    here = swarm_of(location, {"A": answer})
+    plan = config.from_mapping({"agents": {"Ops": {"brains": {"A": {"class": brain_of(answer)}}}}})
+    here = Runner(plan, location, embedder=WordEmbedder())
 
-    async def next_line(read):
-        here._run._scheduler.accepting = False
+    async def next_line(keyboard):
+        here.current._scheduler.accepting = False
         return next(lines)
 
-    monkeypatch.setattr(session, "next_line", next_line)
+    monkeypatch.setattr(Keyboard, "next_line", next_line)
     async with trio.open_nursery() as nursery:
         nursery.start_soon(lambda: other.run(forever=True))
-        assert (await session.Chat(here, here._directory.roles[0], "Ops:A", "user", None).run()).cycles == 0
+        assert (await Chat(here, "Ops:A", "user", None).run()).cycles == 0
         nursery.cancel_scope.cancel()
     assert capsys.readouterr().out == "Heard Hello\n"
 

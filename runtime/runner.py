@@ -1,0 +1,182 @@
+"""A plan, its store and its runs. `Swarm` is the public face of this, and the commands use it directly."""
+
+import os
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+import trio
+
+from brains.halt import first_of
+from brains.host import Directory, Host, Observer
+from brains.models.base import Model
+from brains.models.gate import Gate
+from brains.tools.base import ToolError
+from brains.tools.choice import tools_of
+from brains.writer import Writer
+from ltm import LTM, Block, Embedder, StoreError
+from ltm.backend import Clock, Transaction, cycles, database_of, inbox, state, workers
+from runtime.plan import ModelPlan, Plan
+from runtime.roster import publish
+from runtime.scheduling.run import Run
+from runtime.scheduling.seeding import seed, wake_for_ledgers
+from runtime.shared_rom import SharedROM
+from runtime.summary import Summary, Tally
+
+T = TypeVar("T")
+Location = str | os.PathLike[str]
+
+
+class Runner:
+    """`observer` hears what the next run does. `current` is the run, once it has started."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        store: Location | None = None,
+        models: Mapping[str, Model] | None = None,
+        embedder: Embedder | Location | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        given = {
+            name: plan.models.get(name, ModelPlan(m))._replace(model=m) for name, m in (models or {}).items()
+        }
+        self._plan = replace(plan, models=plan.models | given)
+        self._new_store = partial(
+            LTM,
+            plan.store if store is None else store,
+            embedder=plan.embedder if embedder is None else embedder,
+            clock=clock,
+            fade_after=plan.fade_after,
+            durability=plan.durability,
+            cache_mb=plan.cache_mb,
+            workspace=plan.folder,
+        )
+        self._store: LTM | None = None
+        self.directory = Directory(plan.roles)
+        self.current: Run | None = None
+        self._seeded = False
+        self._working = self._stop_asked = False
+        self.observer = Observer()
+        self.rom = SharedROM(clock, self._commit, self.directory.scope)
+        for value in plan.rom:
+            self.rom.add(*value)
+
+    def open(self) -> LTM:
+        """The store, which stays open until `close`."""
+        if self._store is None:
+            self._store = self._new_store()
+        return self._store
+
+    def close(self) -> None:
+        store, self._store = self._store, None
+        if store is not None:
+            store.close()
+
+    def send(self, to: str, text: str, thread: str | None = None) -> Block:
+        address = self.directory.resolve(to)
+
+        def post(tx: Transaction) -> Block:
+            if not self._seeded:  # The config's own input comes first.
+                seed(tx, self._plan)
+            return inbox.post(tx, address, text, thread=thread)
+
+        message, self._seeded = self._commit(post), True
+        return message
+
+    def stop(self) -> None:
+        self._stop_asked = True
+        if self.current is not None:
+            self.current.stop()
+
+    async def run(
+        self, on_start: Callable[[Run], object] = lambda run: None, *, forever: bool, patient: bool
+    ) -> Summary:
+        """A `patient` run waits out any outage of a model."""
+        if self._working:
+            raise RuntimeError("This swarm is running already. For a second worker, make a second Swarm.")
+        started, tally = trio.current_time(), Tally(self.observer)
+        with self._opened() as store:
+            self._working, self._stop_asked = True, False
+            try:
+                async with self._hosted(store, tally, patient) as host:
+                    self.current = Run(self._plan, host, self.rom, tally, forever)
+                    if not self._stop_asked:
+                        await self.current.run(on_start)
+            except* (StoreError, ToolError) as group:
+                tally.stopped = tally.stopped or str(first_of(group))
+            finally:
+                self.current, self._working = None, False
+            return tally.summary(trio.current_time() - started, self._waiting(store))
+
+    @asynccontextmanager
+    async def _hosted(self, store: LTM, observer: Observer, patient: bool) -> AsyncIterator[Host]:
+        """Start the tools, seed the store, and be one of its workers."""
+        plan, writer = self._plan, Writer(database_of(store))
+        gates = {
+            name: Gate(name, entry.model, entry.concurrency, entry.requests_per_minute, entry.price)
+            for name, entry in plan.models.items()
+        }
+        async with AsyncExitStack() as stack:
+            toolboxes = {name: await stack.enter_async_context(box()) for name, box in plan.toolboxes.items()}
+            tools = {role: tools_of(role, self.directory, toolboxes) for role in plan.roles}
+            await trio.to_thread.run_sync(self._import_knowledge, store)
+            worker = await writer.write(self._join)
+            stack.push_async_callback(_leave, writer, worker)
+            stack.push_async_callback(_close, gates)
+            self.rom.adopt(await writer.read(state.get_rom))
+            yield Host(
+                *(store, writer, worker, self.directory, self.rom, plan.limits, gates, tools),
+                observer=observer,
+                secrets=plan.secrets,
+                forever=patient,
+                fade_after=plan.fade_after,
+            )
+
+    def _join(self, tx: Transaction) -> workers.Worker:
+        worker = workers.join(tx, self._plan.limits.lease)
+        publish(tx, self._plan.roles)
+        seed(tx, self._plan)
+        wake_for_ledgers(tx, self.directory, worker.run)
+        return worker
+
+    def _import_knowledge(self, store: LTM) -> None:
+        if self._plan.knowledge:
+            from runtime.imports.knowledge import import_knowledge
+
+            import_knowledge(store, self._plan.knowledge)
+
+    def _waiting(self, store: LTM) -> int:
+        def count(tx: Transaction) -> int:
+            waiting = [*inbox.counts(tx).items(), *((brain, 1) for brain in cycles.holders(tx))]
+            return sum(number for address, number in waiting if self.directory.role_of(address))
+
+        with suppress(StoreError):
+            return database_of(store).read(count)
+        return 0
+
+    def _commit(self, work: Callable[[Transaction], T]) -> T:
+        with self._opened() as store:
+            return database_of(store).write(work)
+
+    @contextmanager
+    def _opened(self) -> Iterator[LTM]:
+        """The store, closed again afterwards if nobody had it open."""
+        was_open = self._store is not None
+        try:
+            yield self.open()
+        finally:
+            if not was_open:
+                self.close()
+
+
+async def _leave(writer: Writer, worker: workers.Worker) -> None:
+    with suppress(StoreError):  # Then the lease runs out instead.
+        await writer.write(lambda tx: workers.leave(tx, worker.id))
+
+
+async def _close(gates: Mapping[str, Gate]) -> None:
+    for gate in gates.values():
+        await gate.close()

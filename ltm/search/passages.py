@@ -3,14 +3,13 @@
 import uuid
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import chain
 from typing import Literal, NamedTuple
 
-from ltm.backend.database import Row, Transaction
+from ltm.backend.database import Transaction
 from ltm.backend.memories import Filter, labels_of
 from ltm.ids import fold
 from ltm.limits import checked_meta
-from ltm.search import text
+from ltm.search import bulk, text
 
 Corpus = Literal["memory", "turn"]
 
@@ -35,13 +34,16 @@ class Cursor(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """`item` is the row of a version or a turn. `facets` are the filters that it passes for ever."""
+    """A stretch of a text. `item` is the row of its version or turn."""
 
     item: int
     start: int
     stop: int
-    words: list[str]
+    size: int
+    words: str
+    """`size` of them, with spaces between."""
     facets: tuple[str, ...]
+    """The filters that it passes for ever."""
 
 
 def cursor(tx: Transaction, corpus: Corpus) -> Cursor:
@@ -75,8 +77,8 @@ def unembedded(tx: Transaction, at: Cursor) -> int:
 def read_on(tx: Transaction, at: Cursor, journal: int) -> tuple[list[Passage], Cursor] | None:
     """The next batch, and the cursor after it. Up to `journal` other blocks are not worth a write."""
     source, after = SOURCES[at.corpus], _resume(tx, at)
-    sql = f"SELECT id, octet_length(text) FROM {source} WHERE id > ? AND {_IS_ITEM[at.corpus]} ORDER BY id"
-    sizes = tx.rows(f"{sql} LIMIT {_BATCH_ROWS}", after)
+    rows = f"SELECT id, octet_length(text) AS size FROM {source} WHERE id > ? AND {_IS_ITEM[at.corpus]}"
+    sizes = bulk.select(tx, "id, size", f"({rows} ORDER BY id LIMIT {_BATCH_ROWS}) next", after)
     last, room = last_row(tx, at.corpus), _BATCH_BYTES
     if not sizes and last - after <= journal:
         return None
@@ -90,16 +92,8 @@ def read_on(tx: Transaction, at: Cursor, journal: int) -> tuple[list[Passage], C
 
 
 def add(tx: Transaction, at: Cursor, found: Sequence[Passage]) -> None:
-    rows = [(id, p.item, p.start, p.stop, len(p.words) or 1) for id, p in enumerate(found, at.passages + 1)]
-    insert(tx, f"{at.corpus}_passages (id, item, start, stop, size)", rows)
-
-
-def insert(tx: Transaction, into: str, rows: Sequence[Row]) -> None:
-    """Many rows to a statement. One each would queue for the GIL between them, holding up every writer."""
-    for start in range(0, len(rows), _BATCH_ROWS):
-        some = rows[start : start + _BATCH_ROWS]
-        values = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-        tx.change(f"INSERT INTO {into} VALUES {values}", *chain.from_iterable(some))
+    rows = [(id, p.item, p.start, p.stop, p.size or 1) for id, p in enumerate(found, at.passages + 1)]
+    bulk.insert(tx, f"{at.corpus}_passages (id, item, start, stop, size)", rows)
 
 
 def advance(tx: Transaction, to: Cursor) -> None:
@@ -112,15 +106,13 @@ def advance(tx: Transaction, to: Cursor) -> None:
 
 def to_embed(tx: Transaction, at: Cursor, limit: int) -> list[str]:
     """The next passages that have no vector. A turn is read with its speaker; an erased one is empty."""
-    spans = tx.rows(
-        f"SELECT item, start, stop FROM {at.corpus}_passages WHERE id > ? ORDER BY id LIMIT ?",
-        *(at.vectors, limit),
-    )
-    among, items = tx.among({item for item, _, stop in spans if stop})
+    waiting = f"{at.corpus}_passages WHERE id > ? AND id <= ?"
+    spans = bulk.select(tx, "id, item, start, stop", waiting, at.vectors, at.vectors + limit)
+    among, items = tx.among({item for _, item, _, stop in spans if stop})
     lead = "speaker || ': '" if at.corpus == "turn" else "''"
-    sql = f"SELECT id, {lead}, text FROM {SOURCES[at.corpus]} WHERE id {among}"
-    rows = {row[0]: row for row in tx.rows(sql, items)}
-    return [rows[item][1] + rows[item][2][start:stop] if item in rows else "" for item, start, stop in spans]
+    sources = bulk.select(tx, f"id, {lead}, text", f"{SOURCES[at.corpus]} WHERE id {among}", items)
+    rows = {row[0]: row for row in sources}
+    return [rows[id][1] + rows[id][2][start:stop] if id in rows else "" for _, id, start, stop in spans]
 
 
 def erase(tx: Transaction, corpus: Corpus, items: Sequence[int]) -> list[int]:
@@ -164,25 +156,27 @@ def _resume(tx: Transaction, at: Cursor) -> int:
 
 
 def _of_versions(tx: Transaction, after: int, last: int) -> Iterator[Passage]:
-    rows: list[Row] = tx.rows(
-        "SELECT v.id, v.text, v.meta, v.author, m.agent_key, m.brain, m.name, m.keyword FROM versions v "
-        "JOIN memories m ON m.id = v.memory "
-        "WHERE v.id > ? AND v.id <= ? AND m.erased_at IS NULL ORDER BY v.id",
+    @cache
+    def passed(agent: str, brain: str, author: str, meta: str) -> tuple[str, ...]:
+        return f"agent {agent}", f"brain {fold(brain)}", f"author {author}", *labels_of(meta)
+
+    for item, body, name, keyword, agent, brain, author, meta in bulk.select(
+        tx,
+        "v.id, v.text, m.name, m.keyword, m.agent_key, m.brain, v.author, v.meta",
+        "versions v JOIN memories m ON m.id = v.memory WHERE v.id > ? AND v.id <= ? AND m.erased_at IS NULL",
         *(after, last),
-    )
-    labels = cache(labels_of)
-    for item, body, meta, author, agent, brain, name, keyword in rows:
-        passes = (f"agent {agent}", f"brain {fold(brain)}", f"author {author}", *labels(meta))
+    ):
         title = text.name_words(name if keyword in (None, name) else f"{name} {keyword}")
-        for start, stop in text.spans(body):
-            yield Passage(item, start, stop, title + text.words(body[start:stop]), passes)
+        yield from _cut(item, body, title, passed(agent, brain, author, meta))
 
 
 def _of_turns(tx: Transaction, after: int, last: int) -> Iterator[Passage]:
-    sql = (
-        f"SELECT id, text, thread, speaker FROM blocks WHERE id > ? AND id <= ? AND {IS_TURN} AND text <> ''"
-    )
-    for item, body, thread, speaker in tx.rows(f"{sql} ORDER BY id", after, last):
-        passes = (f"thread {thread}", f"speaker {speaker}")
-        for start, stop in text.spans(body):
-            yield Passage(item, start, stop, text.words(body[start:stop]), passes)
+    turns = f"blocks WHERE id > ? AND id <= ? AND {IS_TURN} AND text <> ''"
+    for item, body, thread, speaker in bulk.select(tx, "id, text, thread, speaker", turns, after, last):
+        yield from _cut(item, body, [], (f"thread {thread}", f"speaker {speaker}"))
+
+
+def _cut(item: int, body: str, title: list[str], facets: tuple[str, ...]) -> Iterator[Passage]:
+    for start, stop in text.spans(body):
+        words = title + text.words(body[start:stop])
+        yield Passage(item, start, stop, len(words), " ".join(words), facets)

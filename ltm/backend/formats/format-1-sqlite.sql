@@ -25,6 +25,6 @@ CREATE TABLE turn_passages (
 CREATE VIRTUAL TABLE memory_words USING fts5(words, tokenize = 'porter ascii', detail = none, columnsize = 0);
 CREATE VIRTUAL TABLE turn_words USING fts5(words, tokenize = 'porter ascii', detail = none, columnsize = 0);
 
--- Unit vectors times 32767, as little-endian 16-bit integers.
-CREATE TABLE memory_vectors (id {id}, vector {bytes} NOT NULL);
-CREATE TABLE turn_vectors (id {id}, vector {bytes} NOT NULL);
+-- The unit vectors of the `count` passages up to `last`, times 32767, as little-endian 16-bit integers.
+CREATE TABLE memory_vectors (last {id}, count BIGINT NOT NULL, vectors {bytes} NOT NULL);
+CREATE TABLE turn_vectors (last {id}, count BIGINT NOT NULL, vectors {bytes} NOT NULL);

@@ -50,7 +50,7 @@ class PostgresIndex:
     def add_words(self, tx: Transaction, at: Cursor, passages: Sequence[Passage]) -> None:
         tx.change_many(
             f"INSERT INTO {self._words} (id, words) VALUES (?, array_to_tsvector({_STEMS}))",
-            enumerate((_clipped(passage.words) for passage in passages), at.passages + 1),
+            enumerate((_clipped(passage.words.split()) for passage in passages), at.passages + 1),
         )
 
     def add_vectors(self, tx: Transaction, at: Cursor, vectors: Floats) -> None:

@@ -20,8 +20,8 @@ class Column:
     def values(self) -> NDArray[Any]:
         return np.frombuffer(self.data, self._dtype)
 
-    def extend(self, values: NDArray[Any] | bytes) -> None:
-        more = values if isinstance(values, bytes) else values.astype(self._dtype).tobytes()
+    def extend(self, values: NDArray[Any]) -> None:
+        more = np.ascontiguousarray(values, self._dtype).data
         try:
             self.data += more
         except BufferError:  # Something, such as a traceback, still holds the values.

@@ -1,5 +1,6 @@
 """Finding candidates in a SQLite store, and keeping its words and vectors."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -8,20 +9,20 @@ import numpy as np
 
 from ltm.backend.database import Transaction
 from ltm.errors import StoreError
-from ltm.search import passages, ranking
+from ltm.search import bulk, passages, ranking
 from ltm.search.embedders import Floats
 from ltm.search.index import Evidence, Flags, Ints, Query, Scope
-from ltm.search.passages import SOURCES, Corpus, Cursor, Passage, insert
-from ltm.search.sqlite import saved
-from ltm.search.sqlite.mirror import EXACT, SCALE, Mirror
-from ltm.search.sqlite.postings import Postings, token
+from ltm.search.passages import SOURCES, Corpus, Cursor, Passage
+from ltm.search.sqlite import runs, saved
+from ltm.search.sqlite.mirror import EXACT, Mirror
+from ltm.search.sqlite.postings import Postings, tokens
 from ltm.search.sqlite.scopes import Scopes
 
 T = TypeVar("T")
 
-_LAYOUT = 1
+_LAYOUT = 2
 _SHORT_LIST = 80
-"""The sketch is rough, so this many more than are wanted are compared exactly."""
+"""The sketch is rough, so at least this many more than are wanted are compared exactly."""
 _POSTINGS = 20_000
 """Candidates come from the rarest terms, until they have this many. Commoner terms only add to scores."""
 
@@ -31,29 +32,28 @@ class SQLiteIndex:
         assert tx.db.path is not None
         self._db = tx.db
         self._corpus = corpus
-        self._words, self._vectors = f"{corpus}_words", f"{corpus}_vectors"
+        self._words = f"{corpus}_words"
         self._store_file = tx.db.path
         self._file = tx.db.path.with_name(f"{tx.db.path.name}-{corpus}.index")
         self._searching = threading.Lock()
         self._use(None)
 
     def add_words(self, tx: Transaction, at: Cursor, passages: Sequence[Passage]) -> None:
-        texts = (" ".join([*passage.words, *map(token, passage.facets)]) for passage in passages)
-        insert(tx, f"{self._words} (rowid, words)", list(enumerate(texts, at.passages + 1)))
+        rows = [(id, f"{p.words} {tokens(p.facets)}") for id, p in enumerate(passages, at.passages + 1)]
+        bulk.insert(tx, f"{self._words} (rowid, words)", rows)
 
     def add_vectors(self, tx: Transaction, at: Cursor, vectors: Floats) -> None:
-        blobs = [vector.tobytes() for vector in np.rint(vectors * SCALE).astype("<i2")]
-        insert(tx, f"{self._vectors} (id, vector)", list(enumerate(blobs, at.vectors + 1)))
+        runs.add(tx, at, vectors)
 
     def erase(self, tx: Transaction, passages: Sequence[int]) -> None:
+        runs.erase(tx, self._corpus, passages)
         among, ids = tx.among(passages)
-        tx.change(f"UPDATE {self._vectors} SET vector = zeroblob(length(vector)) WHERE id {among}", ids)
         tx.change(f"DELETE FROM {self._words} WHERE rowid {among}", ids)
         # Until its segments are merged, FTS5 keeps a deleted word.
         tx.change(f"INSERT INTO {self._words} ({self._words}) VALUES ('optimize')")
 
     def clear(self, tx: Transaction) -> None:
-        tx.change(f"DELETE FROM {self._vectors}")
+        tx.change(f"DELETE FROM {self._corpus}_vectors")
         tx.change(f"DELETE FROM {self._words}_content")
         tx.change(f"INSERT INTO {self._words} ({self._words}) VALUES ('rebuild')")
 
@@ -79,10 +79,7 @@ class SQLiteIndex:
             f"WHERE (size > 0) <> (id IN (SELECT rowid FROM {self._words}))"
         ):
             problems.append(f"The table {self._words} is wrong about {missing} passages.")
-        sql = f"SELECT count(*), coalesce(max(id), 0), count(DISTINCT length(vector)) FROM {self._vectors}"
-        if tx.row(sql) != (at.vectors, at.vectors, min(at.vectors, 1)):
-            problems.append(f"The table {self._vectors} does not hold {at.vectors} vectors of one length.")
-        return problems
+        return [*problems, *runs.verify(tx, at)]
 
     def read(self, work: Callable[[Transaction], T]) -> T:
         # The lock comes first, so that the mirror is never ahead of what the transaction sees.
@@ -133,7 +130,7 @@ class SQLiteIndex:
         if count <= max(EXACT, limit):
             rows = np.flatnonzero(mask)
         else:
-            rows = mirror.sketch.nearest(vector, mask, 2 * limit + _SHORT_LIST)
+            rows = mirror.sketch.nearest(vector, mask, 2 * limit + max(_SHORT_LIST, math.isqrt(count) // 4))
         return rows if len(rows) <= limit else _top(rows, mirror.cosines(rows, vector), limit)
 
     def _evidence(self, rows: Ints, query: Query, holders: list[Ints], total: int) -> Evidence:
@@ -148,10 +145,10 @@ class SQLiteIndex:
         counts = np.array([len(holding) for holding in holders], np.int64)
         return Evidence(mirror.items.values[rows], mirror.sizes.values[rows], vectors, matches, counts, total)
 
-    def _use(self, mirror: Mirror | None) -> None:
+    def _use(self, mirror: Mirror | None, postings: Sequence[bytearray] = ()) -> None:
         self._mirror = Mirror(self._corpus, "not loaded") if mirror is None else mirror
         self._saved = self._mirror.embedded
-        self._postings = Postings(self._corpus)
+        self._postings = Postings(self._corpus, postings)
         self._scopes = Scopes(self._mirror, self._postings)
 
     def _follow(self, tx: Transaction, vectors: bool) -> None:
@@ -160,7 +157,7 @@ class SQLiteIndex:
         try:
             if at.epoch != self._mirror.epoch:
                 self._use(None)
-                self._use(self._load(tx, at))
+                self._load(tx, at)
             self._mirror.follow_passages(tx, at)
             if vectors:
                 self._mirror.follow_vectors(tx, at)
@@ -172,7 +169,7 @@ class SQLiteIndex:
         if vectors and at.vectors > max(EXACT, self._saved * 1.1) and not self._db.read_only:
             self._save(tx, at)
 
-    def _load(self, tx: Transaction, at: Cursor) -> Mirror:
+    def _load(self, tx: Transaction, at: Cursor) -> None:
         def accepts(label: Any) -> bool:
             count, embedded = map(int, label[:2])
             return (
@@ -181,15 +178,18 @@ class SQLiteIndex:
                 and label == self._label(tx, at, count, embedded)
             )
 
-        parts = saved.read(self._file, accepts)
-        return Mirror.from_parts(at.corpus, at.epoch, parts) if parts else Mirror(at.corpus, at.epoch)
+        if parts := saved.read(self._file, accepts):
+            self._use(Mirror.from_parts(at.corpus, at.epoch, parts[:-2]), parts[-2:])
+        else:
+            self._use(Mirror(at.corpus, at.epoch))
 
     def _save(self, tx: Transaction, at: Cursor) -> None:
         def valid() -> bool:
             return self._db.read(lambda now: passages.cursor(now, at.corpus)).epoch == at.epoch
 
         label, mode = self._label(tx, at, at.passages, at.vectors), self._store_file.stat().st_mode & 0o666
-        saved.write(self._file, label, self._mirror.parts(), mode, valid)
+        parts = [*self._mirror.parts(), *self._postings.parts(tx, at.passages)]
+        saved.write(self._file, label, parts, mode, valid)
         self._saved = at.vectors
 
     def _label(self, tx: Transaction, at: Cursor, count: int, embedded: int) -> list[Any]:

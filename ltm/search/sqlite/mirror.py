@@ -1,34 +1,32 @@
 """One corpus in memory, as arrays with a row for each passage, so that a filter costs no SQL."""
 
-from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 
 from ltm.backend.blocks import END
-from ltm.backend.database import Row, Transaction
-from ltm.errors import StoreError
+from ltm.backend.database import Transaction
+from ltm.search import bulk
 from ltm.search.embedders import Floats
 from ltm.search.index import Ints
 from ltm.search.passages import Corpus, Cursor
+from ltm.search.sqlite import runs
 from ltm.search.sqlite.column import Column
 from ltm.search.sqlite.sketch import Sketch
 
-SCALE = 32767
 EXACT = 5000
 """Up to this many vectors are all compared with the query."""
 
 _PAGE = 8192
-_SAMPLE = 1500
 _ROWS = {
     "memory": (
-        "SELECT p.item, p.size, v.memory, v.committed_at, CASE WHEN v.version = 1 THEN 0 ELSE coalesce(("
-        "SELECT o.id FROM versions o WHERE o.memory = v.memory AND o.version = v.version - 1), 0) END "
-        "FROM memory_passages p LEFT JOIN versions v ON v.id = p.item"
+        "p.id, p.item, p.size, v.memory, v.committed_at, CASE WHEN v.version = 1 THEN 0 ELSE coalesce(("
+        "SELECT o.id FROM versions o WHERE o.memory = v.memory AND o.version = v.version - 1), 0) END",
+        "memory_passages p JOIN versions v ON v.id = p.item",
     ),
     "turn": (
-        "SELECT p.item, p.size * (b.id IS NOT NULL), 0, coalesce(b.committed_at, 0), 0 "
-        "FROM turn_passages p LEFT JOIN blocks b ON b.id = p.item"
+        "p.id, p.item, p.size * (b.id IS NOT NULL), 0, coalesce(b.committed_at, 0), 0",
+        "turn_passages p LEFT JOIN blocks b ON b.id = p.item",
     ),
 }
 
@@ -68,18 +66,23 @@ class Mirror:
 
     def vectors(self, rows: Ints | slice) -> Floats:
         vectors = self._vectors.values.reshape(-1, self.dimension)[rows].astype(np.float32)
-        vectors *= np.float32(1 / SCALE)
+        vectors *= np.float32(1 / runs.SCALE)
         return vectors
 
     def cosines(self, rows: Ints, vector: Floats) -> Floats:
-        """Times SCALE. Taken a few rows at a time, which stay in the processor's cache."""
+        """Times `runs.SCALE`. Taken a few rows at a time, which stay in the processor's cache."""
         stored = self._vectors.values.reshape(-1, self.dimension)
         pieces = (stored[rows[start : start + 256]] for start in range(0, len(rows), 256))
         return np.concatenate([np.einsum("nd,d->n", piece.astype(np.float32), vector) for piece in pieces])
 
     def follow_passages(self, tx: Transaction, at: Cursor) -> None:
-        for page in self._pages(tx, _ROWS[self.corpus], len(self), at.passages):
-            items, sizes, memories, since, replaced = np.array(page, np.int64).T
+        columns, source = _ROWS[self.corpus]
+        for start in range(len(self), at.passages, _PAGE):
+            stop = min(start + _PAGE, at.passages)
+            page = bulk.select(tx, columns, f"{source} WHERE p.id > ? AND p.id <= ?", start, stop)
+            if len(page) != stop - start:
+                raise runs.damaged(tx)
+            _, items, sizes, memories, since, replaced = np.array(page, np.int64).T
             new = (items, sizes, memories, since, np.full(len(page), END))
             for column, values in zip(self._columns(), new, strict=False):
                 column.extend(values)
@@ -87,18 +90,15 @@ class Mirror:
             self.until.values[rows] = since[which]
 
     def follow_vectors(self, tx: Transaction, at: Cursor) -> None:
-        for page in self._pages(tx, f"SELECT vector FROM {self.corpus}_vectors p", self.embedded, at.vectors):
+        for run in runs.read(tx, at, self.embedded, self.dimension):
             if not self.dimension:
-                self._dimension.extend(np.array([len(page[0][0]) // 2]))
-            vectors = b"".join([vector for (vector,) in page])
-            if len(vectors) != len(page) * self.dimension * 2:
-                raise _damaged(tx)
-            self._vectors.extend(vectors)
+                self._dimension.extend(np.array([run.shape[1]]))
+            self._vectors.extend(run)
 
     def follow_sketch(self) -> None:
         """The sketch starts again each time that the corpus has doubled, as its texts may have drifted."""
         if (len(self.sketch) // EXACT).bit_length() != (self.embedded // EXACT).bit_length():
-            self.sketch.start(self.vectors(np.linspace(0, self.embedded - 1, _SAMPLE, dtype=np.int64)))
+            self.sketch.start(self.vectors(Sketch.sample_of(self.embedded)), self.embedded)
         for start in range(len(self.sketch), self.embedded, _PAGE):
             self.sketch.add(self.vectors(slice(start, start + _PAGE)))
 
@@ -111,15 +111,3 @@ class Mirror:
 
     def _columns(self) -> list[Column]:
         return [self.items, self.sizes, self.memories, self.since, self.until, self._vectors, self._dimension]
-
-    def _pages(self, tx: Transaction, select: str, after: int, last: int) -> Iterator[list[Row]]:
-        for start in range(after, last, _PAGE):
-            stop = min(start + _PAGE, last)
-            page = tx.rows(f"{select} WHERE p.id > ? AND p.id <= ? ORDER BY p.id", start, stop)
-            if len(page) != stop - start:
-                raise _damaged(tx)
-            yield page
-
-
-def _damaged(tx: Transaction) -> StoreError:
-    return StoreError(f"The search tables of {tx.db.name} are damaged. Run `brains store reindex`.")

@@ -1,43 +1,86 @@
 """Which passages have a word or a facet. FTS5 knows; the lists in use are kept in memory."""
 
 import hashlib
-from collections import OrderedDict
+import json
+from collections import Counter, OrderedDict
+from collections.abc import Sequence
 from functools import lru_cache
 
+import apsw
 import numpy as np
+from numpy.typing import NDArray
 
 from ltm.backend.database import Transaction
-from ltm.search.index import Ints
 from ltm.search.passages import Corpus
+from ltm.search.text import STOP_WORDS
 
-_MAX_BYTES = 64 * 2**20
+Rows = NDArray[np.int32]
+
+STRIDE = 251
+_COMMON = 4
+"""A word is common if it comes this often in every `STRIDE`th passage: in about a thousand of them all."""
+
+_MAX_BYTES = 128 * 2**20
 _OVERHEAD = 400
 
 
-@lru_cache(maxsize=4096)
 def token(facet: str) -> str:
     """A facet as a word that no text can hold, and that the stemmer leaves alone."""
     return f"§{hashlib.blake2b(facet.encode(errors='replace'), digest_size=10).hexdigest()}0"
 
 
-class Postings:
-    def __init__(self, corpus: Corpus) -> None:
-        table = f"{corpus}_words"
-        self._sql = f"SELECT group_concat(rowid - 1) FROM {table} WHERE {table} MATCH ? AND rowid > ?"
-        self._lists: OrderedDict[str, tuple[int, Ints]] = OrderedDict()
-        self._bytes = 0
+@lru_cache(maxsize=4096)
+def tokens(facets: tuple[str, ...]) -> str:
+    return " ".join(map(token, facets))
 
-    def rows(self, tx: Transaction, word: str, passages: int) -> Ints:
+
+class Postings:
+    """For each stem, its rows among the first so many passages. Later ones are fetched when it is used."""
+
+    def __init__(self, corpus: Corpus, saved: Sequence[bytearray] = ()) -> None:
+        self._table = f"{corpus}_words"
+        self._tokenizer = apsw.Connection(":memory:").fts5_tokenizer("porter", ["ascii"])
+        self._lists: OrderedDict[str, tuple[int, Rows]] = OrderedDict()
+        self._bytes = 0
+        if saved:
+            (passages, sizes), rows, start = json.loads(saved[0]), np.frombuffer(saved[1], "<i4"), 0
+            for stem, size in sizes.items():
+                self._keep(stem, passages, rows[start : start + size].copy())
+                start += size
+
+    def rows(self, tx: Transaction, word: str, passages: int) -> Rows:
         """In rising order and counted from 0, given how many passages the transaction sees."""
-        known, rows = self._lists.get(word) or (0, np.empty(0, np.int64))
-        if known < passages:
-            self._bytes += 0 if known else _OVERHEAD
-            if found := tx.value(self._sql, f'"{word}"', known):
-                more = np.fromstring(found, np.int64, sep=",")
-                rows, self._bytes = np.concatenate([rows, more]), self._bytes + more.nbytes
-            self._lists[word] = passages, rows
-        if passages:
-            self._lists.move_to_end(word)
-        while self._bytes > _MAX_BYTES:
-            self._bytes -= self._lists.popitem(last=False)[1][1].nbytes + _OVERHEAD
+        stem = self._stem(word)
+        known, rows = self._lists.get(stem) or (0, np.empty(0, np.int32))
+        sql = f"SELECT group_concat(rowid - 1) FROM {self._table} WHERE {self._table} MATCH ? AND rowid > ?"
+        if known < passages and (found := tx.value(sql, f'"{word}"', known)):
+            rows = np.concatenate([rows, np.fromstring(found, np.int32, sep=",")])
+        self._keep(stem, passages, rows)
         return rows
+
+    def parts(self, tx: Transaction, passages: int) -> list[bytes]:
+        """The lists of the common words, which are slow to read from FTS5. What was asked is not saved."""
+        among, ids = tx.among(range(1, passages, STRIDE))
+        sample = (
+            tx.value(f"SELECT group_concat(words, ' ') FROM {self._table} WHERE rowid {among}", ids) or ""
+        )
+        counts = Counter(word for word in sample.split() if word not in STOP_WORDS)
+        common = [word for word, count in reversed(counts.most_common()) if count >= _COMMON]
+        lists = {self._stem(word): self.rows(tx, word, passages) for word in common}
+        sizes = {stem: len(rows) for stem, rows in lists.items()}
+        return [json.dumps([passages, sizes]).encode(), b"".join(rows.data for rows in lists.values())]
+
+    def _stem(self, word: str) -> str:
+        found = self._tokenizer(word.encode(), apsw.FTS5_TOKENIZE_QUERY, None)
+        return " ".join(stem for _, _, stem in found)
+
+    def _keep(self, stem: str, passages: int, rows: Rows) -> None:
+        if stem in self._lists:
+            self._drop(stem)
+        self._lists[stem] = passages, rows
+        self._bytes += rows.nbytes + _OVERHEAD
+        while self._bytes > _MAX_BYTES:
+            self._drop(next(iter(self._lists)))
+
+    def _drop(self, stem: str) -> None:
+        self._bytes -= self._lists.pop(stem)[1].nbytes + _OVERHEAD

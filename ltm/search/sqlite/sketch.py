@@ -1,5 +1,6 @@
 """A few dozen bytes for each vector, which FAISS scans for a short list of the nearest."""
 
+import math
 import os
 from typing import Any
 
@@ -8,12 +9,19 @@ import numpy as np
 from ltm.search.embedders import Floats, unit
 from ltm.search.index import Flags, Ints
 
+SCANNED = 250_000
+"""Up to this many vectors are all scanned. More are grouped, and only the groups near the query are."""
+
+_GROUPS = 256
+_LEAST_SHARE = 0.25
+_MOST_CODES = 256
+"""FAISS adds up a byte for each code in 16 bits."""
 _MANY = 1000
 _MOST_THREADS = 4
 
 
 class Sketch:
-    """Four-bit product codes, in the order of the rows. Every row is scanned, so no filter starves it."""
+    """Four-bit product codes in inverted lists. A vector's id is its row."""
 
     def __init__(self, saved: bytearray | None = None) -> None:
         self._saved = saved
@@ -25,15 +33,21 @@ class Sketch:
             self._saved = None
         return 0 if self._index is None else int(self._index.ntotal)
 
-    def start(self, sample: Floats) -> None:
+    @staticmethod
+    def sample_of(count: int) -> Ints:
+        """The rows that `start` needs. FAISS asks for 39 for each centre, and a code has 16 centres."""
+        return np.linspace(0, count - 1, 40 * max(_groups(count), 16), dtype=np.int64)
+
+    def start(self, sample: Floats, count: int) -> None:
         """Begin again, with codes that suit the sample. Random vectors leave room for texts unlike it."""
-        faiss, dimension = _faiss(len(sample)), sample.shape[1]
-        codes = min(dimension, 128 if dimension <= 512 else 256)
+        dimension = sample.shape[1]
+        width = _width(dimension)
+        codes = math.ceil(dimension / width)
+        faiss, layout = _faiss(len(sample)), f"IVF{_groups(count)},PQ{codes}x4fs"
         self._saved = None
-        self._index = faiss.IndexPQFastScan(
-            dimension + -dimension % codes, codes, 4, faiss.METRIC_INNER_PRODUCT
-        )
-        self._index.pq.cp.niter = 8
+        self._index = faiss.index_factory(codes * width, layout, faiss.METRIC_INNER_PRODUCT)
+        self._index.cp.niter = self._index.pq.cp.niter = 4
+        self._index.pq.cp.max_points_per_centroid = 64
         noise = unit(np.random.default_rng(0).standard_normal((len(sample) // 4, dimension), np.float32))
         self._index.train(self._padded(np.concatenate([sample, noise])))
 
@@ -42,17 +56,37 @@ class Sketch:
         self._index.add(self._padded(vectors))
 
     def nearest(self, vector: Floats, allowed: Flags, limit: int) -> Ints:
-        faiss, bits = _faiss(), np.packbits(allowed, bitorder="little")
-        only = None if allowed.all() else faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
-        rows: Ints = self._index.search(self._padded(vector[None]), min(limit, len(self)), params=only)[1][0]
-        return rows[rows >= 0]
+        """The narrower the filter, the more groups are scanned, and all of them if that finds too few."""
+        count = int(np.count_nonzero(allowed))
+        share, limit = max(SCANNED / count, _LEAST_SHARE), min(limit, count)
+        bits = None if count == len(allowed) else np.packbits(allowed, bitorder="little")
+        rows = self._scan(vector, bits, share, limit)
+        return rows if len(rows) == limit or share >= 1 else self._scan(vector, bits, 1, limit)
 
     def to_bytes(self) -> bytes:
         return bytes(_faiss().serialize_index(self._index).data) if len(self) else b""
 
+    def _scan(self, vector: Floats, bits: Any, share: float, limit: int) -> Ints:
+        faiss = _faiss()
+        options = faiss.SearchParametersIVF(
+            nprobe=math.ceil(min(share, 1) * self._index.nlist),
+            sel=None if bits is None else faiss.IDSelectorBitmap(bits),
+        )
+        rows: Ints = self._index.search(self._padded(vector[None]), limit, params=options)[1][0]
+        return rows[rows >= 0]
+
     def _padded(self, vectors: Floats) -> Floats:
         lacking = self._index.d - vectors.shape[1]
         return np.pad(vectors, ((0, 0), (0, lacking))) if lacking else vectors
+
+
+def _groups(count: int) -> int:
+    return _GROUPS if count > SCANNED else 1
+
+
+def _width(dimension: int) -> int:
+    """How many dimensions share a code. FAISS encodes powers of two fastest, and 96 codes are enough."""
+    return max(4 if dimension >= 384 else 2 if dimension >= 192 else 1, math.ceil(dimension / _MOST_CODES))
 
 
 def _faiss(vectors: int = 1) -> Any:

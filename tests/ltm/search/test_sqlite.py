@@ -14,7 +14,7 @@ from ltm.backend import database_of, tiers
 from ltm.backend.versions import Author
 from ltm.ids import MemId
 from ltm.search.embedders import unit
-from ltm.search.sqlite import index, mirror, saved
+from ltm.search.sqlite import index, mirror, runs, saved
 from tests.support.embedders import GatedEmbedder
 
 EMBEDDER = WordEmbedder(dimension=130)
@@ -40,7 +40,7 @@ def assert_each_finds_itself(path, texts):
 
 
 def stored_form(text, embedder=EMBEDDER):
-    return np.rint(unit(embedder.encode([text])) * mirror.SCALE).astype("<i2").tobytes()[:32]
+    return np.rint(unit(embedder.encode([text])) * runs.SCALE).astype("<i2").tobytes()[:32]
 
 
 def files_with(folder, needle):
@@ -183,8 +183,8 @@ def test_a_read_only_store_is_searched_and_counts_what_it_cannot_index(path, mon
 @pytest.mark.parametrize(
     "harm",
     [
-        "DELETE FROM memory_vectors WHERE id = 5",
-        "UPDATE memory_vectors SET vector = x'00' WHERE id = 5",
+        "DELETE FROM memory_vectors WHERE last = (SELECT min(last) FROM memory_vectors)",
+        "UPDATE memory_vectors SET vectors = x'00' WHERE last = (SELECT max(last) FROM memory_vectors)",
         "DELETE FROM memory_passages WHERE id = 5",
         "DELETE FROM memory_words WHERE rowid = 5",
     ],

@@ -1,0 +1,61 @@
+"""The table of a corpus's vectors. A row holds a run of them, as 16-bit integers."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ltm.backend.database import Transaction
+from ltm.errors import StoreError
+from ltm.search import bulk
+from ltm.search.embedders import Floats
+from ltm.search.passages import Corpus, Cursor
+
+SCALE = 32767
+
+_RUN = 512
+
+
+def add(tx: Transaction, at: Cursor, vectors: Floats) -> None:
+    starts = range(0, len(vectors), _RUN)
+    runs = ((start, np.rint(vectors[start : start + _RUN] * SCALE).astype("<i2")) for start in starts)
+    rows = [(at.vectors + start + len(run), len(run), run.tobytes()) for start, run in runs]
+    bulk.insert(tx, f"{at.corpus}_vectors (last, count, vectors)", rows)
+
+
+def read(tx: Transaction, at: Cursor, after: int, dimension: int) -> Iterator[NDArray[np.int16]]:
+    """The vectors of the passages that follow `after`. The `dimension` is 0 if it is not known yet."""
+    if after == at.vectors:
+        return
+    sql = f"SELECT last, count, vectors FROM {at.corpus}_vectors WHERE last > ? ORDER BY last"
+    for last, count, run in tx.stream(sql, after):
+        dimension = dimension or len(run) // (2 * count or 1)
+        if not last - count <= after < last or len(run) != 2 * count * dimension:
+            raise damaged(tx)
+        yield np.frombuffer(run, "<i2").reshape(count, dimension)[after - last :]
+        after = last
+    if after != at.vectors:
+        raise damaged(tx)
+
+
+def erase(tx: Transaction, corpus: Corpus, passages: Sequence[int]) -> None:
+    table = f"{corpus}_vectors"
+    holding = f"SELECT last, count, vectors FROM {table} WHERE last >= ? ORDER BY last LIMIT 1"
+    left = np.sort(np.array(passages, np.int64))
+    while len(left) and (row := tx.row(holding, int(left[0]))):
+        last, count, run = row
+        vectors = np.frombuffer(run, np.uint8).reshape(count, -1).copy()
+        vectors[np.isin(np.arange(last - count, last) + 1, left)] = 0
+        tx.change(f"UPDATE {table} SET vectors = ? WHERE last = ?", vectors.tobytes(), last)
+        left = left[left > last]
+
+
+def verify(tx: Transaction, at: Cursor) -> Iterator[str]:
+    table = f"{at.corpus}_vectors"
+    facts = "coalesce(sum(count), 0), coalesce(max(last), 0), count(DISTINCT 1.0 * length(vectors) / count)"
+    if tx.row(f"SELECT {facts} FROM {table}") != (at.vectors, at.vectors, min(at.vectors, 1)):
+        yield f"The table {table} does not hold {at.vectors} vectors of one length."
+
+
+def damaged(tx: Transaction) -> StoreError:
+    return StoreError(f"The search tables of {tx.db.name} are damaged. Run `brains store reindex`.")

@@ -23,6 +23,8 @@ _POLL = 0.05
 _IDLE_READERS = 4
 _LOG_PAGES = (1_000, 10_000)
 _LOG_COMMITS = 50
+_LONG_LOG = 16_000
+_READER_WAIT = 0.5
 
 _DAMAGED = "is damaged. Put back a copy made by `brains store backup`; `brains store verify` shows the harm"
 _FAULTS: dict[type[Exception], str] = {
@@ -90,7 +92,7 @@ class SQLite(Database):
         self._readers: list[apsw.Connection] = []
         self._sync: threading.Timer | None = None
         self._watching = threading.Lock()
-        self._commits = 0
+        self._commits = self._pages = 0
         if not self.path.parent.is_dir():
             raise StoreError(f"The folder {self.path.parent} does not exist. Create it, or use another path.")
         self.read_only = self.path.is_file() and not all(
@@ -168,7 +170,16 @@ class SQLite(Database):
     def scrub(self) -> None:
         with self._writing, self._explained():
             self._writer.execute("VACUUM")
-            self._writer.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        deadline = time.monotonic() + PATIENCE
+        with self._explained():
+            while True:
+                with self._writing:
+                    self._check_open()
+                    if self._restart_log(apsw.SQLITE_CHECKPOINT_TRUNCATE):
+                        return
+                if time.monotonic() > deadline:
+                    raise apsw.BusyError
+                time.sleep(_READER_WAIT)
 
     def disconnect(self) -> None:
         if (sync := self._sync) is not None:
@@ -194,7 +205,7 @@ class SQLite(Database):
         connection = apsw.Connection(f"{self.path.as_uri()}?{mode}", flags, statementcachesize=250)
         connection.set_busy_handler(_wait_for_turn)
         connection.pragma("synchronous", "NORMAL" if self._relaxed else "FULL")
-        connection.pragma("fullfsync", not self._relaxed)
+        connection.pragma("fullfsync", True)
         connection.pragma("cache_size", -self._cache_kb)
         connection.pragma("secure_delete", True)
         connection.pragma("journal_size_limit", 64 * 2**20)
@@ -218,11 +229,30 @@ class SQLite(Database):
     def _checkpoint_if_due(self, connection: apsw.Connection, schema: str, pages: int) -> int:
         """A short log suits small commits. Large ones rewrite the same pages, so they share a checkpoint."""
         self._commits += 1
-        if pages >= _LOG_PAGES[self._commits < _LOG_COMMITS]:
+        before, self._pages = self._pages, pages
+        if pages // _LONG_LOG > before // _LONG_LOG:
+            with suppress(apsw.Error):
+                self._restart_log(apsw.SQLITE_CHECKPOINT_RESTART)
+        elif pages >= _LOG_PAGES[self._commits < _LOG_COMMITS]:
             self._commits = 0
             with suppress(apsw.Error):  # The commit stands, and the next one tries again.
                 connection.wal_checkpoint(schema)
         return apsw.SQLITE_OK
+
+    def _restart_log(self, mode: int) -> bool:
+        """Reads that overlap keep a log growing, unless writers pause for them. The pause is kept brief.
+
+        While another process checkpoints, this fails at once: SQLite does not ask the busy handler.
+        """
+        self._writer.set_busy_timeout(round(_READER_WAIT * 1000))
+        try:
+            self._writer.wal_checkpoint(mode=mode)
+        except apsw.BusyError:
+            return False
+        finally:
+            self._writer.set_busy_handler(_wait_for_turn)
+        self._pages = 0
+        return True
 
     def _take_reader(self) -> apsw.Connection:
         try:

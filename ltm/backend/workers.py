@@ -46,10 +46,20 @@ def join(tx: Transaction, lease: float) -> Worker:
 
 
 def renew(tx: Transaction, worker: Worker, lease: float) -> None:
+    """Due at each third of the lease. What made one worker late, such as a long write, may hold up all.
+
+    So a late one gives another third to those that were within their lease when it last renewed.
+    """
+    now, length = tx.wall_time(), round(lease * SECOND)
+    tx.change(
+        "UPDATE workers SET expires_at = ? WHERE expires_at < ? "
+        "AND expires_at > (SELECT expires_at - ? FROM workers WHERE id = ? AND expires_at < ?)",
+        *(now + length // 3, now + length // 3, length, worker.id, now + length // 2),
+    )
     tx.change(
         "INSERT INTO workers (id, run, host, pid, expires_at) VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at",
-        *(*worker, socket.gethostname(), os.getpid(), tx.wall_time() + round(lease * SECOND)),
+        *(*worker, socket.gethostname(), os.getpid(), now + length),
     )
 
 

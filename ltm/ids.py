@@ -83,7 +83,10 @@ def key_of(id: MemId) -> str:
 
 
 def fold(name: str) -> str:
-    return name.lower() if name.isascii() else unicodedata.normalize("NFKC", name).casefold()
+    if name.isascii():
+        return name.lower()
+    # Case folding may take an accent off its letter, as in ΐ, so the result is composed again.
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
 
 
 def is_name(text: str) -> bool:

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltm import InvalidInput, MemId
-from ltm.ids import EOT, clean_name, is_name, key_of
+from ltm.ids import EOT, clean_name, fold, is_name, key_of
 
 fuzz = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 names = st.text(max_size=200).map(clean_name)
@@ -29,11 +29,16 @@ def test_a_name_may_be_in_any_script(name):
     assert clean_name(name) == name
 
 
+@pytest.mark.parametrize("name", ["Plan", "Пароль", "Straße", "café", "πρωτεΐνη"])
+def test_a_name_is_the_same_in_any_case(name):
+    assert key_of(MemId("A", "B", name)) == key_of(MemId("a", "b", name.upper()))
+
+
 @fuzz
 @given(ids)
 def test_any_id_survives_being_written_and_read(id):
     assert MemId.parse(str(id)) == MemId.parse(id.delimited) == id
-    assert key_of(id).count(":") == 2
+    assert key_of(id).split(":") == [fold(id.agent), fold(id.brain), fold(id.name)]
 
 
 @fuzz

@@ -1,5 +1,6 @@
 """What changed: the log of writes, and the difference between two instants."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,8 @@ from ltm.ids import MemId, fold, key_of
 from ltm.limits import checked_count, checked_label
 from ltm.records import Difference, Event, Memory
 from ltm.times import AsOf
+
+Entry = Memory | Event
 
 
 @dataclass(frozen=True)
@@ -30,24 +33,35 @@ class Writes:
         tests = {
             "m.id = ?": None if self.id is None else memories.head_of(tx, self.id, live=False).row,
             "m.agent_key = ?": None if self.agent is None else fold(checked_label(self.agent, "agent")),
-            f"{row}.author = ?": None if self.author is None else checked_label(self.author, "author"),
             f"{row}.cycle = ?": None if self.cycle is None else checked_count(self.cycle, "cycle"),
             f"{row}.id > ?": 0 if self.since is None else _last_row(tx, table, self.since),
             f"{row}.id <= ?": None if self.until is None else _last_row(tx, table, self.until),
         }
         asked = {sql: value for sql, value in tests.items() if value is not None}
+        if self.author is not None:
+            asked.update([memories.signed_by(tx, table, self.author)])
         return " AND ".join(asked), list(asked.values())
 
 
-def log(tx: Transaction, writes: Writes, limit: int | None = None) -> list[Memory | Event]:
+def log(tx: Transaction, writes: Writes, limit: int | None = None) -> list[Entry]:
     """The last `limit` versions and events, oldest first. Within a commit, versions come first."""
     room = checked_count(limit, "limit")
     where, parameters = writes.sql(tx, "versions")
     versions = View(tx).select(f"{where} ORDER BY v.id DESC LIMIT ?", *parameters, room)
     where, parameters = writes.sql(tx, "events")
     events = tiers.select(tx, f"{where} ORDER BY e.id DESC LIMIT ?", *parameters, room)
-    entries: list[Memory | Event] = [*reversed(versions), *reversed(events)]
-    return sorted(entries, key=lambda entry: entry.committed_at)[max(0, len(entries) - room) :]
+    entries = _in_order(versions[::-1], events[::-1])
+    return entries[max(0, len(entries) - room) :]
+
+
+def stories(tx: Transaction, ids: Iterable[MemId]) -> list[list[Entry]]:
+    """The whole log of each of these memories, in the order of their ids."""
+    found: dict[str, list[Entry]] = {key: [] for key in sorted(set(map(key_of, ids)))}
+    among, keys = tx.among(list(found))
+    versions = View(tx).select(f"m.key {among} ORDER BY v.id", keys)
+    for entry in _in_order(versions, tiers.select(tx, f"m.key {among} ORDER BY e.id", keys)):
+        found[key_of(entry.id)].append(entry)
+    return list(found.values())
 
 
 def diff(tx: Transaction, since: AsOf, until: AsOf, agent: str | None) -> list[Difference]:
@@ -75,6 +89,11 @@ def diff(tx: Transaction, since: AsOf, until: AsOf, agent: str | None) -> list[D
 
 def same_content(one: Memory, other: Memory) -> bool:
     return (one.text, repr(one.meta)) == (other.text, repr(other.meta))
+
+
+def _in_order(versions: list[Memory], events: list[Event]) -> list[Entry]:
+    entries: list[Entry] = [*versions, *events]
+    return sorted(entries, key=lambda entry: entry.committed_at)
 
 
 def _last_row(tx: Transaction, table: str, as_of: AsOf) -> int:

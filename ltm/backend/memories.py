@@ -104,12 +104,23 @@ class Filter:
             clauses.append(f"substr(m.key, length(m.agent_key) + 1, {len(infix)}) = ?")
             parameters.append(infix)
         if self.author is not None:
-            clauses.append("v.author = ?")
-            parameters.append(checked_label(self.author, "author"))
+            test, author = signed_by(view.tx, "versions", self.author)
+            clauses.append(test)
+            parameters.append(author)
         for label in labels_of(checked_meta(self.meta) or "{}"):
             clauses.append("v.id IN (SELECT version FROM labels WHERE label = ?)")
             parameters.append(label)
         return " AND ".join(clauses), parameters
+
+
+def signed_by(tx: Transaction, table: str, author: str) -> tuple[str, Any]:
+    """A test on `versions v` or `events e` that ignores case, and its parameter. SQL folds only ASCII."""
+    column, key = f"{table[0]}.author", fold(checked_label(author, "author"))
+    if author.isascii():
+        return f"lower({column}) = ?", key
+    authors = tx.column(f"SELECT DISTINCT author FROM {table}")
+    among, spellings = tx.among([name for name in authors if fold(name) == key])
+    return f"{column} {among}", spellings
 
 
 def tier_of(expires_at: int | None, now: int) -> Tier:

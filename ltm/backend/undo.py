@@ -3,17 +3,15 @@
 from difflib import get_close_matches
 
 from ltm.backend import memories, tiers, versions
-from ltm.backend.changes import Writes, log, same_content
+from ltm.backend.changes import Entry, Writes, log, same_content, stories
 from ltm.backend.database import Transaction
 from ltm.backend.versions import Author
 from ltm.errors import InvalidInput, NotFound
-from ltm.ids import MemId, key_of
+from ltm.ids import MemId, fold
 from ltm.records import Difference, Event, Memory, Reversal
 from ltm.times import AsOf
 
 REVERTED = "reverted"
-
-Entry = Memory | Event
 
 
 def restore(tx: Transaction, id: MemId, as_of: AsOf, by: Author) -> Memory:
@@ -31,15 +29,12 @@ def plan(tx: Transaction, writes: Writes, by: Author) -> Reversal:
     """What it takes to undo these writes, short of overwriting anybody else's."""
     if writes.author is None and writes.cycle is None:
         raise InvalidInput("Say whose writes to revert: an author, such as Ops:Worker, or a cycle.")
-    entries = log(tx, writes)
-    if not entries:
+    theirs = set(log(tx, writes))
+    if not theirs:
         raise NotFound(_nothing_written(tx, writes))
-    theirs: dict[MemId, set[Entry]] = {}
-    for entry in entries:
-        theirs.setdefault(entry.id.latest, set()).add(entry)
     reversal = Reversal([], [])
-    for id in sorted(theirs, key=key_of):
-        _plan_memory(tx, id, theirs[id], by, reversal)
+    for story in stories(tx, (entry.id for entry in theirs)):
+        _plan_memory(story, theirs, by, reversal)
     _leave_taken_keywords(tx, reversal)
     return reversal
 
@@ -57,21 +52,21 @@ def revert(tx: Transaction, writes: Writes, by: Author) -> Reversal:
     return reversal
 
 
-def _plan_memory(tx: Transaction, id: MemId, theirs: set[Entry], by: Author, reversal: Reversal) -> None:
-    story = log(tx, Writes(id))
+def _plan_memory(story: list[Entry], theirs: set[Entry], by: Author, reversal: Reversal) -> None:
     if any(isinstance(entry, Event) and entry.kind == "erase" for entry in story):
         return
     story = [entry for entry in story if _counts(entry, entry in theirs)]
     own = [index for index, entry in enumerate(story) if entry in theirs]
     if not own:
         return
-    current = memories.find(tx, id)
+    latest = _last_version(story)
+    current = None if latest.tier == "gone" else latest
     if _same(current, _state(story[: own[0]])):
         return
     others = [entry for entry in story[own[0] :] if entry not in theirs]
     # Whoever reverts may have undone later writes already, so that these are on top again.
     on_top = story[-1] in theirs or (
-        story[-1].author == by.name and _same(current, _state(story[: own[-1] + 1]))
+        fold(story[-1].author) == fold(by.name) and _same(current, _state(story[: own[-1] + 1]))
     )
     start = own[-1]
     while start and story[start - 1] in theirs:
@@ -93,6 +88,10 @@ def _state(story: list[Entry]) -> Memory | None:
     """The version that these entries leave live."""
     if not story or (isinstance(story[-1], Event) and story[-1].kind == "forget"):
         return None
+    return _last_version(story)
+
+
+def _last_version(story: list[Entry]) -> Memory:
     return next(entry for entry in reversed(story) if isinstance(entry, Memory))
 
 
@@ -114,6 +113,7 @@ def _leave_taken_keywords(tx: Transaction, reversal: Reversal) -> None:
 def _nothing_written(tx: Transaction, writes: Writes) -> str:
     who = writes.author if writes.cycle is None else f"Cycle {writes.cycle}"
     authors = tx.column("SELECT DISTINCT author FROM versions") if writes.author else []
-    near = [] if writes.author in authors else get_close_matches(writes.author or "", authors, 1)
+    known = fold(writes.author or "") in map(fold, authors)
+    near = [] if known else get_close_matches(writes.author or "", authors, 1)
     then = "" if writes.since is None else " since then"
     return f"{who} has written nothing{then}." + (f" Did you mean {near[0]}?" if near else "")

@@ -132,4 +132,25 @@ def test_revert_needs_to_know_whose_writes(store):
     with pytest.raises(InvalidInput, match="whose"):
         store.revert()
     with pytest.raises(NotFound, match=f"Did you mean {BAD}"):
-        store.revert(author="ops:worker")
+        store.revert(author="Ops:Wroker")
+
+
+@pytest.mark.parametrize("author", [BAD, "Équipe:Пётр", "Straße:Bot"])
+def test_an_author_is_known_in_any_case_as_an_id_is(store, author):
+    kept = store.create(PLAN, "launch on Friday")
+    note = store.create(NOTE, "launch never", author=author)
+    assert note.author == author
+    for spelt in (author, author.lower(), author.title()):
+        assert store.list(author=spelt) == store.log(author=spelt) == [note]
+        assert [hit.item for hit in store.search("launch", author=spelt)] == [note]
+    assert store.list(author="Émile") == []
+    store.revert(author=author.lower())
+    assert store.list() == [kept]
+
+
+def test_revert_never_sets_a_timer_going_again(store, clock):
+    store.mention(PLAN, "Friday")
+    store.pin(PLAN, author=BAD)
+    clock.advance(days=8)
+    assert store.revert(author=BAD) == Reversal([], [])
+    assert store.get(PLAN).tier == "salient"

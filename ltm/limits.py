@@ -1,6 +1,7 @@
 """The checks that all input passes on its way into the store."""
 
 import json
+from datetime import timedelta
 from typing import Any
 
 from ltm.errors import InvalidInput
@@ -9,6 +10,7 @@ MAX_TEXT = 16_000_000
 MAX_JSON = 1_000_000
 MAX_DEPTH = 64
 MAX_LABEL = 500
+MAX_TIMER = timedelta(days=365_000)
 
 
 def checked_text(text: str, what: str = "text", limit: int = MAX_TEXT) -> str:
@@ -54,6 +56,14 @@ def checked_count(count: int | None, what: str) -> int:
     if count is not None and (not isinstance(count, int) or count < 0):
         raise InvalidInput(f"{what} must be a whole number, 0 or more, not {count!r}.")
     return 2**62 if count is None else min(count, 2**62)
+
+
+def checked_timer(fade_after: timedelta) -> timedelta:
+    if not isinstance(fade_after, timedelta) or not timedelta(0) < fade_after <= MAX_TIMER:
+        raise InvalidInput(
+            f"fade_after must be a timedelta above 0 and up to 1,000 years, not {fade_after!r:.60}."
+        )
+    return fade_after
 
 
 def _depth(value: Any) -> int:

@@ -19,7 +19,7 @@ from ltm.backend.versions import Author
 from ltm.batch import Batch
 from ltm.errors import Conflict
 from ltm.ids import MemId, as_id, key_of
-from ltm.limits import checked_label, checked_text
+from ltm.limits import checked_label, checked_text, checked_timer
 from ltm.records import Difference, Event, Hits, Memory, Mode, Progress, Reversal, Tier
 from ltm.search import WAIT, Embedder, Engine
 from ltm.timeline import Timeline
@@ -46,7 +46,7 @@ class LTM:
         workspace: str | os.PathLike[str] = ".",
     ) -> None:
         self._author = Author(checked_label(author, "author"))
-        self._fade_after = fade_after
+        self._fade_after = checked_timer(fade_after)
         self._queues: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
         self._queueing = threading.Lock()
         self._db = open_database(location, clock, Path(workspace).resolve(), durability, cache_mb)

@@ -26,6 +26,8 @@ def open_database(
 ) -> Database:
     if durability not in ("full", "relaxed"):
         raise InvalidInput(f"{durability!r} is not a durability. Use 'full' or 'relaxed'.")
+    if not isinstance(cache_mb, int) or not 0 < cache_mb <= 1_000_000:
+        raise InvalidInput(f"cache_mb must be a whole number from 1 to 1,000,000, not {cache_mb!r:.60}.")
     relaxed = durability == "relaxed"
     if isinstance(location, str) and location.startswith(("postgresql://", "postgres://")):
         db = _postgres(location, clock, workspace, relaxed)

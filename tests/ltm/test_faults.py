@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -203,6 +204,23 @@ def test_a_place_that_cannot_hold_a_store_is_explained(tmp_path):
         LTM(tmp_path)
     with pytest.raises(InvalidInput, match="path of a file"):
         LTM(":memory:")
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        ("fade_after", 7),
+        ("fade_after", timedelta(0)),
+        ("fade_after", timedelta.max),
+        ("cache_mb", -1),
+        ("cache_mb", "64"),
+        ("durability", "off"),
+    ],
+)
+def test_a_bad_option_is_named_before_any_file_is_made(path, option, value):
+    with pytest.raises(InvalidInput, match=option):
+        LTM(path, **{option: value})
+    assert not path.exists()
 
 
 def test_a_file_may_have_any_name(tmp_path):

@@ -9,21 +9,22 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from ltm.backend.database import Transaction
+from ltm.backend.database import Row, Transaction
 
 _ROWS = 500
 """Few enough for the driver to keep the statement prepared."""
 
 
-def select(tx: Transaction, columns: str, source: str, *parameters: Any) -> Sequence[Sequence[Any]]:
+def select(tx: Transaction, columns: Sequence[str], source: str, *parameters: Any) -> list[Row]:
     """Rows of numbers and text, in the order of their first column, which must tell them apart."""
     if tx.db.dialect != "sqlite":
-        return tx.rows(f"SELECT {columns} FROM {source} ORDER BY 1", *parameters)
-    sql = f"SELECT json_group_array(json_array({columns})) FROM {source}"
-    return sorted(json.loads(tx.value(sql, *parameters)))
+        return tx.rows(f"SELECT {', '.join(columns)} FROM {source} ORDER BY 1", *parameters)
+    arrays = ", ".join(f"json_group_array({column})" for column in columns)
+    (row,) = tx.rows(f"SELECT {arrays} FROM {source}", *parameters)
+    return sorted(zip(*map(json.loads, row), strict=True))
 
 
-def insert(tx: Transaction, into: str, rows: Sequence[Sequence[Any]]) -> None:
+def insert(tx: Transaction, into: str, rows: Sequence[Row]) -> None:
     for start in range(0, len(rows), _ROWS):
         some = rows[start : start + _ROWS]
         values = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))

@@ -78,7 +78,7 @@ def read_on(tx: Transaction, at: Cursor, journal: int) -> tuple[list[Passage], C
     """The next batch, and the cursor after it. Up to `journal` other blocks are not worth a write."""
     source, after = SOURCES[at.corpus], _resume(tx, at)
     rows = f"SELECT id, octet_length(text) AS size FROM {source} WHERE id > ? AND {_IS_ITEM[at.corpus]}"
-    sizes = bulk.select(tx, "id, size", f"({rows} ORDER BY id LIMIT {_BATCH_ROWS}) next", after)
+    sizes = bulk.select(tx, ["id", "size"], f"({rows} ORDER BY id LIMIT {_BATCH_ROWS}) next", after)
     last, room = last_row(tx, at.corpus), _BATCH_BYTES
     if not sizes and last - after <= journal:
         return None
@@ -107,10 +107,10 @@ def advance(tx: Transaction, to: Cursor) -> None:
 def to_embed(tx: Transaction, at: Cursor, limit: int) -> list[str]:
     """The next passages that have no vector. A turn is read with its speaker; an erased one is empty."""
     waiting = f"{at.corpus}_passages WHERE id > ? AND id <= ?"
-    spans = bulk.select(tx, "id, item, start, stop", waiting, at.vectors, at.vectors + limit)
+    spans = bulk.select(tx, ["id", "item", "start", "stop"], waiting, at.vectors, at.vectors + limit)
     among, items = tx.among({item for _, item, _, stop in spans if stop})
     lead = "speaker || ': '" if at.corpus == "turn" else "''"
-    sources = bulk.select(tx, f"id, {lead}, text", f"{SOURCES[at.corpus]} WHERE id {among}", items)
+    sources = bulk.select(tx, ["id", lead, "text"], f"{SOURCES[at.corpus]} WHERE id {among}", items)
     rows = {row[0]: row for row in sources}
     return [rows[id][1] + rows[id][2][start:stop] if id in rows else "" for _, id, start, stop in spans]
 
@@ -144,8 +144,8 @@ def verify(tx: Transaction, at: Cursor) -> Iterator[str]:
 
 def facets(only: Filter) -> list[str]:
     """Those that a version must have to pass the filter."""
-    named = {"agent": only.agent and fold(only.agent), "brain": only.brain and fold(only.brain)}
-    found = [f"{kind} {value}" for kind, value in (named | {"author": only.author}).items() if value]
+    named = {"agent": only.agent, "brain": only.brain, "author": only.author}
+    found = [f"{kind} {fold(name)}" for kind, name in named.items() if name]
     return found + labels_of(checked_meta(only.meta) or "{}")
 
 
@@ -158,11 +158,11 @@ def _resume(tx: Transaction, at: Cursor) -> int:
 def _of_versions(tx: Transaction, after: int, last: int) -> Iterator[Passage]:
     @cache
     def passed(agent: str, brain: str, author: str, meta: str) -> tuple[str, ...]:
-        return f"agent {agent}", f"brain {fold(brain)}", f"author {author}", *labels_of(meta)
+        return f"agent {agent}", f"brain {fold(brain)}", f"author {fold(author)}", *labels_of(meta)
 
     for item, body, name, keyword, agent, brain, author, meta in bulk.select(
         tx,
-        "v.id, v.text, m.name, m.keyword, m.agent_key, m.brain, v.author, v.meta",
+        ["v.id", "v.text", "m.name", "m.keyword", "m.agent_key", "m.brain", "v.author", "v.meta"],
         "versions v JOIN memories m ON m.id = v.memory WHERE v.id > ? AND v.id <= ? AND m.erased_at IS NULL",
         *(after, last),
     ):
@@ -172,7 +172,9 @@ def _of_versions(tx: Transaction, after: int, last: int) -> Iterator[Passage]:
 
 def _of_turns(tx: Transaction, after: int, last: int) -> Iterator[Passage]:
     turns = f"blocks WHERE id > ? AND id <= ? AND {IS_TURN} AND text <> ''"
-    for item, body, thread, speaker in bulk.select(tx, "id, text, thread, speaker", turns, after, last):
+    for item, body, thread, speaker in bulk.select(
+        tx, ["id", "text", "thread", "speaker"], turns, after, last
+    ):
         yield from _cut(item, body, [], (f"thread {thread}", f"speaker {speaker}"))
 
 

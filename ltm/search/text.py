@@ -82,7 +82,7 @@ def _runs(text: str) -> list[str]:
     else:
         folded = "".join(map(_fold, unicodedata.normalize("NFKD", text).casefold()))
         runs = _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFC", folded)).split()
-    return list(map(_IRREGULAR.get, runs, runs))
+    return runs if _IRREGULAR.keys().isdisjoint(runs) else list(map(_IRREGULAR.get, runs, runs))
 
 
 @cache

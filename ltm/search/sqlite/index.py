@@ -1,5 +1,6 @@
 """Finding candidates in a SQLite store, and keeping its words and vectors."""
 
+import json
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -9,7 +10,7 @@ import numpy as np
 
 from ltm.backend.database import Transaction
 from ltm.errors import StoreError
-from ltm.search import bulk, passages, ranking
+from ltm.search import passages, ranking
 from ltm.search.embedders import Floats
 from ltm.search.index import Evidence, Flags, Ints, Query, Scope
 from ltm.search.passages import SOURCES, Corpus, Cursor, Passage
@@ -39,8 +40,12 @@ class SQLiteIndex:
         self._use(None)
 
     def add_words(self, tx: Transaction, at: Cursor, passages: Sequence[Passage]) -> None:
-        rows = [(id, f"{p.words} {tokens(p.facets)}") for id, p in enumerate(passages, at.passages + 1)]
-        bulk.insert(tx, f"{self._words} (rowid, words)", rows)
+        """In one statement, because FTS5 starts a new segment with each."""
+        tx.change(
+            f"INSERT INTO {self._words} (rowid, words) SELECT ? + key, value FROM json_each(?)",
+            at.passages + 1,
+            json.dumps([f"{p.words} {tokens(p.facets)}" for p in passages], ensure_ascii=False),
+        )
 
     def add_vectors(self, tx: Transaction, at: Cursor, vectors: Floats) -> None:
         runs.add(tx, at, vectors)

@@ -18,14 +18,17 @@ EXACT = 5000
 """Up to this many vectors are all compared with the query."""
 
 _PAGE = 8192
+_REPLACED = (
+    "CASE WHEN v.version = 1 THEN 0 ELSE coalesce("
+    "(SELECT o.id FROM versions o WHERE o.memory = v.memory AND o.version = v.version - 1), 0) END"
+)
 _ROWS = {
     "memory": (
-        "p.id, p.item, p.size, v.memory, v.committed_at, CASE WHEN v.version = 1 THEN 0 ELSE coalesce(("
-        "SELECT o.id FROM versions o WHERE o.memory = v.memory AND o.version = v.version - 1), 0) END",
+        ["p.id", "p.item", "p.size", "v.memory", "v.committed_at", _REPLACED],
         "memory_passages p JOIN versions v ON v.id = p.item",
     ),
     "turn": (
-        "p.id, p.item, p.size * (b.id IS NOT NULL), 0, coalesce(b.committed_at, 0), 0",
+        ["p.id", "p.item", "p.size * (b.id IS NOT NULL)", "0", "coalesce(b.committed_at, 0)", "0"],
         "turn_passages p LEFT JOIN blocks b ON b.id = p.item",
     ),
 }

@@ -11,6 +11,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
+from runtime.documents import document
+
 Part = str | tuple[str, str]
 """A text, or a text and its rich style."""
 
@@ -75,9 +77,9 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def show_json(value: object, *, indent: int | None = 2) -> None:
-    """Print a value as JSON, which keeps every character. Without an indent it takes one line."""
+    """Print a record as JSON, which keeps every character. Without an indent it takes one line."""
     ascii_only = (sys.stdout.encoding or "").lower() != "utf-8"
-    text = json.dumps(value, indent=indent, ensure_ascii=ascii_only)
+    text = json.dumps(document(value), indent=indent, ensure_ascii=ascii_only)
     print(_ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
 
 

@@ -1,32 +1,74 @@
-"""The JSON form of the store's records, the same on the command line and over HTTP."""
+"""The JSON form of records, the same on the command line and over HTTP."""
 
-from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields, is_dataclass
 from datetime import UTC, datetime
-from typing import Any
+from functools import cache
+from typing import Any, Generic, Literal, TypeVar
 
-from ltm import MemId, Memory
+from ltm import Event, Hit, MemId, Memory
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Version(Memory):
+    """A memory in a list that also has events. `kind` tells them apart."""
+
+    kind: Literal["version"] = "version"
+
+
+@dataclass(frozen=True)
+class Found(Generic[Item]):
+    """Hits, best first. `pending` counts the texts that were not yet embedded."""
+
+    hits: list[Hit[Item]]
+    pending: int
+
+
+def changes(entries: Iterable[Memory | Event]) -> list[Version | Event]:
+    names = [field.name for field in fields(Memory)]
+    return [
+        entry if isinstance(entry, Event) else Version(**{name: getattr(entry, name) for name in names})
+        for entry in entries
+    ]
 
 
 def document(value: object) -> Any:
-    """Plain JSON for a `Memory`, `Event`, `Block`, `Hit`, any other dataclass, or a collection of them.
+    """Plain JSON for a dataclass, or a collection of them.
 
-    A record has its fields under their Python names, and a memory also `version` and `links`.
-    Ids are in their display form, and times are ISO 8601 in UTC, to the microsecond.
+    A record has its fields and properties under their Python names. Ids are in their display form, and
+    times are ISO 8601 in UTC, to the microsecond.
     """
     match value:
+        case str() | int() | float() | None:
+            return value
         case MemId():
             return str(value)
         case datetime():
             return value.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
-        case Memory():
-            return _fields(value) | {"version": value.version, "links": document(value.links)}
         case Mapping():
             return {key: document(item) for key, item in value.items()}
         case list() | tuple():
             return [document(item) for item in value]
-    return _fields(value) if is_dataclass(value) else value
+    kind: type = type(value)
+    return {json_name(name): document(getattr(value, name)) for name in _attributes_of(kind)}
 
 
-def _fields(record: Any) -> dict[str, Any]:
-    return {field.name: document(getattr(record, field.name)) for field in fields(record)}
+def json_name(attribute: str) -> str:
+    """Only Python needs the underscore of `class_`."""
+    return attribute.removesuffix("_")
+
+
+def properties_of(kind: type) -> dict[str, Callable[[Any], Any]]:
+    """The getters of a record's public properties."""
+    found = inspect.getmembers(kind, lambda member: isinstance(member, property))
+    return {name: member.fget for name, member in found if not name.startswith("_")}
+
+
+@cache
+def _attributes_of(kind: type) -> list[str]:
+    if not is_dataclass(kind):
+        raise TypeError(f"{kind.__name__} has no JSON form.")
+    return [*(field.name for field in fields(kind)), *properties_of(kind)]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from brains.brain import Brain
 from brains.host import Directory
@@ -11,24 +12,32 @@ from ltm.backend import Transaction, marks
 _PREFIX = "role:"
 
 
+class Entry(NamedTuple):
+    """`role` has only its address and its replicas: a store is never a reason to import a class."""
+
+    role: Role
+    class_name: str
+    ram_budget: int
+
+
 def publish(tx: Transaction, roles: Iterable[Role]) -> None:
     for role in roles:
         entry = {"replicas": role.replicas, "class": role.kind.__name__, "ram": role.settings.ram.tokens}
         marks.put(tx, _PREFIX + role.address, json.dumps(entry))
 
 
-def entries(tx: Transaction) -> dict[str, dict[str, object]]:
-    """For each role's address: its `replicas`, the name of its `class`, and its `ram` budget."""
+def entries(tx: Transaction) -> list[Entry]:
     rows = tx.rows(
         "SELECT name, value FROM marks WHERE name > ? AND name < ? ORDER BY name", _PREFIX, "role;"
     )
-    return {name.removeprefix(_PREFIX): json.loads(value) for name, value in rows}
+    return [_entry(name.removeprefix(_PREFIX), json.loads(value)) for name, value in rows]
 
 
 def directory_of(tx: Transaction) -> Directory:
-    roles = []
-    for address, entry in entries(tx).items():
-        agent, name = address.split(":")
-        replicas = entry["replicas"] if isinstance(entry["replicas"], int) else None
-        roles.append(Role(agent, name, Brain, replicas=replicas))  # type: ignore[type-abstract]
-    return Directory(roles)
+    return Directory(entry.role for entry in entries(tx))
+
+
+def _entry(address: str, stored: dict[str, Any]) -> Entry:
+    agent, name = address.split(":")
+    role = Role(agent, name, Brain, replicas=stored["replicas"])  # type: ignore[type-abstract]
+    return Entry(role, stored["class"], stored["ram"])

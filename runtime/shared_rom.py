@@ -1,18 +1,53 @@
-"""A ROM whose set values are in the store, so that they reach every worker and outlast a restart."""
+"""ROM values that are set at run time. They are in the store, to reach every worker and outlast a restart."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
-from ltm.backend import Clock, Transaction, checked_label, checked_text, state
+from ltm import NotFound
+from ltm.backend import Clock, Transaction, checked_label, checked_text, fold, state
 from rom import ROM
 
 Values = dict[tuple[str, str], str]
-Commit = Callable[[Callable[[Transaction], None]], None]
+Commit = Callable[[Callable[[Transaction], object]], object]
 
 MAX_VALUE = 1_000_000
 
 
+@dataclass(frozen=True)
+class RomValue:
+    """`scope` is an agent, an address, or empty for the whole swarm."""
+
+    name: str
+    value: str
+    scope: str
+
+
+def checked_value(name: str, value: str, scope: str) -> RomValue:
+    return RomValue(checked_label(name, "ROM name"), checked_text(value, "ROM value", MAX_VALUE), scope)
+
+
+def set_value(tx: Transaction, given: RomValue) -> None:
+    state.put_rom(tx, given.scope, given.name, given.value)
+
+
+def unset_value(tx: Transaction, name: str, scope: str) -> RomValue:
+    """Returns what was set. Its scope may be one that the swarm no longer has."""
+    for known in stored_values(tx):
+        if known.name == name and fold(known.scope) == fold(scope):
+            state.put_rom(tx, known.scope, name, None)
+            return known
+    raise NotFound(
+        f"No ROM value {name[:80]!r} is set for {scope[:250] or 'the swarm'}. See `brains rom list`."
+    )
+
+
+def stored_values(tx: Transaction) -> list[RomValue]:
+    return [RomValue(name, value, scope) for (scope, name), value in sorted(state.get_rom(tx).items())]
+
+
 class SharedROM(ROM):
-    def __init__(self, clock: Clock | None, commit: Commit, spelt: Callable[[str], str] = str) -> None:
+    def __init__(self, clock: Clock | None, commit: Commit, spelt: Callable[[str], str]) -> None:
         """`spelt` gives a scope as the swarm spells it."""
         super().__init__(clock)
         self._spelt = spelt
@@ -21,10 +56,9 @@ class SharedROM(ROM):
 
     def set(self, name: str, value: str, scope: str = "") -> None:
         """Give a value for the swarm, an agent ("Ops") or a brain ("Ops:Reporter"), until `unset`."""
-        name, value = checked_label(name, "ROM name"), checked_text(str(value), "ROM value", MAX_VALUE)
-        scope = self._spelt(scope)
-        self._commit(lambda tx: state.put_rom(tx, scope, name, value))
-        super().set(name, value, scope)
+        given = checked_value(name, str(value), self._spelt(scope))
+        self._commit(partial(set_value, given=given))
+        super().set(given.name, given.value, given.scope)
 
     def unset(self, name: str, scope: str = "") -> None:
         scope = scope if (scope, name) in self._stored else self._spelt(scope)

@@ -36,7 +36,10 @@ class Chat:
     async def run(self) -> Summary:
         """Until the input ends, or the swarm cannot go on."""
         async with heeding(self._runner.stop, signal.SIGTERM), trio.open_nursery() as nursery:
-            begin = partial(nursery.start_soon, self._converse)
+
+            def begin(run: Run) -> None:
+                nursery.start_soon(self._converse, run)
+
             summary = await self._runner.run(begin, forever=True, patient=False)
             nursery.cancel_scope.cancel()
         return summary

@@ -23,7 +23,7 @@ def list_letters(limit: Limit = None, store: Store = None, as_json: Json = False
 
     Example: brains dead list --store team.yaml
     """
-    from runtime.reports.status import dead_letters
+    from runtime.reports.cycles import dead_letters
 
     with open_store(store) as ltm:
         letters = database_of(ltm).read(partial(dead_letters, limit=limit))
@@ -31,9 +31,9 @@ def list_letters(limit: Limit = None, store: Store = None, as_json: Json = False
         show_json(letters)
         return
     for letter in letters:
-        message = f"{one_line(letter['message']['speaker'])}: {one_line(letter['message']['text'], 100)}"
-        show((f"[{letter['id']}] ", "dim"), (letter["brain"], "bold"), f" for {message}")
-        views.show_text(letter["error"] or "")
+        message = f"{one_line(letter.message.speaker)}: {one_line(letter.message.text, 100)}"
+        show((f"[{letter.id}] ", "dim"), (letter.brain, "bold"), f" for {message}")
+        views.show_text(letter.error or "")
     if not letters:
         note("There is no dead letter.")
 

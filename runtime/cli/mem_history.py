@@ -15,6 +15,8 @@ from runtime.cli.options import (
     MOMENT,
     Agent,
     AsOf,
+    Author,
+    Cycle,
     Id,
     Json,
     Limit,
@@ -25,13 +27,11 @@ from runtime.cli.options import (
     understood,
 )
 from runtime.display import counted, note, show, show_json
-from runtime.documents import document
+from runtime.documents import changes
 from runtime.errors import UsageError
 
 Since = Annotated[str | None, typer.Option(metavar="WHEN", help=f"Start after {MOMENT}.")]
 Until = Annotated[str | None, typer.Option(metavar="WHEN", help="End at this moment. Default: now.")]
-Author = Annotated[str | None, typer.Option(help="What this author wrote: Agent:Brain, user or import.")]
-Cycle = Annotated[int | None, typer.Option(min=1, help="What this cycle wrote.")]
 
 
 @mem.command()
@@ -58,7 +58,7 @@ def diff(
         start, end = understood(ltm, since, "Since"), understood(ltm, until, "Until")
         found = ltm.diff(start, end, agent=agent) if old is None else _compare(ltm, old, new, start, end)
     if as_json:
-        show_json([_difference_document(difference) for difference in found])
+        show_json(found)
     elif found:
         views.show_differences(found)
     else:
@@ -91,7 +91,7 @@ def log(
         start, end = understood(ltm, since, "Since"), seen if follow else understood(ltm, until, "Until")
         entries = read(since=start, until=end, limit=10 if follow and not since and limit is None else limit)
         if as_json and not follow:
-            show_json([views.entry_document(entry) for entry in entries])
+            show_json(changes(entries))
             return
         _show_entries(entries, as_json)
         for last, latest in following.commits(ltm, seen) if follow else ():
@@ -107,7 +107,7 @@ def restore(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json = Fal
     with open_store(store) as ltm:
         memory = ltm.restore(id, as_of=understood(ltm, as_of))
     if as_json:
-        show_json(document(memory))
+        show_json(memory)
     else:
         show("Restored as ", (str(memory.id), "bold"))
         views.show_text(memory.text)
@@ -135,10 +135,7 @@ def revert(
         applied = bool(reversal.undone) and (yes or (not as_json and agrees("Revert these?")))
         done = undo() if applied else reversal
     if as_json:
-        undone = [_difference_document(difference) for difference in done.undone]
-        show_json(
-            {"applied": applied, "undone": undone, "contested": [*map(views.entry_document, done.contested)]}
-        )
+        show_json({"applied": applied, "undone": done.undone, "contested": changes(done.contested)})
     elif applied:
         _show_contested([entry for entry in done.contested if entry not in reversal.contested])
         show(f"Reverted {counted(len(done.undone), 'memory', 'memories')}.")
@@ -171,14 +168,10 @@ def _version(ltm: LTM, id: str, as_of: Moment) -> Memory:
     return history[number - 1]
 
 
-def _difference_document(difference: Difference) -> object:
-    return {"id": str(difference.id), **document(difference), "patch": difference.patch}
-
-
 def _show_entries(entries: Iterable[Memory | Event], as_json: bool) -> None:
-    for entry in entries:
+    for entry in changes(entries):
         if as_json:
-            show_json(views.entry_document(entry), indent=None)
+            show_json(entry, indent=None)
         else:
             views.show_entry(entry)
 

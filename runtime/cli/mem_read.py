@@ -5,13 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from ltm import Event, Hits, Memory
+from ltm import Event, Memory
 from ltm.backend import Tier
 from runtime.cli import views
 from runtime.cli.groups import mem
 from runtime.cli.options import (
     Agent,
     AsOf,
+    Author,
     Explain,
     Id,
     Json,
@@ -24,10 +25,9 @@ from runtime.cli.options import (
     understood,
 )
 from runtime.display import note, show, show_json, show_table, when
-from runtime.documents import document
+from runtime.documents import changes, document
 
 Brain = Annotated[str | None, typer.Option(help="Only ids with this sub-brain.")]
-Author = Annotated[str | None, typer.Option(help="Only versions that this author wrote.")]
 InTier = Annotated[Tier | None, typer.Option("--tier", help="Only this tier. Default: all but gone.")]
 Meta = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only memories with this meta.")]
 
@@ -43,7 +43,7 @@ def show_memory(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json =
         memory = ltm.get(id, as_of=moment)
         backlinks = [other.id for other in ltm.backlinks(id, as_of=moment)]
     if as_json:
-        show_json(document(memory) | {"backlinks": document(backlinks)})
+        show_json(document(memory) | {"backlinks": backlinks})
         return
     details = {
         "written": views.origin(memory),
@@ -71,7 +71,7 @@ def history(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json = Fal
         entries: list[Memory | Event] = [*ltm.history(id, as_of=moment), *ltm.events(id, as_of=moment)]
     entries.sort(key=lambda entry: entry.committed_at)
     if as_json:
-        show_json([views.entry_document(entry) for entry in entries])
+        show_json(changes(entries))
         return
     for entry in entries:
         if isinstance(entry, Memory):
@@ -104,7 +104,7 @@ def list_memories(
             **only, meta=parse_meta(meta), as_of=understood(ltm, as_of), after=after, limit=limit
         )
     if as_json:
-        show_json(document(found))
+        show_json(found)
     elif found:
         rows = [(m.id, m.tier, when(m.committed_at), m.author, m.text) for m in found]
         show_table(["id", "tier", "written", "author", "text"], rows)
@@ -135,24 +135,24 @@ def search(
     only: dict[str, Any] = {"agent": agent, "brain": brain, "author": author, "tier": tier}
     only |= {"meta": parse_meta(meta), "all_versions": all_versions}
     with open_store(store) as ltm:
-        _report(ltm.search(query, k, **only, mode=mode, as_of=understood(ltm, as_of)), explain, as_json)
+        hits = ltm.search(query, k, **only, mode=mode, as_of=understood(ltm, as_of))
+    views.show_hits(hits, explain, as_json)
 
 
 @mem.command()
 def similar(
-    id: Id, k: Top = 10, agent: Agent = None, as_of: AsOf = None, store: Store = None, as_json: Json = False
+    id: Id,
+    k: Top = 10,
+    agent: Agent = None,
+    explain: Explain = False,
+    as_of: AsOf = None,
+    store: Store = None,
+    as_json: Json = False,
 ) -> None:
     """Find the memories that are closest in meaning to one.
 
     Example: brains mem similar Ops:Shared:Plan
     """
     with open_store(store) as ltm:
-        _report(ltm.similar(id, k, agent=agent, as_of=understood(ltm, as_of)), False, as_json)
-
-
-def _report(hits: Hits[Memory], explain: bool, as_json: bool) -> None:
-    views.note_pending(hits)
-    if as_json:
-        show_json(document(hits))
-    else:
-        views.show_hits(hits, explain)
+        hits = ltm.similar(id, k, agent=agent, as_of=understood(ltm, as_of))
+    views.show_hits(hits, explain, as_json)

@@ -18,7 +18,6 @@ from runtime.cli import views
 from runtime.cli.groups import mem
 from runtime.cli.options import Embed, Id, Json, Store, Yes, agrees, embed_all, open_store, parse_meta
 from runtime.display import note, progress, show, show_json
-from runtime.documents import document
 from runtime.errors import Failure, UsageError
 from runtime.imports.files import read_text
 from runtime.imports.memories import read_notes
@@ -65,12 +64,13 @@ def edit(
     entries = parse_meta(meta)
     with open_store(store) as ltm:
         old = ltm.get(id)
-        merged = entries and old.meta | entries
         if text is None and not entries:
             with _edited(old.text) as text:
                 new = ltm.update(old.id, text)
+        elif entries:  # The merge starts from the meta that was read, so a write in between is a conflict.
+            new = ltm.update(old.id, text and _given(text), meta=old.meta | entries)
         else:
-            new = ltm.update(id, text and _given(text), meta=merged)
+            new = ltm.update(id, text and _given(text))
     _report("Unchanged:" if new.id == old.id else "Wrote", new, as_json)
 
 
@@ -138,7 +138,7 @@ def erase(id: Id, yes: Yes = False, store: Store = None, as_json: Json = False) 
             raise UsageError(f"Nothing was erased. Add --yes to erase every version of {whole} for good.")
         others = ltm.erase(id)
     if as_json:
-        show_json(document({"id": whole, "others": others}))
+        show_json({"id": whole, "others": others})
         return
     show("Erased ", (str(whole), "bold"))
     if others:
@@ -150,14 +150,14 @@ def erase(id: Id, yes: Yes = False, store: Store = None, as_json: Json = False) 
 
 def _report(verb: str, memory: Memory, as_json: bool) -> None:
     if as_json:
-        show_json(document(memory))
+        show_json(memory)
     else:
         show(f"{verb} ", (str(memory.id), "bold"), (f"  {views.tier(memory)}", "dim"))
 
 
 def _report_import(imported: Imported, as_json: bool) -> None:
     if as_json:
-        show_json(document(imported))
+        show_json(imported)
         return
     counts = [f"{len(ids):,} {fate}" for fate, ids in vars(imported).items() if ids]
     show(", ".join(counts) or "There was nothing to import.")

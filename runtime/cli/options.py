@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,7 +17,11 @@ from runtime.display import note, progress
 from runtime.errors import UsageError
 from runtime.moments import parse_moment
 
+if TYPE_CHECKING:
+    from brains.host import Directory
+
 DEFAULT_STORE = "brains.db"
+MAX_NUMBER = 2**53
 MOMENT = 'a time, a date, "2 hours ago" or a commit number'
 
 Store = Annotated[
@@ -39,7 +43,9 @@ AsOf = Annotated[
 ]
 Id = Annotated[str, typer.Argument(metavar="ID", help="Agent:Brain:Name, with or without a version.")]
 Agent = Annotated[str | None, typer.Option(help="Only this agent's memories.")]
-Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="At most this many.")]
+Author = Annotated[str | None, typer.Option(help="Only what this author wrote: Agent:Brain, user or import.")]
+Cycle = Annotated[int | None, typer.Option(min=1, max=MAX_NUMBER, help="Only what this cycle wrote.")]
+Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, max=MAX_NUMBER, help="At most this many.")]
 Top = Annotated[int, typer.Option("-k", min=1, help="How many hits.")]
 SearchMode = Annotated[Mode, typer.Option("--mode", help="Match by keywords, by meaning, or by both.")]
 Explain = Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")]
@@ -47,10 +53,14 @@ Embed = Annotated[bool, typer.Option(help="Embed the new texts now, or leave tha
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 
 
+def is_config(store: str | None) -> bool:
+    return store is not None and not is_url(store) and store.lower().endswith((".yaml", ".yml"))
+
+
 def location_of(store: str | None) -> str:
     """The file or URL that `--store` names."""
-    if store and not is_url(store) and store.lower().endswith((".yaml", ".yml")):
-        from runtime.config.swarm import store_of
+    if store and is_config(store):
+        from runtime.config import store_of
 
         return str(store_of(store))
     return store or DEFAULT_STORE
@@ -67,6 +77,20 @@ def open_store(store: str | None, *, create: bool = False) -> LTM:
     if not create and not is_url(location) and not Path(location).expanduser().exists():
         raise NotFound(f"There is no store at {location}. Name yours with --store or BRAINS_STORE.")
     return LTM(location)
+
+
+def directory_of(store: str | None) -> "Directory":
+    """The brains of the YAML file that `--store` names, or else those that have run on the store."""
+    from brains.host import Directory
+    from runtime import config, roster
+
+    if store and is_config(store):
+        return Directory(config.load(store).roles)
+    with open_store(store) as ltm:
+        directory = database_of(ltm).read(roster.directory_of)
+    if not directory.roles:
+        raise UsageError("No swarm has run on this store yet. Give its YAML file as --store.")
+    return directory
 
 
 def understood(ltm: LTM, moment: str | None, label: str = "As of") -> datetime | int | None:
@@ -114,7 +138,7 @@ def parse_meta(pairs: list[str] | None) -> dict[str, Any] | None:
         if not equals:
             raise UsageError(f"--meta takes KEY=VALUE, such as team=ops, not {pair[:60]!r}.")
         try:
-            meta[key] = json.loads(value)
+            meta[key] = json.loads(value, parse_constant=str)
         except (ValueError, RecursionError):
             meta[key] = value
     return meta or None

@@ -59,7 +59,7 @@ def run(
     """
     import trio
 
-    from runtime import config, documents, logs, narrator
+    from runtime import config, logs, narrator
     from runtime.runner import Runner
 
     if port is not None and not serving:
@@ -80,7 +80,7 @@ def run(
         summary = trio.run(site.beside, ltm, work) if site else trio.run(work)
     named = options.spelt(store, file)
     if as_json:
-        show_json(documents.document(summary) | {"ok": summary.ok})
+        show_json(summary)
         narrator.show_troubles(summary, named)
     else:
         narrator.show_summary(summary, named)

@@ -1,4 +1,4 @@
-"""`brains store export | import | backup | verify | reindex | stats`."""
+"""`brains store export | import | backup | verify | reindex | prune | stats`."""
 
 import io
 import os
@@ -11,9 +11,9 @@ from typing import Annotated, cast
 
 import typer
 
-from ltm.backend import database_of, health, transfer
+from ltm.backend import database_of, health, pruning, transfer
 from runtime.cli import groups
-from runtime.cli.options import Embed, Json, Store, embed_all, open_store
+from runtime.cli.options import MOMENT, Embed, Json, Store, embed_all, open_store, understood
 from runtime.display import counted, progress, show, show_json
 from runtime.documents import document
 from runtime.errors import Failure, UsageError
@@ -98,6 +98,26 @@ def reindex(
     with open_store(store) as ltm, progress("Indexing") as advance:
         ltm.reindex(embedder, progress=advance)
     show("Search is rebuilt.")
+
+
+@groups.store.command()
+def prune(
+    before: Annotated[str, typer.Option(metavar="WHEN", help=f"Cycles that ended before {MOMENT}.")],
+    store: Store = None,
+    as_json: Json = False,
+) -> None:
+    """Drop the journals, and so the traces, of old cycles. Every memory version and chat turn stays.
+
+    Example: brains store prune --before "30 days ago"
+    """
+    with open_store(store) as ltm:
+        db, moment = database_of(ltm), understood(ltm, before, "Before")
+        pruned = pruning.prune(db, db.read(lambda tx: tx.instant(moment)))
+    if as_json:
+        show_json({"cycles": pruned.cycles, "blocks": pruned.blocks, "parts": pruned.parts})
+    else:
+        dropped = f"{counted(pruned.blocks, 'block')} and {counted(pruned.parts, 'prompt part')}"
+        show(f"Pruned {counted(pruned.cycles, 'cycle')}: {dropped}.")
 
 
 @groups.store.command()

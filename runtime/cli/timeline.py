@@ -12,7 +12,9 @@ from ltm.backend import BlockKind
 from runtime.cli import following, views
 from runtime.cli.groups import timeline
 from runtime.cli.options import (
+    MAX_NUMBER,
     AsOf,
+    Cycle,
     Embed,
     Explain,
     Json,
@@ -23,15 +25,16 @@ from runtime.cli.options import (
     open_store,
     understood,
 )
-from runtime.display import counted, note, progress, show, show_json
-from runtime.documents import document
+from runtime.display import counted, note, one_line, progress, show, show_json
 from runtime.errors import UsageError
 from runtime.imports.chats import ImportedTurns, read_turns, store_turns
 
 Thread = Annotated[str | None, typer.Option(help="Only this thread, with the past that it branched from.")]
 Speaker = Annotated[str | None, typer.Option(help="Only what this speaker said.")]
 Kind = Annotated[BlockKind | None, typer.Option(help="Only this kind of block.")]
-Last = Annotated[int, typer.Option("--limit", "-n", min=0, help="How many of the latest blocks.")]
+Last = Annotated[
+    int, typer.Option("--limit", "-n", min=0, max=MAX_NUMBER, help="How many of the latest blocks.")
+]
 
 
 @timeline.callback(invoke_without_command=True)
@@ -41,9 +44,11 @@ def list_blocks(
     thread: Thread = None,
     speaker: Speaker = None,
     kind: Kind = None,
-    cycle: Annotated[int | None, typer.Option(min=1, help="Only this cycle's blocks.")] = None,
+    cycle: Cycle = None,
     git: Annotated[str | None, typer.Option(metavar="HASH", help="Only blocks from this Git commit.")] = None,
-    before: Annotated[int | None, typer.Option(min=0, metavar="BLOCK", help="End before this block.")] = None,
+    before: Annotated[
+        int | None, typer.Option(min=0, max=MAX_NUMBER, metavar="BLOCK", help="End before this block.")
+    ] = None,
     limit: Last = 50,
     as_of: AsOf = None,
     store: Store = None,
@@ -61,7 +66,7 @@ def list_blocks(
         read = partial(ltm.timeline.list, thread, speaker=speaker, kind=kind, cycle=cycle, git=git)
         blocks = read(before=before, limit=limit, as_of=understood(ltm, as_of))
     if as_json:
-        show_json(document(blocks))
+        show_json(blocks)
         return
     if not blocks:
         note("No blocks.")
@@ -90,11 +95,7 @@ def search(
         _check_thread(ltm, thread)
         moment = understood(ltm, as_of)
         hits = ltm.timeline.search(query, k, thread=thread, speaker=speaker, mode=mode, as_of=moment)
-    views.note_pending(hits)
-    if as_json:
-        show_json(document(hits))
-    else:
-        views.show_hits(hits, explain)
+    views.show_hits(hits, explain, as_json)
 
 
 @timeline.command()
@@ -165,10 +166,10 @@ def import_turns(
 
 def _report_import(imported: ImportedTurns, as_json: bool) -> None:
     if as_json:
-        show_json(document(imported))
+        show_json(imported)
     else:
         names = imported.threads
-        where = f"the thread {names[0]}" if len(names) == 1 else counted(len(names), "thread")
+        where = f"the thread {one_line(names[0])}" if len(names) == 1 else counted(len(names), "thread")
         show(f"{counted(imported.added, 'turn')} added to {where}, {imported.unchanged:,} already there")
 
 
@@ -197,6 +198,6 @@ def _last_block(ltm: LTM, commit: int) -> int:
 def _show_blocks(blocks: Iterable[Block], as_json: bool) -> None:
     for block in blocks:
         if as_json:
-            show_json(document(block), indent=None)
+            show_json(block, indent=None)
         else:
             views.show_block(block)

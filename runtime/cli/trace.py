@@ -2,10 +2,11 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ltm import Block
 from ltm.backend import database_of
 from runtime.cli import groups
 from runtime.cli.options import Id, Json, Store, open_store
@@ -13,7 +14,9 @@ from runtime.cli.views import show_text
 from runtime.display import counted, note, one_line, show, show_json, when
 from runtime.errors import Failure
 
-Document = dict[str, Any]
+if TYPE_CHECKING:
+    from brains.models.base import Reply
+    from runtime.reports.trace import ModelCall, Step, Trace
 
 
 @groups.app.command()
@@ -39,9 +42,9 @@ def trace(
         show_json(found)
     else:
         _show_trace(found)
-    if not found["whole"]:
+    if not found.whole:
         note("Its journal was pruned or erased, so this is all that is left.")
-    if erased := [id for step in found["steps"] if step["desk"] for id in step["desk"]["erased"]]:
+    if erased := [id for step in found.steps if step.desk for id in step.desk.erased]:
         note(f"The model saw text that has been erased since, in blocks {', '.join(map(str, erased))}.")
 
 
@@ -58,93 +61,96 @@ def why(id: Id, store: Store = None, as_json: Json = False) -> None:
     if as_json:
         show_json(found)
         return
-    memory, cycle, source = found["memory"], found["cycle"], found["source"]
-    show((memory["id"], "bold"))
-    show_text(memory["text"])
-    how = f" in cycle {cycle['id']}" if cycle else "'s compactor" if source else ", outside any cycle"
-    show(f"Written {_when(memory['committed_at'])} by {one_line(memory['author'])}{how}.")
+    memory, cycle, source = found.memory, found.cycle, found.source
+    show((str(memory.id), "bold"))
+    show_text(memory.text)
+    how = f" in cycle {cycle.id}" if cycle else "'s compactor" if source else ", outside any cycle"
+    show(f"Written {when(memory.committed_at)} by {one_line(memory.author)}{how}.")
     if source:
         _show_message(source)
-    show(f"Seen by {counted(found['seen'], 'later cycle')}.")
-    for seer in found["seen_by"]:
-        message = one_line(seer["message"]["text"], 80)
-        show((f"  [{seer['id']}] {_when(seer['started_at'])} ", "dim"), f"{seer['brain']}  {message}")
-    if len(found["seen_by"]) < found["seen"]:
-        note(f"Those are the last {len(found['seen_by'])}.")
+    show(f"Seen by {counted(found.seen, 'later cycle')}.")
+    for seer in found.seen_by:
+        message = one_line(seer.message.text, 80)
+        show((f"  [{seer.id}] {when(seer.started_at)} ", "dim"), f"{seer.brain}  {message}")
+    if len(found.seen_by) < found.seen:
+        note(f"Those are the last {len(found.seen_by)}.")
 
 
-def _show_requests(found: Document) -> None:
-    calls = [step["call"] for step in found["steps"] if step["call"]]
+def _show_requests(found: "Trace") -> None:
+    calls = [step.call for step in found.steps if step.call]
     if not calls:
-        reason = "made no request of a model" if found["whole"] else "has had its journal pruned or erased"
-        raise Failure(f"Cycle {found['cycle']['id']} {reason}.")
+        reason = "made no request of a model" if found.whole else "has had its journal pruned or erased"
+        raise Failure(f"Cycle {found.cycle.id} {reason}.")
     for call in calls:
-        show_json(call["body"] or call["request"], indent=None)
+        show_json(call.body or call.request, indent=None)
 
 
-def _show_trace(found: Document) -> None:
-    cycle = found["cycle"]
-    figures = [cycle["state"], f"began {_when(cycle['started_at'])}"]
-    if cycle["finished_at"]:
-        took = datetime.fromisoformat(cycle["finished_at"]) - datetime.fromisoformat(cycle["started_at"])
+def _show_trace(found: "Trace") -> None:
+    cycle = found.cycle
+    figures = [cycle.state, f"began {when(cycle.started_at)}"]
+    if cycle.finished_at:
+        took = cycle.finished_at - cycle.started_at
         figures.append(f"took {took.total_seconds():.2f} s")
-    figures.append(_spent(cycle["input_tokens"], cycle["output_tokens"], cycle["cost"]))
-    show((f"Cycle {cycle['id']} of {cycle['brain']}", "bold"), f": {', '.join(figures)}")
-    _show_message(cycle["message"])
-    if not any(step["desk"] for step in found["steps"]):
+    figures.append(_spent(cycle.input_tokens, cycle.output_tokens, cycle.cost))
+    show((f"Cycle {cycle.id} of {cycle.brain}", "bold"), f": {', '.join(figures)}")
+    _show_message(cycle.message)
+    if not any(step.desk for step in found.steps):
         _show_start(found)
-    for step in found["steps"]:
-        _show_step(step)
-    if found["partial"]:
+    for step in found.steps:
+        _show_step(step, cycle.started_at)
+    if found.partial:
         show(("\nAn unfinished reply:", "bold"))
-        show_text(found["partial"])
-    if cycle["error"]:
+        show_text(found.partial)
+    if cycle.error:
         show(("\nIt did not finish:", "bold red"))
-        show_text(cycle["error"])
+        show_text(cycle.error)
 
 
-def _show_start(found: Document) -> None:
-    for name, value in found["rom"].items():
+def _show_start(found: "Trace") -> None:
+    for name, value in found.rom.items():
         show((f"ROM {one_line(name)}: ", "dim"), one_line(value))
-    if found["ram"]:
-        show(("RAM: ", "dim"), ", ".join(found["ram"]))
+    if found.ram:
+        show(("RAM: ", "dim"), ", ".join(map(str, found.ram)))
 
 
-def _show_step(step: Document) -> None:
-    title, text = step["op"] or "note", step["text"]
-    details = [f"to {step['recipient']}"] if step["recipient"] else []
-    if step["desk"]:
-        details, text = [counted(step["desk"]["tokens"], "token")], ""
-    elif step["call"] and (reply := step["call"]["reply"]):
-        call, usage = step["call"], reply["usage"]
-        spent = _spent(usage["input"], usage["output"], call["cost"])
-        details = [call["model"], spent, f"{call['seconds']:.2f} s", *["cut short"] * reply["truncated"]]
-        asked = [
-            f"calls {c['name']} {json.dumps(c['arguments'], ensure_ascii=False)}" for c in reply["calls"]
-        ]
-        thought = reply["thinking"] and f"thinks {reply['thinking']}"
-        text = "\n".join(filter(None, [thought, text, *asked]))
-    elif step["error"]:
-        details = [f"failed with {step['error']}"]
-    elif step["op"] and step["kind"] == "system":
-        details, text = step["memories"] or [text.removeprefix(title).strip()], ""
-    heading = f"\n{step['step'] or '-':>3} {step['seconds']:7.2f} s  "
-    show((heading, "dim"), (title, "bold"), f"  {one_line(', '.join(details), 1000)}".rstrip())
+def _show_step(step: "Step", started: datetime) -> None:
+    details, text = _account_of(step)
+    seconds = max(0.0, (step.block.committed_at - started).total_seconds())
+    heading = f"\n{step.block.step or '-':>3} {seconds:7.2f} s  "
+    show((heading, "dim"), (step.op or "note", "bold"), f"  {one_line(', '.join(details), 1000)}".rstrip())
     if text:
         show_text(text)
-    for part in step["desk"]["parts"] if step["desk"] else ():
-        show((f"  {part['name']}, about {counted(part['tokens'], 'token')}", "cyan"))
-        show_text(part["text"])
+    for part in step.desk.parts if step.desk else ():
+        show((f"  {part.name}, about {counted(part.tokens, 'token')}", "cyan"))
+        show_text(part.text)
 
 
-def _show_message(block: Document) -> None:
-    show(one_line(f"Message from {block['speaker']} (block {block['id']}, in {block['thread']}):"))
-    show_text(block["text"])
+def _account_of(step: "Step") -> tuple[list[str], str]:
+    """What to say beside a step's name, and the text to put under it."""
+    block = step.block
+    if step.desk:
+        return [counted(step.desk.tokens, "token")], ""
+    if step.call and step.call.reply:
+        return _account_of_call(step.call, step.call.reply)
+    if step.error:
+        return [f"failed with {step.error}"], block.text
+    if step.op and block.kind == "system":
+        return [*map(str, step.memories)] or [block.text.removeprefix(step.op).strip()], ""
+    return [f"to {block.recipient}"] if block.recipient else [], block.text
+
+
+def _account_of_call(call: "ModelCall", reply: "Reply") -> tuple[list[str], str]:
+    spent = _spent(reply.usage.input, reply.usage.output, call.cost)
+    details = [call.model, spent, f"{call.seconds:.2f} s", *["cut short"] * reply.truncated]
+    asked = [f"calls {each.name} {json.dumps(each.arguments, ensure_ascii=False)}" for each in reply.calls]
+    thought = reply.thinking and f"thinks {reply.thinking}"
+    return details, "\n".join(filter(None, [thought, reply.text, *asked]))
+
+
+def _show_message(block: Block) -> None:
+    show(one_line(f"Message from {block.speaker} (block {block.id}, in {block.thread}):"))
+    show_text(block.text)
 
 
 def _spent(tokens_in: int, tokens_out: int, cost: float) -> str:
     return f"{tokens_in:,} tokens in and {tokens_out:,} out" + (f", cost {cost:,.4f}" if cost else "")
-
-
-def _when(moment: str) -> str:
-    return when(datetime.fromisoformat(moment))

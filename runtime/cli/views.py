@@ -1,12 +1,12 @@
 """How the store's records look on a terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from textwrap import indent
 from typing import Any
 
-from ltm import Block, Difference, Event, Hit, Hits, Memory
-from runtime.display import counted, harmless, note, one_line, show, when
-from runtime.documents import document
+from ltm import Block, Difference, Event, Hits, Memory
+from runtime.display import counted, harmless, note, one_line, show, show_json, when
+from runtime.documents import Found
 
 _PATCH_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -25,11 +25,6 @@ def tier(record: Memory | Event) -> str:
 
 def transition(event: Event) -> str:
     return f"{event.kind} ({event.cause}), now {tier(event)}"
-
-
-def entry_document(entry: Memory | Event) -> dict[str, Any]:
-    """In a list of both, `kind` tells a version from an event."""
-    return {"kind": "version", **document(entry)}
 
 
 def show_entry(entry: Memory | Event) -> None:
@@ -62,7 +57,12 @@ def show_block(block: Block) -> None:
         show_text(block.text)
 
 
-def show_hits(hits: Sequence[Hit[Memory]] | Sequence[Hit[Block]], explain: bool) -> None:
+def show_hits(hits: Hits[Any], explain: bool, as_json: bool) -> None:
+    if hits.pending:
+        note(f"Not yet embedded, and so found by keywords only: {counted(hits.pending, 'text')}.")
+    if as_json:
+        show_json(Found(hits, hits.pending))
+        return
     for hit in hits:
         item = hit.item
         name = str(item.id) if isinstance(item, Memory) else f"{item.id} {item.thread} {item.speaker}"
@@ -71,8 +71,3 @@ def show_hits(hits: Sequence[Hit[Memory]] | Sequence[Hit[Block]], explain: bool)
             show(("        " + ", ".join(f"{part} {share:+.3f}" for part, share in hit.why.items()), "dim"))
     if not hits:
         note("Nothing matches.")
-
-
-def note_pending(hits: Hits[Any]) -> None:
-    if hits.pending:
-        note(f"Not yet embedded, and so found by keywords only: {counted(hits.pending, 'text')}.")

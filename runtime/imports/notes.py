@@ -38,7 +38,7 @@ class Imported:
     """The versions written, the memories that needed none, and those left alone because they are gone."""
 
     created: list[MemId] = field(default_factory=list)
-    revised: list[MemId] = field(default_factory=list)
+    updated: list[MemId] = field(default_factory=list)
     unchanged: list[MemId] = field(default_factory=list)
     gone: list[MemId] = field(default_factory=list)
 
@@ -91,7 +91,7 @@ def _store_note(tx: Transaction, note: Note, imported: Imported) -> None:
         imported.unchanged.append(head.id)
     else:
         written = versions.update(tx, note.id, note.text, AUTHOR, note.meta).id
-        (imported.unchanged if written == head.id else imported.revised).append(written)
+        (imported.unchanged if written == head.id else imported.updated).append(written)
 
 
 def _was_last_imported(tx: Transaction, memory: int, note: Note) -> bool:

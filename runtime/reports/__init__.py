@@ -1,1 +1,1 @@
-"""What an operator asks of a store, as functions of a `Transaction` that return JSON documents."""
+"""What operators ask of a store, as functions of a `Transaction`. The records' fields are public JSON."""

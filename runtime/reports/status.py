@@ -1,76 +1,104 @@
 """What a swarm is doing. The work grows with the brains and their queues, and not with their past."""
 
 import json
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
-from ltm.backend import Transaction, blocks, cycles, inbox, workers
+from ltm.backend import Transaction, cycles, inbox, workers
 from ltm.backend.cycles import CycleRecord, Totals
 from runtime import roster
-from runtime.documents import document
 
-DEAD_SHOWN = 20
+BrainState = Literal["running", "interrupted", "waiting", "idle"]
 
 
-def status(tx: Transaction) -> dict[str, Any]:
-    """`roles`, `brains`, `workers`, the counts `waiting` and `dead`, and the newest `dead_letters`.
+@dataclass(frozen=True)
+class RoleStatus:
+    """One entry under `brains:`. `waiting` counts the messages for whichever of its replicas is free."""
 
-    A role's `queue` is for whichever of its replicas is free. A brain's `state` is `running`, `interrupted`
-    (its `cycle` has no worker, and will resume), `waiting` (it has messages) or `idle`.
-    """
-    queues, processes, declared = inbox.counts(tx), workers.processes(tx), roster.entries(tx)
-    living = {process.id for process in processes}
+    address: str
+    class_: str
+    replicas: int | None
+    waiting: int
+
+
+@dataclass(frozen=True)
+class RamEntry:
+    id: str
+    held: bool
+
+
+@dataclass(frozen=True)
+class RamStatus:
+    """As the brain left it at the end of its last cycle. It takes `tokens` of its `budget`."""
+
+    tokens: int
+    budget: int
+    entries: list[RamEntry]
+
+
+@dataclass(frozen=True)
+class BrainStatus:
+    """`cycle` is its unfinished one. If that has no worker, the brain is `interrupted`, and will resume."""
+
+    address: str
+    role: str
+    state: BrainState
+    cycle: int | None
+    waiting: int
+    cycles: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    ram: RamStatus
+
+
+@dataclass(frozen=True)
+class Worker:
+    """A process that is running the swarm."""
+
+    id: str
+    host: str
+    pid: int
+
+
+@dataclass(frozen=True)
+class Status:
+    """`waiting` counts all messages that no brain has taken, and `dead` the dead letters."""
+
+    roles: list[RoleStatus]
+    brains: list[BrainStatus]
+    workers: list[Worker]
+    waiting: int
+    dead: int
+
+
+def status(tx: Transaction) -> Status:
+    waiting, totals = inbox.counts(tx), cycles.totals(tx)
+    living = {each.id: Worker(each.id, each.host, each.pid) for each in workers.processes(tx)}
     unfinished = {cycle.brain: cycle for cycle in cycles.select(tx, "state = 'open'")}
-    totals = cycles.totals(tx)
     rams: dict[str, str] = dict(tx.rows("SELECT brain, entries FROM ram"))
     roles, brains = [], []
-    for role in roster.directory_of(tx).roles:
-        entry, shared = declared[role.address], queues.get(role.address, 0) if role.replicas else 0
-        roles.append(
-            {"address": role.address, "class": entry["class"], "replicas": role.replicas, "queue": shared}
-        )
+    for role, class_, ram_budget in roster.entries(tx):
+        shared = waiting.get(role.address, 0) if role.replicas else 0
+        roles.append(RoleStatus(role.address, class_, role.replicas, shared))
         for address in role.members:
-            cycle, queue = unfinished.get(address), queues.get(address, 0)
+            cycle, own = unfinished.get(address), waiting.get(address, 0)
+            state, ram = _state(cycle, living, own + shared), _ram(rams.get(address), ram_budget)
+            used = totals.get(address, Totals())
             brains.append(
-                {
-                    "address": address,
-                    "role": role.address,
-                    "state": _state(cycle, living, queue + shared),
-                    "cycle": cycle and cycle.id,
-                    "queue": queue,
-                    **totals.get(address, Totals())._asdict(),
-                    "ram": _ram(rams.get(address), entry["ram"]),
-                }
+                BrainStatus(address, role.address, state, cycle.id if cycle else None, own, *used, ram)
             )
-    return {
-        "roles": roles,
-        "brains": brains,
-        "workers": [process._asdict() for process in processes],
-        "waiting": sum(queues.values()),
-        "dead": tx.value("SELECT count(*) FROM cycles WHERE state = 'dead'"),
-        "dead_letters": dead_letters(tx, DEAD_SHOWN),
-    }
+    dead = tx.value("SELECT count(*) FROM cycles WHERE state = 'dead'")
+    return Status(roles, brains, list(living.values()), sum(waiting.values()), dead)
 
 
-def dead_letters(tx: Transaction, limit: int | None = None) -> list[dict[str, Any]]:
-    """The newest, oldest first."""
-    return [cycle_document(tx, cycle) for cycle in cycles.dead_letters(tx, limit)]
-
-
-def cycle_document(tx: Transaction, cycle: CycleRecord) -> dict[str, Any]:
-    """A cycle's row, with its `message` as a block."""
-    fields: dict[str, Any] = document(cycle)
-    del fields["snapshot"]
-    return fields | {"message": document(blocks.get(tx, cycle.message))}
-
-
-def _state(cycle: CycleRecord | None, living: set[str], waiting: int) -> str:
+def _state(cycle: CycleRecord | None, living: dict[str, Worker], waiting: int) -> BrainState:
     if cycle:
         return "running" if cycle.worker in living else "interrupted"
     return "waiting" if waiting else "idle"
 
 
-def _ram(stored: str | None, budget: object) -> dict[str, Any]:
-    """As the brain left it at the end of its last cycle."""
+def _ram(stored: str | None, budget: int) -> RamStatus:
     ram = json.loads(stored or "{}")
-    entries = [{"id": entry["id"], "held": bool(entry["held"])} for entry in ram.get("entries", ())]
-    return {"tokens": ram.get("tokens", 0), "budget": budget, "entries": entries}
+    entries = [RamEntry(entry["id"], bool(entry["held"])) for entry in ram.get("entries", ())]
+    return RamStatus(ram.get("tokens", 0), budget, entries)

@@ -1,70 +1,99 @@
 """What one cycle was shown, and what it did."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from brains import trace as tracing
-from brains.desk.layout import Desk
+from brains import trace as journalled
+from brains.desk import layout
+from brains.models.base import Reply, Request
 from brains.tokens import estimate_tokens
-from brains.trace import ModelCall, Step
-from ltm.backend import Transaction, cycles
-from runtime.documents import document
-from runtime.reports.status import cycle_document
+from ltm import Block, MemId
+from ltm.backend import Transaction
+from runtime.reports.cycles import Cycle, cycle_of
 
 
-def trace(tx: Transaction, cycle: int) -> dict[str, Any]:
-    """The `cycle`, the `rom` and `ram` that it began with, its `steps`, and any `partial` reply.
+@dataclass(frozen=True)
+class DeskPart:
+    """Its `tokens` are an estimate, as a store has no tokenizer."""
 
-    `whole` is false once the journal is pruned or erased. A step is a block with `op`, `error`, the ids of
-    its `memories`, the `seconds` from the cycle's start, and either a `desk`, a model `call` or neither.
+    name: str
+    tokens: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Desk:
+    """`parts` are in the order of the prompt. `erased` lists the blocks that have lost their text since."""
+
+    tokens: int
+    parts: list[DeskPart]
+    erased: list[int]
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    """`request` belongs to no provider, and `body` is what a server got. A failed call has no `reply`."""
+
+    model: str
+    request: Request
+    body: dict[str, Any] | None
+    reply: Reply | None
+    cost: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Step:
+    """`op` names what was done, and is null for a note. `memories` are those that it read or wrote."""
+
+    block: Block
+    op: str | None
+    error: str | None
+    memories: list[MemId]
+    desk: Desk | None
+    call: ModelCall | None
+
+
+@dataclass(frozen=True)
+class Trace:
+    """`rom` and `ram` are what the cycle began with, and `partial` is a reply that has not ended.
+
+    `whole` is false once the journal is pruned or erased.
     """
-    found = tracing.trace(tx, cycle)
-    return {
-        "cycle": cycle_document(tx, found.cycle),
-        "whole": found.start is not None,
-        "rom": dict(found.start.rom) if found.start else {},
-        "ram": [str(entry["memory"].id) for entry in found.start.ram] if found.start else [],
-        "steps": [_step(step, found.cycle) for step in found.steps],
-        "partial": found.partial,
-    }
+
+    cycle: Cycle
+    whole: bool
+    rom: dict[str, str]
+    ram: list[MemId]
+    steps: list[Step]
+    partial: str
 
 
-def _step(step: Step, cycle: cycles.CycleRecord) -> dict[str, Any]:
-    block: dict[str, Any] = document(step.block)
-    return block | {
-        "op": step.op,
-        "error": step.error,
-        "memories": [str(memory.id) for memory in step.memories],
-        "seconds": max(0.0, (step.block.committed_at - cycle.started_at).total_seconds()),
-        "desk": step.desk and _desk(step.desk),
-        "call": step.call and _call(step.call),
-    }
+def trace(tx: Transaction, cycle: int) -> Trace:
+    found = journalled.trace(tx, cycle)
+    start = found.start
+    rom, ram = (dict(start.rom), [entry["memory"].id for entry in start.ram]) if start else ({}, [])
+    steps = [_step(step) for step in found.steps]
+    return Trace(cycle_of(tx, found.cycle), start is not None, rom, ram, steps, found.partial)
 
 
-def _desk(desk: Desk) -> dict[str, Any]:
-    """Its `parts`, in the order of the prompt. Their `tokens` are estimates, as a store has no tokenizer.
+def _step(step: journalled.Step) -> Step:
+    desk, call = _desk(step.desk) if step.desk else None, _call(step.call) if step.call else None
+    return Step(step.block, step.op, step.error, [memory.id for memory in step.memories], desk, call)
 
-    `erased` lists the turns that have lost their text since, and so differ from what the model saw.
-    """
+
+def _desk(desk: layout.Desk) -> Desk:
     sections = desk.sections()
     first = [(name, sections.pop(name)) for name in ("instructions", "rom") if name in sections]
     window = "\n".join(f"[{turn.role}] {turn.text}" for turn in map(desk.turn_of, desk.window))
     parts = [*first, ("window", window), *sections.items()]
-    return {
-        "tokens": desk.tokens,
-        "parts": [
-            {"name": name, "tokens": estimate_tokens(text), "text": text} for name, text in parts if text
-        ],
-        "erased": [turn.id for turn in (*desk.window, *desk.recalled_turns, desk.message) if not turn.text],
-    }
+    turns = (*desk.window, *desk.recalled_turns, desk.message)
+    return Desk(
+        desk.tokens,
+        [DeskPart(name, estimate_tokens(text), text) for name, text in parts if text],
+        erased=[turn.id for turn in turns if not turn.text],
+    )
 
 
-def _call(call: ModelCall) -> dict[str, Any]:
-    """`request` belongs to no provider. `body` is what a hosted model's server received."""
-    return {
-        "model": call.model["name"],
-        "request": document(call.request),
-        "body": call.body(),
-        "reply": document(call.reply),
-        "cost": call.cost,
-        "seconds": call.seconds,
-    }
+def _call(call: journalled.ModelCall) -> ModelCall:
+    return ModelCall(call.model["name"], call.request, call.body(), call.reply, call.cost, call.seconds)

@@ -1,39 +1,37 @@
 """Where a version of a memory came from, and where it went."""
 
-from typing import Any
+from dataclasses import dataclass
 
-from ltm import MemId, Memory, NotFound
+from ltm import Block, MemId, Memory, NotFound
 from ltm.backend import Transaction, as_id, blocks, cycles, memories
-from runtime.documents import document
-from runtime.reports.status import cycle_document
+from runtime.reports.cycles import Cycle, cycle_of
 
 SIGHTS_SHOWN = 50
 
 
-def why(tx: Transaction, id: MemId | str, limit: int = SIGHTS_SHOWN) -> dict[str, Any]:
-    """The `memory`, the `cycle` that wrote it, the turn that was its `source`, and who has seen it.
+@dataclass(frozen=True)
+class Why:
+    """The `cycle` that wrote a version, the turn that was its `source`, and the cycles that it was shown to.
 
     The compactor's versions have a source and no cycle, and those of a person or an import have neither.
-    `seen` counts the later cycles that were shown this version, and `seen_by` has the last `limit` of them.
+    `seen` counts the later cycles that were shown it, and `seen_by` has the last 50.
     """
+
+    memory: Memory
+    cycle: Cycle | None
+    source: Block | None
+    seen: int
+    seen_by: list[Cycle]
+
+
+def why(tx: Transaction, id: MemId | str) -> Why:
     row, memory = _version(tx, as_id(id))
-    cycle = None if memory.cycle is None else cycles.get(tx, memory.cycle)
-    source = cycle.message if cycle else _mentioned_in(tx, row, memory)
+    cycle = None if memory.cycle is None else cycle_of(tx, cycles.get(tx, memory.cycle))
     sights = "FROM sights WHERE memory = ? AND version = ?"
-    seen_by = cycles.select(
-        tx,
-        f"id IN (SELECT cycle {sights} ORDER BY cycle DESC LIMIT ?) ORDER BY id",
-        row,
-        memory.version,
-        limit,
-    )
-    return {
-        "memory": document(memory),
-        "cycle": cycle and cycle_document(tx, cycle),
-        "source": source and document(blocks.get(tx, source)),
-        "seen": tx.value(f"SELECT count(*) {sights}", row, memory.version),
-        "seen_by": [cycle_document(tx, witness) for witness in seen_by],
-    }
+    where = f"id IN (SELECT cycle {sights} ORDER BY cycle DESC LIMIT ?) ORDER BY id"
+    seen_by = [cycle_of(tx, each) for each in cycles.select(tx, where, row, memory.version, SIGHTS_SHOWN)]
+    seen = tx.value(f"SELECT count(*) {sights}", row, memory.version)
+    return Why(memory, cycle, cycle.message if cycle else _mentioned_in(tx, row, memory), seen, seen_by)
 
 
 def _version(tx: Transaction, id: MemId) -> tuple[int, Memory]:
@@ -45,7 +43,7 @@ def _version(tx: Transaction, id: MemId) -> tuple[int, Memory]:
     return head.row, memories.version(tx, head.id.at(number))
 
 
-def _mentioned_in(tx: Transaction, row: int, memory: Memory) -> int | None:
+def _mentioned_in(tx: Transaction, row: int, memory: Memory) -> Block | None:
     sql = "SELECT block FROM events WHERE memory = ? AND commit_number = ? AND block IS NOT NULL"
-    block: int | None = tx.value(sql, row, memory.commit)
-    return block
+    block = tx.value(sql, row, memory.commit)
+    return None if block is None else blocks.get(tx, block)

@@ -20,7 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ltm import LTM, Memory
 from runtime.documents import document
 from runtime.server.access import Access, Refusal
-from runtime.server.api import ROUTES
+from runtime.server.api import ALL_ROUTES, ROUTES
 from runtime.server.openapi import describe
 from runtime.server.problems import EXPECTED, Problem, problem_of
 from runtime.server.routing import HEADERS, PREFIX, Input, Route
@@ -46,7 +46,7 @@ _ALWAYS = {
 def application(store: LTM, access: Access) -> ASGIApp:
     threads = trio.CapacityLimiter(THREADS)
     by_path: dict[str, dict[str, Route]] = {}
-    for route in ROUTES:
+    for route in ALL_ROUTES:
         by_path.setdefault(route.path, {})[route.method] = route
 
     def endpoint(path: str, methods: dict[str, Route]) -> routing.Route:
@@ -125,9 +125,8 @@ async def _input(route: Route, request: Request) -> Input:
         for name, header in HEADERS.items()
         if name in route.input.model_fields and header in request.headers
     }
-    asked = route.input.model_validate(given["query"] | given["body"] | headers | request.path_params)
-    asked._may_write = request.scope["may_write"]
-    return asked
+    values = given["query"] | given["body"] | headers | request.path_params
+    return route.input.of(values, request.scope["may_write"])
 
 
 async def _body(request: Request) -> dict[str, Any]:

@@ -4,13 +4,14 @@ import inspect
 from collections.abc import Sequence
 from importlib.metadata import version
 from types import NoneType
-from typing import Any
+from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import DataclassSchema
 
 from ltm import MemId, Memory
+from runtime.documents import json_name, properties_of
 from runtime.server.problems import Problem
 from runtime.server.routing import HEADERS, Route
 
@@ -24,15 +25,17 @@ class _AsDocuments(GenerateJsonSchema):
         if schema["cls"] is MemId:
             return {"type": "string", "description": "Agent:Brain:Name, with or without a version."}
         described = super().dataclass_schema(schema)
-        if schema["cls"] is Memory:
-            links = {"type": "array", "items": {"type": "string"}}
-            described["properties"] |= {"version": {"type": "integer"}, "links": links}
-            described["required"] += ["version", "links"]
-        return described
+        fields = {json_name(name): field for name, field in described["properties"].items()}
+        for name, getter in properties_of(schema["cls"]).items():
+            fields[name] = self.generate_inner(TypeAdapter(get_type_hints(getter)["return"]).core_schema)
+        return described | {"properties": fields, "required": list(fields)}
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
 
 
 def describe(routes: Sequence[Route]) -> Json:
-    outputs = {Problem, *(route.output for route in routes if not _streams(route))}
+    outputs = dict.fromkeys([Problem, *(route.output for route in routes if not _streams(route))])
     schemas, shared = TypeAdapter.json_schemas(
         [(output, "serialization", TypeAdapter(output)) for output in outputs],
         ref_template="#/components/schemas/{model}",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Generic, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_type_hints
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, WithJsonSchema
 
@@ -33,6 +33,17 @@ class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     _may_write: bool = PrivateAttr(False)
+
+    @classmethod
+    def of(cls, values: dict[str, Any], may_write: bool) -> Self:
+        asked = cls.model_validate(values)
+        asked._may_write = may_write
+        return asked
+
+    @property
+    def may_write(self) -> bool:
+        """Whether the request's token may."""
+        return self._may_write
 
 
 @dataclass(frozen=True)
@@ -70,12 +81,16 @@ class Route:
 
 
 class Routes(list[Route]):
+    def __init__(self, prefix: str = PREFIX) -> None:
+        super().__init__()
+        self._prefix = prefix
+
     def add(self, method: Method, path: str, status: int = 200) -> Callable[[Handler], Handler]:
         """Decorates `handler(store, asked)`. Any method but GET needs the token that may write."""
 
         def register(handler: Handler) -> Handler:
             types = get_type_hints(handler)
-            self.append(Route(method, PREFIX + path, handler, types["asked"], types["return"], status))
+            self.append(Route(method, self._prefix + path, handler, types["asked"], types["return"], status))
             return handler
 
         return register

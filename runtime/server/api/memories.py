@@ -1,19 +1,16 @@
 """Routes for memories: reading, searching, writing, and their past."""
 
-from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Annotated, Any, Generic
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from ltm import LTM, Event, Hit, MemId, Memory
+from ltm import LTM, Event, MemId, Memory
 from ltm.backend import (
     Mode,
     Tier,
     Transaction,
     as_id,
     database_of,
-    from_micros,
     key_of,
     memories,
     undo,
@@ -21,10 +18,10 @@ from ltm.backend import (
 )
 from ltm.backend.inbox import PERSON
 from ltm.backend.versions import Author
-from runtime.documents import document
-from runtime.reports.why import why
+from runtime.documents import Found, Version, changes
+from runtime.reports.why import Why, why
 from runtime.server.problems import Stale
-from runtime.server.routing import AsOf, Input, Item, Limit, Number, Page, Routes, page, without_limit
+from runtime.server.routing import AsOf, Input, Limit, Number, Page, Routes, page, without_limit
 
 routes = Routes()
 
@@ -61,7 +58,7 @@ class Query(Reading):
     mode: Mode = "hybrid"
     relevant: bool = False
     """Leave out what is neither close in meaning nor shares a telling word."""
-    wait: Annotated[float, Field(ge=0, le=60)] = 10
+    wait: Annotated[float, Field(ge=0, le=60)] = 30
     """Seconds to wait for texts that are not yet embedded."""
 
 
@@ -77,13 +74,14 @@ class OneAsOf(One, Reading):
     pass
 
 
-class Versions(OneAsOf):
+class History(OneAsOf):
     before: Number | None = None
     """Only versions below this number."""
     limit: Limit = 100
 
 
 class Log(Input):
+    id: Id | None = None
     agent: str | None = None
     author: str | None = None
     cycle: Number | None = None
@@ -102,34 +100,15 @@ class Creation(One):
 
 
 class Update(One):
-    text: str
+    text: str | None = None
+    """Without it, the text stays."""
     meta: dict[str, Any] | None = None
     """Without it, the meta stays."""
     if_match: IfMatch = None
 
 
 class Restoration(One):
-    version: Annotated[Number, Field(ge=1)]
     if_match: IfMatch = None
-
-
-@dataclass(frozen=True)
-class Found(Generic[Item]):
-    """Hits, best first. `pending` counts the texts that were not yet embedded."""
-
-    hits: list[Hit[Item]]
-    pending: int
-
-
-@dataclass(frozen=True)
-class Moment:
-    """`commit` is the last one up to `at`. At `earlier` and `later`, the memories are one change away."""
-
-    at: datetime | None
-    commit: int
-    earlier: int | None
-    later: int | None
-    latest: int
 
 
 @routes.add("GET", "/memories")
@@ -162,8 +141,8 @@ def update_memory(store: LTM, asked: Update) -> Memory:
     return database_of(store).write(update)
 
 
-@routes.add("GET", "/memories/{id}/versions")
-def list_versions(store: LTM, asked: Versions) -> Page[Memory]:
+@routes.add("GET", "/memories/{id}/history")
+def list_history(store: LTM, asked: History) -> Page[Memory]:
     """List a memory's versions, newest first, even if it is gone. The cursor is `before`."""
 
     def read(tx: Transaction) -> list[Memory]:
@@ -183,14 +162,14 @@ def list_events(store: LTM, asked: OneAsOf) -> list[Event]:
 
 
 @routes.add("GET", "/memories/{id}/backlinks")
-def list_backlinks(store: LTM, asked: OneAsOf) -> list[MemId]:
+def list_backlinks(store: LTM, asked: OneAsOf) -> list[Memory]:
     """List the live memories whose text links to this one."""
-    return [memory.id for memory in store.backlinks(asked.id, as_of=asked.as_of)]
+    return store.backlinks(asked.id, as_of=asked.as_of)
 
 
 @routes.add("GET", "/memories/{id}/why")
-def explain_memory(store: LTM, asked: One) -> dict[str, Any]:
-    """Report the `cycle` and the `source` turn behind a version, and the cycles that it was `seen_by`."""
+def explain_memory(store: LTM, asked: One) -> Why:
+    """Report the cycle and the turn behind a version, and the cycles that later saw it."""
     return database_of(store).read(lambda tx: why(tx, asked.id))
 
 
@@ -214,11 +193,11 @@ def unforget_memory(store: LTM, asked: One) -> Memory:
 
 @routes.add("POST", "/memories/{id}/restore")
 def restore_memory(store: LTM, asked: Restoration) -> Memory:
-    """Write an old version again, as the newest."""
+    """Write the version in the id again, as the newest."""
 
     def restore(tx: Transaction) -> Memory:
         id = _matching(tx, asked.id, asked.if_match)
-        return undo.restore(tx, replace(id, version=asked.version), None, Author(PERSON))
+        return undo.restore(tx, id, None, Author(PERSON))
 
     return database_of(store).write(restore)
 
@@ -231,34 +210,9 @@ def search_memories(store: LTM, asked: Search) -> Found[Memory]:
 
 
 @routes.add("GET", "/log")
-def list_changes(store: LTM, asked: Log) -> list[dict[str, Any]]:
+def list_changes(store: LTM, asked: Log) -> list[Version | Event]:
     """List the last versions and events of all memories, oldest first. `kind` tells them apart."""
-    return [{"kind": "version"} | document(entry) for entry in store.log(**dict(asked))]
-
-
-@routes.add("GET", "/moment")
-def get_moment(store: LTM, asked: Reading) -> Moment:
-    """Turn a time into a commit number, or the reverse."""
-
-    def read(tx: Transaction) -> Moment:
-        at = tx.instant(asked.as_of)
-        commit = tx.value("SELECT number FROM commits WHERE at <= ? ORDER BY number DESC LIMIT 1", at) or 0
-        last_change = max(_nearest(tx, "<=", "DESC", commit), default=0)
-        earlier = max(_nearest(tx, "<", "DESC", last_change), default=0) if last_change else None
-        later = min(_nearest(tx, ">", "ASC", commit), default=None)
-        time = None if asked.as_of == 0 else from_micros(at)
-        return Moment(time, commit, earlier, later, tx.head.number)
-
-    return database_of(store).read(read)
-
-
-def _nearest(tx: Transaction, side: str, order: str, commit: int) -> list[int]:
-    test = f"WHERE commit_number {side} ? ORDER BY id {order} LIMIT 1"
-    return [
-        number
-        for table in ("versions", "events")
-        for number in tx.column(f"SELECT commit_number FROM {table} {test}", commit)
-    ]
+    return changes(store.log(**dict(asked)))
 
 
 def _matching(tx: Transaction, id: str, etag: str | None) -> MemId:

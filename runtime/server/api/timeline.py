@@ -2,8 +2,9 @@
 
 from ltm import LTM, Block
 from ltm.backend import BlockKind, Transaction, database_of, inbox
+from runtime.documents import Found
 from runtime.roster import directory_of
-from runtime.server.api.memories import Found, Query, Reading
+from runtime.server.api.memories import Query, Reading
 from runtime.server.routing import Input, Limit, Number, Page, Routes, page, without_limit
 
 routes = Routes()
@@ -14,6 +15,8 @@ class Listing(Reading):
     kind: BlockKind | None = None
     speaker: str | None = None
     cycle: Number | None = None
+    git: str | None = None
+    """Only blocks from this Git commit."""
     before: Number | None = None
     """Only blocks below this id."""
     limit: Limit = 100

@@ -38,7 +38,7 @@ export async function follow(onChange, signal) {
 
 async function request(path, { headers, ...options } = {}) {
   const Authorization = `Bearer ${(localStorage.getItem(KEY) ?? "").replace(/[^!-~]/g, "")}`;
-  const response = await fetch(`api/v1/${path}`, {
+  const response = await fetch(path.startsWith("inspector/") ? `api/${path}` : `api/v1/${path}`, {
     ...options,
     headers: { ...headers, Authorization },
   }).catch(() => {

@@ -41,7 +41,7 @@ async function draw(cause) {
 async function build(place) {
   if (!hasToken()) return tokenView(false);
   if (!session) {
-    session = await get("session");
+    session = await get("inspector/session");
     document.querySelector("#store").textContent = session.store + (session.may_write ? "" : " · read-only");
     listen();
   }

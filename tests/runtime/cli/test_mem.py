@@ -67,7 +67,7 @@ def test_search_and_similar_work_on_the_real_embedder(cli):
         ("Tea", "Likes tea."),
     ]:
         cli("mem", "add", f"A:B:{name}", text)
-    [hit] = cli("mem", "search", "favourite hot drink", "-k", 1, "--json").json
+    [hit] = cli("mem", "search", "favourite hot drink", "-k", 1, "--json").json["hits"]
     assert hit["item"]["id"] == "A:B:Tea:1"
     explained = cli("mem", "search", "favourite hot drink", "-k", 1, "--explain").out
     assert all(part in explained for part in hit["why"])

@@ -104,7 +104,7 @@ def test_a_bad_file_is_named_by_line_and_cause_and_nothing_is_imported(store, sa
 def test_a_second_import_adds_versions_only_for_what_changed(store, save):
     load(store, save("a.csv", "name,text\nOne,same\nTwo,old\n,No name\n"))
     second = load(store, save("a.csv", "name,text\nThree,new\n,No name\nTwo,changed\nOne,same\n"))
-    assert (second["created"], second["revised"], len(second["unchanged"])) == (["Three"], ["Two"], 2)
+    assert (second["created"], second["updated"], len(second["unchanged"])) == (["Three"], ["Two"], 2)
     assert len(store.log()) == 5
 
 

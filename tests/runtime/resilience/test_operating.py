@@ -82,7 +82,7 @@ def test_a_running_swarm_is_steered_from_outside_and_stops_cleanly(config, monke
 def test_an_unknown_address_scope_or_value_is_refused_with_a_hint(config, location):
     for arguments, status, hint in [
         (("send", "Ops:Clerc", "hi"), 2, "Did you mean Ops:Clerk?"),
-        (("rom", "set", "a", "b", "--scope", "Opps"), 2, "Try: Ops."),
+        (("rom", "set", "a", "b", "--scope", "Opps"), 2, "Ops:Clerk"),
         (("rom", "set", "a", "b", "--scope", "Ops:Clerk1"), 0, ""),
         (("rom", "unset", "a"), 1, "brains rom list"),
         (("dead", "retry"), 2, "--all"),

@@ -256,9 +256,9 @@ async def test_a_streamed_reply_is_stored_as_it_arrives_and_then_replaced(locati
             while not db.read(lambda tx: tx.row("SELECT 1 FROM streams")):
                 await trio.sleep(0.02)
             nursery.cancel_scope.cancel()
-        assert db.read(lambda tx: trace(tx, 1))["partial"].startswith("so far ")
+        assert db.read(lambda tx: trace(tx, 1)).partial.startswith("so far ")
         assert said(await swarm_of(location, {"A": {}}, model=ScriptedModel("Whole.")).run()) == ["Whole."]
-        assert db.read(lambda tx: trace(tx, 1))["partial"] == ""
+        assert db.read(lambda tx: trace(tx, 1)).partial == ""
 
 
 async def test_a_cycle_that_is_over_takes_no_more_steps(location):

@@ -265,7 +265,7 @@ async def test_erasing_ends_a_running_cycle_that_saw_the_memory_and_blanks_its_t
     with swarm_of(location, {"A": gossip}, memories={"Ops:A:Pin": "zebra42"}) as swarm:
         assert "erased" in (await run(swarm, "go")).dead[1]
         found = database_of(swarm.store).read(lambda tx: trace(tx, 1))
-    assert not found["whole"] and "zebra42" not in json.dumps(found)
+    assert not found.whole and "zebra42" not in repr(found)
     assert "--fresh" in brains("dead", "retry", 1, "--store", location).err
 
 

@@ -4,7 +4,7 @@ import pytest
 from starlette.datastructures import Headers
 
 from runtime.server.access import Access, Refusal
-from runtime.server.api import ROUTES
+from runtime.server.api import ALL_ROUTES
 from runtime.server.app import MAX_BODY
 from tests.support.serving import READ_TOKEN, TOKEN, client_of
 
@@ -18,7 +18,7 @@ def calls(url, routes):
 def test_no_route_answers_without_the_token(url, token):
     with client_of(url, token) as stranger:
         for method, path in [
-            *calls(url, ROUTES),
+            *calls(url, ALL_ROUTES),
             ("GET", "/openapi.json"),
             ("GET", f"/status?token={TOKEN}"),
         ]:
@@ -30,8 +30,8 @@ def test_the_read_only_token_reads_and_cannot_write(url, store):
     made = store.create("Ops:Shared:Plan", "One.")
     with client_of(url, READ_TOKEN) as reader:
         assert reader.get("/memories/Ops:Shared:Plan").json()["text"] == "One."
-        assert reader.get("/session").json()["may_write"] is False
-        writes = calls(url, (route for route in ROUTES if route.method != "GET"))
+        assert reader.get("../inspector/session").json()["may_write"] is False
+        writes = calls(url, (route for route in ALL_ROUTES if route.method != "GET"))
         assert {reader.request(*call, json={"text": "Two."}).status_code for call in writes} == {403}
     assert store.log() == [made]
 

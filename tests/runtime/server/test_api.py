@@ -45,7 +45,7 @@ def test_a_stale_etag_is_refused_with_the_current_memory(api, store):
     )
     assert lost.json()["current"] == won.json() == api.get(PLAN).json()
     assert api.put(f"{PLAN}:1", json={"text": "Three."}).status_code == 409
-    assert api.post(f"{PLAN}/restore", json={"version": 1}, headers=read).status_code == 412
+    assert api.post(f"{PLAN}:1/restore", headers=read).status_code == 412
     assert [(m.text, m.meta) for m in store.history("Ops:Shared:Plan")][-1] == ("Two.", {"team": "ops"})
 
 
@@ -64,9 +64,9 @@ def test_a_memory_can_be_pinned_forgotten_brought_back_and_restored(api, store):
     store.update("Ops:Shared:Plan", "Two.")
     assert api.post(f"{PLAN}/forget").status_code == 204
     assert api.get(PLAN).status_code == 404
-    assert [m["text"] for m in api.get(f"{PLAN}/versions").json()["items"]] == ["Two.", "One."]
+    assert [m["text"] for m in api.get(f"{PLAN}/history").json()["items"]] == ["Two.", "One."]
     assert api.post(f"{PLAN}/unforget").json()["text"] == "Two."
-    restored = api.post(f"{PLAN}/restore", json={"version": 1}).json()
+    restored = api.post(f"{PLAN}:1/restore").json()
     assert (restored["version"], restored["text"]) == (3, "One.")
     assert [e["kind"] for e in api.get(f"{PLAN}/events").json()] == ["mention", "pin", "forget", "unforget"]
 
@@ -78,7 +78,7 @@ def test_pages_hold_everything_once(api, store):
         store.timeline.append("chat", "Ana", str(number))
     names = [[m["id"].split(":")[2][-1] for m in page] for page in pages(api, "/memories", "after", limit=3)]
     assert names == [["0", "1", "2"], ["3", "4", "5"]]
-    versions = pages(api, "/memories/Ops:Shared:Ñote0/versions", "before", limit=4)
+    versions = pages(api, "/memories/Ops:Shared:Ñote0/history", "before", limit=4)
     assert [[m["version"] for m in page] for page in versions] == [[7, 6, 5, 4], [3, 2, 1]]
     assert [b["text"] for page in pages(api, "/timeline", "before", limit=4) for b in page] == list("543210")
 
@@ -91,9 +91,9 @@ def test_reads_and_searches_see_the_past(api, store):
         assert api.get(PLAN, params={"as_of": as_of}).json()["text"] == first.text
         [hit] = api.get("/search", params={"query": "harbour", "as_of": as_of}).json()["hits"]
         assert (hit["item"]["version"], hit["score"]) == (1, pytest.approx(sum(hit["why"].values())))
-    moment = api.get("/moment", params={"as_of": first.commit + 1}).json()
+    moment = api.get("../inspector/moment", params={"as_of": first.commit + 1}).json()
     assert (moment["earlier"], moment["later"]) == (0, second.commit)
-    assert api.get("/moment").json()["earlier"] == first.commit
+    assert api.get("../inspector/moment").json()["earlier"] == first.commit
     assert (
         api.get("/timeline/search", params={"query": "closed"}).json()["hits"][0]["item"]["speaker"] == "Ana"
     )
@@ -103,22 +103,25 @@ def test_the_api_and_the_command_line_say_the_same(swarm_api, location):
     swarm_api.put("/rom/door", json={"value": "Locked."})
     for path, command in {
         "/status": "status",
-        "/cycles/4": "trace 4",
+        "/cycles/4/trace": "trace 4",
         "/memories/Ops:Scribe:Key/why": "mem why Ops:Scribe:Key",
         "/log": "mem log",
         "/rom": "rom list",
+        "/log?id=Ops:Scribe:Key": "mem history Ops:Scribe:Key",
+        "/search?query=key&mode=keyword": "mem search key --mode keyword",
+        "/timeline/search?query=key&mode=keyword": "timeline search key --mode keyword",
     }.items():
         assert swarm_api.get(path).json() == brains(*command.split(), "--json", "--store", location).json
 
 
 def test_cycles_are_listed_with_what_they_said(swarm_api):
-    [answer] = swarm_api.get("/cycles", params={"brain": "Ops:Guide"}).json()["items"]
+    [answer] = swarm_api.get("../inspector/exchanges", params={"brain": "Ops:Guide"}).json()["items"]
     assert [turn["text"] for turn in answer["turns"]] == ["Try the shed."]
     assert [[c["id"] for c in page] for page in pages(swarm_api, "/cycles", "before", limit=3)] == [
         [4, 3, 2],
         [1],
     ]
-    assert swarm_api.get("/traffic").json()[0] == {
+    assert swarm_api.get("../inspector/traffic").json()[0] == {
         "speaker": "user",
         "recipient": "Ops:Scribe",
         "messages": 3,
@@ -141,7 +144,7 @@ async def test_a_rom_value_reaches_the_next_cycle(swarm, swarm_api):
     assert swarm_api.get("/rom").json() == [{"name": "door", "scope": "Ops", "value": "Locked."}]
     swarm.send("Ops:Guide", "And now?")
     await swarm.run()
-    assert swarm_api.get("/cycles/5").json()["rom"] == {"door": "Locked."}
+    assert swarm_api.get("/cycles/5/trace").json()["rom"] == {"door": "Locked."}
     assert [swarm_api.delete("/rom/door?scope=Ops").status_code for _ in range(2)] == [204, 404]
 
 

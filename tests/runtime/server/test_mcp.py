@@ -68,8 +68,8 @@ async def test_a_revision_of_what_has_since_changed_is_a_conflict(store):
     )
     await revise()
     found = database_of(store).read(lambda tx: trace(tx, store.get(plan).cycle))
-    assert (found["cycle"]["brain"], found["cycle"]["state"]) == ("Me:Editor", "done")
-    assert [step["op"] for step in found["steps"]] == ["update", "result"]
+    assert (found.cycle.brain, found.cycle.state) == ("Me:Editor", "done")
+    assert [step.op for step in found.steps] == ["update", "result"]
 
 
 async def test_what_was_forgotten_can_be_remembered_again(store):
@@ -83,11 +83,11 @@ async def test_what_was_forgotten_can_be_remembered_again(store):
 async def test_a_client_at_a_brains_address_leaves_its_cycle_inbox_and_ram_alone(location):
     async def busy(cycle):
         if cycle.message.text == "second":
-            before = db.read(lambda tx: (status(tx)["waiting"], state.get_ram(tx, "Ops:Busy")))
+            before = db.read(lambda tx: (status(tx).waiting, state.get_ram(tx, "Ops:Busy")))
             await cycle.say(
                 await Session(swarm.store, "Ops:Busy").call("remember", {"name": "A", "text": "A."})
             )
-            assert db.read(lambda tx: (status(tx)["waiting"], state.get_ram(tx, "Ops:Busy"))) == before
+            assert db.read(lambda tx: (status(tx).waiting, state.get_ram(tx, "Ops:Busy"))) == before
         await cycle.ram.load("Ops:Shared:Plan")
 
     brains = {"Busy": {"class": brain_of(busy), "ram": {"tokens": 50}}}

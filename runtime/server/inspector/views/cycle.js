@@ -11,7 +11,7 @@ const STEPS_SHOWN = 200;
 const PARTS = { rom: "ROM", ram: "RAM", "live rom": "ROM, live", window: "Recent turns" };
 
 export async function cycleView({ id, query, mayWrite }) {
-  const trace = await get(`cycles/${segment(id)}`);
+  const trace = await get(`cycles/${segment(id)}/trace`);
   const { cycle, steps } = trace;
   const desks = steps.filter((step) => step.desk);
   const retry = (fresh) =>
@@ -51,7 +51,7 @@ export async function cycleView({ id, query, mayWrite }) {
 function conversation({ cycle: { message }, steps, partial }) {
   const bubble = (kind, label, text) =>
     h(`div.bubble.${kind}`, h("small", label), passage("div.prose", text));
-  const said = steps.filter((step) => step.thread).slice(0, 5);
+  const said = steps.map(({ block }) => block).filter(({ thread }) => thread);
   return h(
     "section.conversation",
     { "aria-label": "Conversation" },
@@ -62,13 +62,13 @@ function conversation({ cycle: { message }, steps, partial }) {
     ),
     h(
       "div.stack",
-      said.map((turn) => bubble("said", `To ${turn.recipient}`, turn.text)),
+      said.slice(0, 5).map((turn) => bubble("said", `To ${turn.recipient}`, turn.text)),
       partial && bubble("said", "Arriving", partial),
     ),
   );
 }
 
-function desk({ desk: { tokens, parts, erased }, step }) {
+function desk({ desk: { tokens, parts, erased }, block: { step } }) {
   const tint = (part) => ({ "data-part": part.name });
   const section = (part) =>
     h(
@@ -127,13 +127,16 @@ function stepList({ cycle, steps }, limit) {
     "Steps",
     number(steps.length),
     steps.length
-      ? h("ol.steps", steps.slice(0, limit).map(step))
+      ? h(
+          "ol.steps",
+          steps.slice(0, limit).map((each) => step(each, new Date(cycle.started_at))),
+        )
       : empty("No steps", "The brain made no call."),
     steps.length > limit && h("footer.pager", more),
   );
 }
 
-function step({ op, kind, text, error, memories, call, recipient, ...block }) {
+function step({ block: { kind, text, recipient, committed_at }, op, error, memories, call, desk }, began) {
   const detail =
     op && text.startsWith(op) && kind === "system" ? text.slice(op.length).trim().replace(/^of /, "") : text;
   const unnamed = [...new Set(memories)].filter((id) => !text.includes(id));
@@ -144,10 +147,10 @@ function step({ op, kind, text, error, memories, call, recipient, ...block }) {
       h("strong", op ?? "note"),
       h("span.dim", recipient ? `to ${recipient}` : call?.model),
       error && h("span.alarm", error),
-      h("span.dim.end", `+${seconds(block.seconds)}`),
+      h("span.dim.end", `+${seconds(Math.max(0, new Date(committed_at) - began) / 1000)}`),
     ),
     detail && passage(op && !kind.startsWith("tool") ? "div.prose" : "pre", detail),
-    !block.desk &&
+    !desk &&
       unnamed.length > 0 &&
       h(
         "p.ids",
@@ -163,11 +166,13 @@ function modelCall({ request, body, reply, ...call }) {
     h("small", role),
     passage("pre", [text, ...calls.map(spelt)].join("\n").trim()),
   ];
-  const usage = `${number(reply.usage.input)} tokens in, ${number(reply.usage.output)} out, ${seconds(call.seconds)}`;
+  const usage =
+    reply &&
+    `${number(reply.usage.input)} tokens in, ${number(reply.usage.output)} out, ${seconds(call.seconds)}`;
   return h(
     "div",
-    h("p.dim", usage, reply.truncated && ", cut off"),
-    reply.thinking && fold("Thinking", passage("div.prose", reply.thinking)),
+    h("p.dim", usage ?? "No reply", reply?.truncated && ", cut off"),
+    reply?.thinking && fold("Thinking", passage("div.prose", reply.thinking)),
     fold(
       "Whole prompt",
       request.turns.map(turn),

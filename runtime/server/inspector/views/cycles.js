@@ -11,7 +11,7 @@ const TURNS_SHOWN = 3;
 const STATES = { "": "All", open: "Open", done: "Done", dead: "Dead letters" };
 
 export async function cyclesView({ query: { brain, state, before } }) {
-  const { items, next } = await get("cycles", { brain, state, before, limit: 40 });
+  const { items, next } = await get("inspector/exchanges", { brain, state, before, limit: 40 });
   return h(
     "div.view.reading",
     { "data-key": "Cycles" },
@@ -27,8 +27,8 @@ export async function cyclesView({ query: { brain, state, before } }) {
   );
 }
 
-export function exchange(cycle) {
-  const { message, turns } = cycle;
+export function exchange({ cycle, turns }) {
+  const { message } = cycle;
   const tokens = cycle.input_tokens + cycle.output_tokens;
   const line = (kind, label, text) =>
     h(`p.turn.${kind}`, h("span", label), h("span", { dir: "auto" }, linked(start(text, 400))));

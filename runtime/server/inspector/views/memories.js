@@ -17,7 +17,7 @@ let typing;
 
 export async function memoriesView({ id, query: { edit, before, ...query }, mayWrite }) {
   const { as_of } = query;
-  const moment = await get("moment", { as_of });
+  const moment = await get("inspector/moment", { as_of });
   const context = { query, now: moment.at, mayWrite: mayWrite && !as_of };
   const failed = (error) =>
     error.status && error.status !== 401

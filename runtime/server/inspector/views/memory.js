@@ -13,7 +13,7 @@ const VERSIONS_SHOWN = 20;
 export async function memoryPane(id, context) {
   const { query, before } = context;
   const [path, as_of] = [`memories/${segment(latest(id))}`, query.as_of];
-  const versions = (more) => get(`${path}/versions`, { as_of, limit: VERSIONS_SHOWN + 1, ...more });
+  const versions = (more) => get(`${path}/history`, { as_of, limit: VERSIONS_SHOWN + 1, ...more });
   const [newest, older, events, backlinks] = await Promise.all([
     versions(),
     before && versions({ before }),
@@ -121,7 +121,7 @@ function facts({ memory, source, seen, seen_by }, backlinks, query) {
     Keyword: memory.keyword,
     Meta: Object.keys(memory.meta).length > 0 && h("code", JSON.stringify(memory.meta)),
     Links: ids(memory.links),
-    Backlinks: ids(backlinks),
+    Backlinks: ids(backlinks.map(({ id }) => id)),
   };
   return h(
     "dl.facts",
@@ -169,7 +169,7 @@ function eventEntry(event) {
 
 function versionEntry(version, previous, { memory, head, path, mayWrite, query }) {
   const onclick = action(
-    () => write("POST", `${path}/restore`, { version: version.version }, head.version),
+    () => write("POST", `${path}:${version.version}/restore`, {}, head.version),
     "Restored, as a new version.",
   );
   const metas = [previous, version].map((side) => JSON.stringify(side?.meta));

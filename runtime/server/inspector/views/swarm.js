@@ -13,10 +13,11 @@ const BRAINS_SHOWN = 24;
 const URGENCY = ["running", "interrupted", "waiting", "idle"];
 
 export async function swarmView({ query, mayWrite }) {
-  const [status, traffic, cycles] = await Promise.all([
+  const [status, traffic, cycles, dead] = await Promise.all([
     get("status"),
-    get("traffic"),
-    get("cycles", { limit: 8 }),
+    get("inspector/traffic"),
+    get("inspector/exchanges", { limit: 8 }),
+    get("cycles", { state: "dead", limit: 3 }),
   ]);
   const activity = cycles.items.length
     ? h("ol.rows", cycles.items.map(exchange))
@@ -31,7 +32,7 @@ export async function swarmView({ query, mayWrite }) {
       h(
         "div.stack",
         brains(status, Number(query.brains) || BRAINS_SHOWN),
-        status.dead > 0 && deadLetters(status, mayWrite),
+        status.dead > 0 && deadLetters(status.dead, dead.items, mayWrite),
         card("Latest cycles", h("a", { href: href("cycles") }, "All cycles"), activity),
       ),
       h(
@@ -50,7 +51,7 @@ function totals({ brains, workers, waiting, dead }) {
     "dl.stats",
     stat("Workers", number(workers.length)),
     stat("Brains running", `${number(running)} of ${number(brains.length)}`),
-    stat("Queued", number(waiting)),
+    stat("Waiting", number(waiting)),
     stat("Dead letters", h(dead ? "span.alarm" : "span", number(dead))),
     stat("Tokens", number(sum("input_tokens") + sum("output_tokens"))),
     stat("Cost", cost(sum("cost"))),
@@ -72,7 +73,7 @@ function brains({ brains, roles }, limit) {
   const headings = [
     h("th", "Brain"),
     h("th", "State"),
-    ...["Queue", "Cycles", "Tokens", "Cost"].map((name) => h("th.figure", name)),
+    ...["Waiting", "Cycles", "Tokens", "Cost"].map((name) => h("th.figure", name)),
     h("th", "RAM"),
   ];
   return card(
@@ -105,7 +106,10 @@ function row(brain, role) {
       "td",
       brain.cycle ? h("a", { href: href("cycles", brain.cycle) }, badge(brain.state)) : badge(brain.state),
     ),
-    figure("Queue", [number(brain.queue), role.queue > 0 && h("small", `+${number(role.queue)} shared`)]),
+    figure("Waiting", [
+      number(brain.waiting),
+      role.waiting > 0 && h("small", `+${number(role.waiting)} shared`),
+    ]),
     figure("Cycles", number(brain.cycles)),
     figure("Tokens", number(brain.input_tokens + brain.output_tokens), tokens),
     figure("Cost", cost(brain.cost)),
@@ -123,7 +127,7 @@ function ram({ tokens, budget, entries }) {
   return entries.length ? h("details", h("summary", gauge), h("ul", entries.map(entry))) : gauge;
 }
 
-function deadLetters({ dead, dead_letters }, mayWrite) {
+function deadLetters(dead, latest, mayWrite) {
   const letter = (cycle) =>
     h(
       "li.letter",
@@ -142,7 +146,7 @@ function deadLetters({ dead, dead_letters }, mayWrite) {
         ),
     );
   const all = h("a", { href: href("cycles", null, { state: "dead" }) }, `All ${number(dead)}`);
-  return card("Dead letters", dead > 3 && all, h("ol.rows", dead_letters.slice(-3).reverse().map(letter)));
+  return card("Dead letters", dead > 3 && all, h("ol.rows", latest.map(letter)));
 }
 
 function composer({ roles, workers }) {

@@ -1,0 +1,53 @@
+"""Cycles, as every report shows them."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+
+from ltm import Block
+from ltm.backend import Transaction, blocks, checked_label, cycles
+from ltm.backend.cycles import CycleRecord, State
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """One brain's work on one `message`. A dead letter is a cycle whose `state` is `dead`."""
+
+    id: int
+    brain: str
+    message: Block
+    state: State
+    worker: str | None
+    attempts: int
+    error: str | None
+    hops: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    started_at: datetime
+    finished_at: datetime | None
+
+
+def cycle_of(tx: Transaction, record: CycleRecord) -> Cycle:
+    stored = {field.name: getattr(record, field.name) for field in fields(Cycle)}
+    stored["message"] = blocks.get(tx, record.message)
+    return Cycle(**stored)
+
+
+def latest_cycles(
+    tx: Transaction,
+    limit: int,
+    brain: str | None = None,
+    state: State | None = None,
+    before: int | None = None,
+) -> list[Cycle]:
+    """Newest first."""
+    brain = None if brain is None else checked_label(brain, "brain")
+    tests = {"id > ?": 0, "brain = ?": brain, "state = ?": state, "id < ?": before}
+    given = {sql: value for sql, value in tests.items() if value is not None}
+    found = cycles.select(tx, f"{' AND '.join(given)} ORDER BY id DESC LIMIT ?", *given.values(), limit)
+    return [cycle_of(tx, record) for record in found]
+
+
+def dead_letters(tx: Transaction, limit: int | None = None) -> list[Cycle]:
+    """The newest, oldest first."""
+    return [cycle_of(tx, record) for record in cycles.dead_letters(tx, limit)]

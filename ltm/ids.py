@@ -11,6 +11,7 @@ EOT = "\x04"
 MAX_NAME = 120
 
 _PLAIN = re.compile(rf"[\w.-]{{1,{MAX_NAME}}}", re.ASCII)
+_PLAIN_ID = re.compile(":".join([f"({_PLAIN.pattern})"] * 3), re.ASCII)
 _VERSION = re.compile(r"-?[0-9]{1,15}")
 _DELIMITED = re.compile(rf"{EOT}([^{EOT}\s]{{5,400}})(?={EOT})")
 
@@ -25,6 +26,8 @@ class MemId:
     version: int | None = None
 
     def __post_init__(self) -> None:
+        if _PLAIN_ID.fullmatch(self.agent + ":" + self.brain + ":" + self.name):
+            return
         for part in (self.agent, self.brain, self.name):
             if not is_name(part):
                 raise InvalidInput(
@@ -73,6 +76,8 @@ def as_id(id: MemId | str) -> MemId:
     """An id as a caller gave it. The name is only a suggestion, so it is cleaned and not refused."""
     if isinstance(id, MemId):
         return id
+    if isinstance(id, str) and (plain := _PLAIN_ID.fullmatch(id)):
+        return MemId(plain[1], plain[2], plain[3])
     agent, brain, name, version = _split(id)
     return MemId(agent, brain, clean_name(name), version)
 

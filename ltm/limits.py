@@ -26,9 +26,10 @@ def checked_text(text: str, what: str = "text", limit: int = MAX_TEXT) -> str:
 
 def checked_label(label: str, what: str) -> str:
     """A short text that names something: a thread, a speaker, an author."""
-    if not checked_text(label, what, MAX_LABEL).strip():
+    label = checked_text(label, what, MAX_LABEL)
+    if not label.strip():
         raise InvalidInput(f"The {what} is empty. Give it a name.")
-    return checked_text(label)
+    return label
 
 
 def checked_json(value: Any, what: str) -> str:

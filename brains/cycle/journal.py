@@ -223,7 +223,7 @@ class Journal:
 
     def has(self, op: str, arguments: Any) -> bool:
         """Whether this call would be replayed."""
-        return self._past.has(Call.of(op, arguments))
+        return self._past.last > 0 and self._past.has(Call.of(op, arguments))
 
     def finish(self) -> None:
         try:

@@ -122,6 +122,10 @@ class Past:
         return Diverged(f"step {recorded.block.step} was {call.op}, but this time it {did}{differently}")
 
 
+NO_PAST = Past()
+"""With no records to hand back it never changes, so all new cycles share it."""
+
+
 def load_past(tx: Transaction, cycle: int) -> Past:
     """A failure that no later success could have heard of has led to nothing, so it is tried afresh."""
     steps = journal.steps(tx, cycle)

@@ -15,6 +15,8 @@ class Start(NamedTuple):
     awaited: bool
 
     def keep(self, tx: Transaction, cycle: int) -> None:
+        if not any(self):
+            return
         seen: list[Memory | Block] = []
         record = {
             "rom": journal.put_part(tx, cycle, self.rom.to_json()) if self.rom else None,
@@ -26,6 +28,7 @@ class Start(NamedTuple):
 
 
 def kept_start(tx: Transaction, snapshot: str) -> Start:
-    record = json.loads(snapshot)
+    if not (record := json.loads(snapshot)):
+        return Start(Snapshot(), [], awaited=False)
     rom = Snapshot.from_json(journal.get_part(tx, record["rom"])) if record["rom"] else Snapshot()
     return Start(rom, journal.decode(tx, record["ram"]), record["awaited"])

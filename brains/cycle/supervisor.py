@@ -13,7 +13,7 @@ from brains.budgets import Accounts
 from brains.cycle.cycle import Cycle
 from brains.cycle.entries import Entries, refresh
 from brains.cycle.journal import TAKEN, Journal
-from brains.cycle.past import Past, load_past
+from brains.cycle.past import NO_PAST, Past, load_past
 from brains.cycle.snapshot import Start, kept_start
 from brains.halt import Ending, Halt, first_of, over_limit
 from brains.host import Host, Outcome
@@ -49,6 +49,7 @@ class Supervisor:
         self._host = host
         self._role = role
         self._address = address
+        self._inboxes = role.inboxes(address)
         self._brain = brain
         self._accounts = Accounts(host.worker.run, host.limits.run, address, role.limits.brain)
 
@@ -78,10 +79,9 @@ class Supervisor:
         return outcome
 
     def _begin(self, tx: Transaction, take: Take, rom: Snapshot) -> _Begun | Halt | None:
-        inboxes = self._role.inboxes(self._address)
         if halt := self._accounts.check(tx, "steps"):
-            return halt if inbox.oldest(tx, inboxes) or self._address in cycles.holders(tx) else None
-        if not (taken := take(tx, self._host.worker.id, self._address, inboxes)):
+            return halt if inbox.has_any(tx, self._inboxes) or self._address in cycles.holders(tx) else None
+        if not (taken := take(tx, self._host.worker.id, self._address, self._inboxes)):
             return None
         message = blocks.get(tx, taken.message)
         if taken.snapshot is not None:
@@ -91,7 +91,7 @@ class Supervisor:
         start.keep(tx, taken.id)
         if runaway := self._runaway(tx, taken):
             cycles.end(tx, taken.id, "dead", runaway.reason)
-        return _Begun(taken, message, start, Past(), runaway.reason if runaway else None)
+        return _Begun(taken, message, start, NO_PAST, runaway.reason if runaway else None)
 
     def _runaway(self, tx: Transaction, taken: Taken) -> Halt | None:
         (hops, root), limits = taken.origin, self._role.limits
@@ -165,7 +165,7 @@ class Supervisor:
         state: cycles.State = "done" if ending == "done" else "dead" if ending == "dead" else "open"
 
         def settle(tx: Transaction) -> tuple[Ending, str | None]:
-            self.has_more = inbox.oldest(tx, self._role.inboxes(self._address)) is not None
+            self.has_more = inbox.has_any(tx, self._inboxes)
             if not cycles.is_held(tx, cycle.id, self._host.worker.id):
                 now = cycles.get(tx, cycle.id)
                 return ("dead", now.error) if now.state == "dead" else ("lost", TAKEN)

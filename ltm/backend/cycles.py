@@ -80,12 +80,19 @@ def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> Ta
 
 
 def begin(
-    tx: Transaction, worker: str, brain: str, message: int, origin: Origin, awaited: bool = False
+    tx: Transaction,
+    worker: str,
+    brain: str,
+    message: int,
+    origin: Origin,
+    awaited: bool = False,
+    state: State = "open",
 ) -> Taken:
+    """The cycle's snapshot is empty, until `keep_snapshot`."""
     id = tx.insert(
-        "INSERT INTO cycles (brain, message, state, worker, hops, root, started_at) "
-        "VALUES (?, ?, 'open', ?, ?, ?, ?)",
-        *(brain, message, worker, *origin, tx.now),
+        "INSERT INTO cycles (brain, message, state, worker, hops, root, started_at, snapshot) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, '{}')",
+        *(brain, message, state, worker, *origin, tx.now),
     )
     _add_to_totals(tx, brain, Totals(cycles=1))
     return Taken(id, message, origin, awaited)
@@ -129,9 +136,10 @@ def end(tx: Transaction, id: int, state: State, error: str | None = None) -> Non
     tx.change(sql, state, error, None if state == "open" else tx.now, id)
 
 
-def holders(tx: Transaction) -> dict[str, str | None]:
+def holders(tx: Transaction, other_than: str = "") -> dict[str, str | None]:
     """Each brain that has an open cycle, and the worker that holds it."""
-    return dict(tx.rows("SELECT brain, worker FROM cycles WHERE state = 'open'"))
+    sql = "SELECT brain, worker FROM cycles WHERE state = 'open' AND (worker IS NULL OR worker <> ?)"
+    return dict(tx.rows(sql, other_than))
 
 
 def select(tx: Transaction, where: str, *parameters: Any) -> list[CycleRecord]:

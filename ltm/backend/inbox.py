@@ -9,6 +9,13 @@ from ltm.records import Block, BlockKind
 
 PERSON = "user"
 
+_FIRST = (
+    "SELECT * FROM (SELECT block, recipient, hops, root, awaited, cycle FROM inbox "
+    "WHERE recipient = ? ORDER BY block LIMIT 1) one"
+)
+_OLDEST = {1: _FIRST, 2: f"{_FIRST} UNION ALL {_FIRST}"}
+"""By the number of addresses: a brain has its own, and perhaps its role's."""
+
 
 class Origin(NamedTuple):
     """How far a message is from the outside world, and the cycle that began its chain."""
@@ -59,9 +66,11 @@ def oldest(
     tx: Transaction, inboxes: Sequence[str]
 ) -> tuple[int, str, int, int | None, int, int | None] | None:
     """The block, recipient, hops, root, awaited and cycle of the next message for any of the addresses."""
-    columns = "block, recipient, hops, root, awaited, cycle"
-    first = f"SELECT * FROM (SELECT {columns} FROM inbox WHERE recipient = ? ORDER BY block LIMIT 1) one"
-    return min(tx.rows(" UNION ALL ".join([first] * len(inboxes)), *inboxes), default=None)
+    return min(tx.rows(_OLDEST[len(inboxes)], *inboxes), default=None)
+
+
+def has_any(tx: Transaction, inboxes: Sequence[str]) -> bool:
+    return any(tx.rows("SELECT 1 FROM inbox WHERE recipient = ? LIMIT 1", address) for address in inboxes)
 
 
 def is_waiting(tx: Transaction, recipient: str, block: int) -> bool:

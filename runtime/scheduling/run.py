@@ -19,7 +19,7 @@ from runtime.summary import Tally
 GRACE = 5.0
 """Seconds that running cycles get to finish after a stop. What is cut off resumes in the next run."""
 
-YOUNG_OBJECTS = 20_000
+YOUNG_OBJECTS = 100_000
 
 
 class Run:
@@ -94,9 +94,9 @@ class Run:
         was_busy, writer = scheduler.busy or compaction.busy, self.host.writer
         await self._watches.check()
         # In one read, so that a ROM value that was set before a message is there for that message's cycle.
-        rom, survey = await writer.read(lambda tx: (state.get_rom(tx), Survey.of(tx)))
+        rom, survey = await writer.read(lambda tx: (state.get_rom(tx), Survey.of(tx, self.host.worker.id)))
         self._rom.adopt(rom)
-        if not {None, self.host.worker.id, *survey.workers}.issuperset(survey.holders.values()):
+        if not {None, *survey.workers}.issuperset(survey.holders.values()):
             await writer.write(self._reap)
             self.stir()
         scheduler.act_on(survey)

@@ -24,17 +24,19 @@ BACKLOG_GAP = 1.0
 """For a worker that has its full share of a backlog, and so could start nothing more."""
 
 BRAINS_PER_GAP = 200
-"""A survey reads every open cycle, so with more than this many it is made less often."""
+"""A survey looks at every brain that has work, so with more than this many it is made less often."""
 
 
 class Survey(NamedTuple):
+    """`holders` has the open cycles that this worker does not hold."""
+
     waiting: dict[str, int]
     holders: dict[str, str | None]
     workers: list[str]
 
     @classmethod
-    def of(cls, tx: Transaction) -> "Survey":
-        return cls(inbox.counts(tx), cycles.holders(tx), workers.living(tx))
+    def of(cls, tx: Transaction, worker: str) -> "Survey":
+        return cls(inbox.counts(tx), cycles.holders(tx, other_than=worker), workers.living(tx))
 
 
 class Scheduler:
@@ -86,10 +88,10 @@ class Scheduler:
         return True
 
     def act_on(self, survey: Survey) -> None:
-        role_of, me = self._host.directory.role_of, self._host.worker.id
+        role_of = self._host.directory.role_of
         holders = {brain: worker for brain, worker in survey.holders.items() if role_of(brain)}
-        self._elsewhere = {brain for brain, worker in holders.items() if worker not in (None, me)}
-        shares = self._share(survey, holders)
+        self._elsewhere = {brain for brain, worker in holders.items() if worker is not None}
+        shares = self._share(survey, holders.keys() | self._active)
         for brain in holders.keys() - self._elsewhere - self._active:
             self.wake(brain)
         for address, count in survey.waiting.items():
@@ -99,7 +101,7 @@ class Scheduler:
             while count and address not in self._active and self.wake(address):
                 count -= 1
         full = shares and len(self._active) >= self._slots and sum(survey.waiting.values()) > self._slots
-        effort = max(1, len(survey.workers), len(survey.holders) / BRAINS_PER_GAP)
+        effort = max(1, len(survey.workers), (len(holders) + len(self._active)) / BRAINS_PER_GAP)
         self.survey_gap = BACKLOG_GAP if full else min(SURVEY_GAP * effort, BACKLOG_GAP)
 
     async def _work(self, role: Role, member: str) -> None:
@@ -144,21 +146,21 @@ class Scheduler:
             self._idle[role] = OrderedDict.fromkeys(m for m in role.members if m not in self._active)
         return self._idle[role]
 
-    def _share(self, survey: Survey, holders: dict[str, str | None]) -> dict[Role, int]:
+    def _share(self, survey: Survey, occupied: set[str]) -> dict[Role, int]:
         """Beside other workers, take an even share of the brains that have work. Returns it by role."""
         slots, working = self._host.limits.concurrency, {}
         if (sharing := len(survey.workers)) > 1:
-            working = self._working(survey, holders)
+            working = self._working(survey, occupied)
             slots = min(slots, max(1, math.ceil(sum(working.values()) / sharing)))
         self._host.slots.total_tokens += slots - self._slots
         self._slots = slots
         return {role: math.ceil(count / sharing) for role, count in working.items()}
 
-    def _working(self, survey: Survey, holders: dict[str, str | None]) -> dict[Role, int]:
+    def _working(self, survey: Survey, occupied: set[str]) -> dict[Role, int]:
         """How many of each role's brains have work, on any worker."""
         directory = self._host.directory
-        wanted = Counter(directory.role_of(brain) for brain in holders)
+        wanted = Counter(directory.role_of(brain) for brain in occupied)
         for address, count in survey.waiting.items():
-            if address not in holders:
+            if address not in occupied:
                 wanted[directory.role_of(address)] += min(count, len(directory.members(address)))
         return {role: min(count, len(role.members)) for role, count in wanted.items() if role}

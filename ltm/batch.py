@@ -1,15 +1,20 @@
 """Several writes that commit as one."""
 
+import json
 from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
 from ltm.backend import versions
-from ltm.backend.database import Database, Transaction
+from ltm.backend.database import Database
 from ltm.backend.versions import Author
 from ltm.errors import InvalidInput
 from ltm.ids import MemId, as_id
+from ltm.limits import checked_meta
 from ltm.records import Memory
+
+_Call = tuple[Callable[..., Memory], *tuple[Any, ...]]
+"""A write and its arguments. As closures, thousands of them would keep the garbage collector busy."""
 
 
 class Batch:
@@ -19,17 +24,15 @@ class Batch:
         self.results: list[Memory] = []
         self._db = db
         self._author = author
-        self._writes: list[Callable[[Transaction], Memory]] | None = None
+        self._writes: list[_Call] | None = None
 
     def create(
         self, id: MemId | str, text: str, *, meta: dict[str, Any] | None = None, rename: bool = False
     ) -> None:
-        target = as_id(id)
-        self._add(lambda tx: versions.create(tx, target, text, self._author, meta, rename))
+        self._add((versions.create, as_id(id), text, self._author, _copy(meta), rename))
 
     def update(self, id: MemId | str, text: str | None = None, *, meta: dict[str, Any] | None = None) -> None:
-        target = as_id(id)
-        self._add(lambda tx: versions.update(tx, target, text, self._author, meta))
+        self._add((versions.update, as_id(id), text, self._author, _copy(meta)))
 
     def __enter__(self) -> Self:
         self._writes = []
@@ -40,9 +43,15 @@ class Batch:
     ) -> None:
         writes, self._writes = self._writes, None
         if writes and error is None:
-            self.results = self._db.write(lambda tx: [write(tx) for write in writes])
+            self.results = self._db.write(lambda tx: [write(tx, *arguments) for write, *arguments in writes])
 
-    def _add(self, write: Callable[[Transaction], Memory]) -> None:
+    def _add(self, write: _Call) -> None:
         if self._writes is None:
             raise InvalidInput("A batch takes writes only inside `with store.batch() as batch:`.")
         self._writes.append(write)
+
+
+def _copy(meta: dict[str, Any] | None) -> Any:
+    """The caller may change its dict before the batch commits."""
+    text = checked_meta(meta)
+    return text and json.loads(text)

@@ -21,7 +21,7 @@ from brains.tools import memory, work
 from brains.tools.base import Tool
 from brains.writer import Writer
 from ltm import LTM, InvalidInput, StoreError
-from ltm.backend import MAX_TEXT, Transaction, blocks, checked_text, database_of, inbox
+from ltm.backend import MAX_TEXT, Transaction, blocks, checked_text, cycles, database_of, inbox
 from ltm.backend.cycles import Taken
 from ltm.backend.workers import Worker
 from rom import ROM
@@ -78,11 +78,7 @@ class Session:
 def _begin(tx: Transaction, worker: str, brain: str, spelt: str) -> Taken:
     """The cycle is never `open`: so it neither waits for a brain of this address, nor can one resume it."""
     message = blocks.append(tx, inbox.thread_between(CALLER, brain), CALLER, spelt, "system", recipient=brain)
-    id = tx.insert(
-        "INSERT INTO cycles (brain, message, state, worker, hops, started_at) VALUES (?, ?, 'done', ?, 0, ?)",
-        *(brain, message.id, worker, tx.now),
-    )
-    return Taken(id, message.id, inbox.OUTSIDE)
+    return cycles.begin(tx, worker, brain, message.id, inbox.OUTSIDE, state="done")
 
 
 def server_for(store: LTM, address: str) -> Server[Any]:

@@ -138,3 +138,13 @@ def test_a_closed_store_says_so(location):
         pass
     with pytest.raises(StoreError, match="closed"):
         store.list()
+
+
+def test_a_batch_keeps_each_meta_as_it_was_given(store):
+    meta = {"tags": []}
+    with store.batch() as batch:
+        for name in ("One", "Two"):
+            meta["tags"].append(name)
+            batch.create(f"Ops:Shared:{name}", name, meta=meta)
+
+    assert [memory.meta["tags"] for memory in batch.results] == [["One"], ["One", "Two"]]

@@ -9,7 +9,7 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, MemId
-from ltm.backend import database_of, state
+from ltm.backend import database_of, journal, state
 from ltm.backend.postgres import connection, database
 from ltm.search.postgres import index, scopes
 from tests.support.cli import brains
@@ -154,3 +154,30 @@ def test_erased_text_is_in_no_row_and_after_a_full_vacuum_in_no_table_file(own_s
             assert "zqxjkvw" not in str(sql(url, f"SELECT * FROM {table}"))
         sql(url, "VACUUM FULL")
         assert files_with(b"zqxjkvw") == []
+
+
+def test_erased_text_is_not_left_among_the_planners_samples(store, location):
+    """ANALYZE keeps the old samples of a table that has become empty."""
+    for _ in range(3):
+        store.mention("A:B:Secret", "zqxjkvw", author="A:B")
+        store.update("A:B:Secret", "the code is zqxjkvw")
+    store.sync()
+    db = database_of(store)
+    db.write(lambda tx: [journal.add_chunk(tx, 1, step, "zqxjkvw") for step in range(3)])
+    sql(location, "ANALYZE streams, versions, memory_words")
+    db.write(lambda tx: journal.drop_chunks(tx, 1))
+    store.erase("A:B:Secret")
+    samples = sql(location, "SELECT tablename, s::text FROM pg_stats s WHERE schemaname = current_schema()")
+    assert [table for table, sample in samples if "zqxjkvw" in sample] == []
+    assert store.verify() == []
+
+
+def test_reindexing_leaves_the_store_alone_that_shares_a_schema_with_pgvector(own_server):
+    sql(own_server.url, "CREATE DATABASE neighbours")
+    public = own_server.url.removesuffix("postgres") + "neighbours"
+    with LTM(public, embedder=WordEmbedder()) as neighbour, new_schema(public) as url:
+        neighbour.create("A:B:C", "text")
+        neighbour.sync()
+        with LTM(url, embedder=WordEmbedder()) as store:
+            store.reindex()
+        assert sql(public, "SELECT 1 FROM pg_indexes WHERE indexname = 'memory_vectors_nearest'")

@@ -19,6 +19,12 @@ ALTER TABLE blocks ALTER thread SET (n_distinct = -0.01);
 ALTER TABLE events ALTER memory SET (n_distinct = -0.5);
 ALTER TABLE versions ALTER memory SET (n_distinct = -0.5);
 
+-- The planner keeps no samples of texts. They would outlive an erase in a table that has become empty.
+ALTER TABLE versions ALTER text SET STATISTICS 0, ALTER meta SET STATISTICS 0;
+ALTER TABLE blocks ALTER text SET STATISTICS 0, ALTER data SET STATISTICS 0;
+ALTER TABLE streams ALTER text SET STATISTICS 0;
+ALTER TABLE scratch ALTER key SET STATISTICS 0, ALTER value SET STATISTICS 0;
+
 -- The search tables, which are described in format-1-sqlite.sql. All can be rebuilt.
 CREATE TABLE search_cursors (
     corpus TEXT PRIMARY KEY,

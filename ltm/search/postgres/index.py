@@ -67,10 +67,13 @@ class PostgresIndex:
     def erase(self, tx: Transaction, passages: Sequence[int]) -> None:
         among, ids = tx.among(passages)
         tx.change(f"UPDATE {self._vectors} SET vector = NULL WHERE id {among}", ids)
-        tx.change(f"DELETE FROM {self._words} WHERE id {among}", ids)
+        # A DELETE might empty the table, and ANALYZE would then keep its old samples of the words.
+        tx.change(f"UPDATE {self._words} SET words = '' WHERE id {among}", ids)
 
     def clear(self, tx: Transaction) -> None:
-        tx.change(f"DROP INDEX IF EXISTS {self._vectors}_nearest")
+        # A bare name that this schema lacks would be looked for in pgvector's, which may hold another store.
+        schema = tx.value("SELECT quote_ident(current_schema())")
+        tx.change(f"DROP INDEX IF EXISTS {schema}.{self._vectors}_nearest")
         # After a DELETE, the next index would still be built over the old vectors, whatever their length.
         tx.change(f"TRUNCATE {self._vectors}")
         tx.change(f"DELETE FROM {self._words}")
@@ -85,7 +88,7 @@ class PostgresIndex:
         problems = []
         if missing := tx.value(
             f"SELECT count(*) FROM {self._corpus}_passages p LEFT JOIN {self._words} w ON w.id = p.id "
-            "WHERE (p.size > 0) <> (w.id IS NOT NULL)"
+            "WHERE w.id IS NULL OR (p.size = 0 AND length(w.words) > 0)"
         ):
             problems.append(f"The table {self._words} is wrong about {missing} passages.")
         facts = "count(*), coalesce(max(id), 0), count(DISTINCT vector_dims(vector)) <= 1"

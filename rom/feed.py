@@ -18,13 +18,16 @@ log = structlog.get_logger("rom")
 
 
 class Feed:
-    def __init__(self, name: str, source: Source, clock: Callable[[], datetime]) -> None:
+    def __init__(
+        self, name: str, source: Source, clock: Callable[[], datetime], redact: Callable[[str], str]
+    ) -> None:
         self.name = name
         self.source = source
         self.value = ""
         self.stale = True
         self.first_read = trio.Event()
         self._clock = clock
+        self._redact = redact
         self._error: str | None = None
         self._slow = False
         self._wanted = trio.Event()
@@ -42,7 +45,7 @@ class Feed:
             except (Exception, SystemExit) as failure:
                 error = f"{type(failure).__name__}: {failure}"
         if error and error != self._error:
-            log.warning("rom value is stale", name=self.name, error=error)
+            log.warning("rom value is stale", name=self.name, error=self._redact(error))
         self._error = error
         self.stale = error is not None
         self.first_read.set()

@@ -34,7 +34,7 @@ class ROM:
         feeds = self._feeds.setdefault(scope, {})
         if name in feeds:
             raise ValueError(f"ROM already has a source named {name!r} here: choose another name, or use set")
-        feeds[name] = Feed(name, source, self._clock)
+        feeds[name] = Feed(name, source, self._clock, self._redact)
         self._follow(feeds[name], scope)
 
     def set(self, name: str, value: str, scope: str = "") -> None:
@@ -103,6 +103,10 @@ class ROM:
             return False
         self._nursery.start_soon(feed.follow, changed, name=f"rom {feed.name}")
         return True
+
+    def _redact(self, error: str) -> str:
+        """A source's error as it may be logged. A swarm's ROM knows secrets to blank out."""
+        return error
 
     def _value(self, name: str, scope: str) -> str | None:
         feed = self._feeds.get(scope, {}).get(name)

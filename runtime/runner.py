@@ -60,7 +60,7 @@ class Runner:
         self._seeded = False
         self._working = self._stop_asked = False
         self.observer = Observer()
-        self.rom = SharedROM(clock, self._commit, self.directory.scope)
+        self.rom = SharedROM(clock, self._commit, self.directory.scope, plan.secrets)
         for value in plan.rom:
             self.rom.add(*value)
 

@@ -1,9 +1,10 @@
 """ROM values that are set at run time. They are in the store, to reach every worker and outlast a restart."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from brains.redaction import redact
 from ltm import NotFound
 from ltm.backend import Clock, Transaction, checked_label, checked_text, fold, state
 from rom import ROM
@@ -47,11 +48,14 @@ def stored_values(tx: Transaction) -> list[RomValue]:
 
 
 class SharedROM(ROM):
-    def __init__(self, clock: Clock | None, commit: Commit, spelt: Callable[[str], str]) -> None:
+    def __init__(
+        self, clock: Clock | None, commit: Commit, spelt: Callable[[str], str], secrets: Sequence[str]
+    ) -> None:
         """`spelt` gives a scope as the swarm spells it."""
         super().__init__(clock)
         self._spelt = spelt
         self._commit = commit
+        self._secrets = secrets
         self._stored: Values = {}
 
     def set(self, name: str, value: str, scope: str = "") -> None:
@@ -72,3 +76,6 @@ class SharedROM(ROM):
         for (scope, name), value in stored.items() - self._stored.items():
             super().set(name, value, scope)
         self._stored = stored
+
+    def _redact(self, error: str) -> str:
+        return redact(error, self._secrets)

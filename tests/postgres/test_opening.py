@@ -92,6 +92,28 @@ def test_a_read_only_session_reads_and_searches_and_refuses_writes(store, locati
 
 
 @postgres
+def test_a_standby_is_searched_and_followed_on_connections_that_last(own_server):
+    with new_schema(own_server.url) as url:
+        with LTM(url, embedder=WordEmbedder()) as store:
+            memory = store.create("A:B:C", "the roof")
+            store.sync()
+        own_server.stop()
+        (own_server.data / "standby.signal").touch()
+        own_server.start()
+        try:
+            with LTM(url, embedder=WordEmbedder()) as reader:
+                assert reader.search("roof")[0].item == memory
+                with pytest.raises(StoreError, match="is read-only"):
+                    reader.create("A:B:D", "text")
+                db = database_of(reader)
+                token = db.wait(None, 0)
+                assert db.wait(token, 0.1) == token
+                assert "cannot execute LISTEN" not in (own_server.folder / "log").read_text()
+        finally:
+            sql(url, "SELECT pg_promote()")
+
+
+@postgres
 def test_another_programs_schema_and_a_newer_format_are_refused(location):
     sql(location, "CREATE TABLE invoices (id int)")
     assert "another program's tables" in refusal(location)

@@ -76,6 +76,7 @@ class Listener:
 
     def _listen(self) -> Connection:
         connection = self._connect()
-        connection.run(f"LISTEN {self._channel}")
+        if connection.run("SELECT pg_is_in_recovery()") == [(False,)]:  # A standby refuses to LISTEN.
+            connection.run(f"LISTEN {self._channel}")
         self._heard += 1  # A commit may have come before this.
         return connection

@@ -26,7 +26,7 @@ from pydantic import (
 )
 
 from rom.source import Source
-from rom.text import MAX_BYTES, as_text, decode
+from rom.text import MAX_BYTES, as_text, from_bytes
 
 
 def _from_folder(path: Path, info: ValidationInfo) -> Path:
@@ -101,7 +101,7 @@ class File(Source):
 
     def read(self, now: datetime) -> str:
         with self.options.file.open("rb") as file:
-            return decode(file.read(MAX_BYTES))
+            return from_bytes(file.read(MAX_BYTES))
 
 
 class Command(Source):
@@ -127,7 +127,7 @@ class Command(Source):
         )
         assert process.stdout
         try:
-            return decode(await _output(process))
+            return from_bytes(await _output(process))
         except BaseException:
             _kill_with_children(process)
             raise

@@ -2,7 +2,7 @@
 
 import json
 
-from rom import decoding
+from rom.decoding import decode
 
 MAX_CHARACTERS = 50_000
 MAX_BYTES = 4 * MAX_CHARACTERS + 8
@@ -17,8 +17,8 @@ def as_text(value: object) -> str:
     return text.encode(errors="replace").decode()
 
 
-def decode(data: bytes) -> str:
+def from_bytes(data: bytes) -> str:
     """The text of a file or of a command's output, which may stop in mid-character at `MAX_BYTES`."""
     whole = len(data) < MAX_BYTES
-    text = decoding.decode(data, whole=whole)
+    text = decode(data, whole=whole)
     return text.rstrip("\n") if whole else text

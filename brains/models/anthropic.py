@@ -3,11 +3,14 @@
 from typing import Any
 
 from brains.models.base import ModelError, Reply, Request, Turn, Usage
+from brains.models.failures import FILTERED
 from brains.models.hosted import HostedModel, Json, Reader
 from brains.models.repair import RawCall, plain_json
+from brains.models.schemas import portable
 
 _CACHE = {"type": "ephemeral"}
 _THINKING = ("thinking", "redacted_thinking")
+_UNFINISHED = ("max_tokens", "model_context_window_exceeded", "pause_turn")
 
 
 class AnthropicModel(HostedModel):
@@ -23,7 +26,7 @@ class AnthropicModel(HostedModel):
 
     def _body(self, system: str, turns: list[Turn], request: Request) -> Json:
         tools = [
-            {"name": spec.name, "description": spec.description, "input_schema": spec.parameters}
+            {"name": spec.name, "description": spec.description, "input_schema": portable(spec.parameters)}
             for spec in request.tools
         ]
         body: Json = {
@@ -86,16 +89,22 @@ class _Reader(Reader):
                 return str(block.get("text") or "")
             case "content_block_delta":
                 block, delta = self._blocks[event["index"]], event["delta"]
-                for key in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
+                for key in delta.keys() & {"text", "thinking", "partial_json"}:
                     block[key] = (block.get(key) or "") + delta[key]
+                if "signature" in delta:
+                    block["signature"] = delta["signature"]
                 return str(delta.get("text", ""))
             case "message_delta":
                 self.stop_reason = event["delta"].get("stop_reason") or self.stop_reason
+            case "message_stop":
+                self.ended = True
         return ""
 
     def result(self) -> tuple[Reply, list[RawCall]]:
         if self.stop_reason == "refusal":
-            raise ModelError("The provider's content filter stopped the reply. Reword the message.")
+            raise ModelError(FILTERED)
+        if self.stop_reason == "schema_enforcement_failed":
+            raise ModelError("The provider withdrew the reply, as it did not fit a schema.")
         blocks = list(self._blocks.values())
         calls = [
             RawCall(
@@ -111,7 +120,7 @@ class _Reader(Reader):
             text="".join(block.get("text") or "" for block in blocks),
             usage=self._usage(),
             thinking="".join(block.get("thinking") or "" for block in blocks),
-            truncated=self.stop_reason in ("max_tokens", "model_context_window_exceeded"),
+            truncated=self.stop_reason in _UNFINISHED,
             native=plain_json(places) if any(block["type"] in _THINKING for block in blocks) else None,
         )
         return reply, calls

@@ -130,10 +130,6 @@ class Model(ABC):
     def count_tokens(self, text: str) -> int:
         return estimate_tokens(text)
 
-    def body(self, request: Request) -> dict[str, Any] | None:
-        """The JSON that `request` sends to a server, if it sends any. Traces show it."""
-        return None
-
     async def open(self) -> None:  # noqa: B027
         """Get ready, once, before the first request: download, load, import."""
 

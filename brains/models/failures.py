@@ -3,14 +3,20 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from brains.models.base import ModelError, ModelRefused, ModelUnavailable
 
-_QUOTA = re.compile(r"insufficient_quota|billing_(error|hard_limit)|credit balance|spend.limit", re.I)
+_QUOTA = re.compile(
+    r"insufficient_quota|billing_(error|hard_limit|not_active)|credit.balance|spend.limit"
+    r"|API usage limits|usage_limit_exceeded",
+    re.I,
+)
+_NO_TOOLS = re.compile(r"does not support tools|enable-auto-tool-choice")
 _TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|request_too_large", re.I)
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
@@ -19,6 +25,8 @@ _STATUS_OF_TYPE = {
     "not_found_error": 404,
     "rate_limit_error": 429,
 }
+
+FILTERED = "The provider's content filter stopped the reply. Reword the message."
 
 
 def failure(who: str, status: int, body: Any, headers: Mapping[str, str]) -> ModelError:
@@ -35,8 +43,15 @@ def failure(who: str, status: int, body: Any, headers: Mapping[str, str]) -> Mod
         return ModelRefused(f"{said} Check `model` and `base_url` in the config.")
     if status == 413 or (status != 429 and _TOO_LONG.search(whole)):
         return ModelError(f"{said} Set `context` to what this model really takes.")
-    if status in (408, 409, 429) or status >= 500:
+    if status == 429 and "Request too large" in whole:  # It exceeds a whole minute's allowance of tokens.
+        return ModelError(f"{said} Lower `context` or `max_tokens`, or raise the account's rate limit.")
+    if _NO_TOOLS.search(whole):
+        return ModelError(f"{said} Choose a model that can call tools, or give the brain `tools: []`.")
+    transient = status in (408, 409, 429) or status >= 500
+    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), transient):
         return ModelUnavailable(said, _retry_after(headers))
+    if transient:
+        return ModelError(f"{said} It asks that the request not be sent again.")
     return ModelError(f"{said} If it names a key of the request, change or remove that key with `extra`.")
 
 
@@ -59,12 +74,13 @@ def _message(body: Any) -> str:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    value = headers.get("retry-after", "")
-    try:
-        seconds = float(value)
-    except ValueError:
-        try:
-            seconds = (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-        except (ValueError, TypeError):
-            return None
-    return max(seconds, 0.0) if math.isfinite(seconds) else None
+    readings: tuple[Callable[[], float], ...] = (
+        lambda: float(headers["retry-after-ms"]) / 1000,
+        lambda: float(headers["retry-after"]),
+        lambda: (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds(),
+    )
+    for read in readings:
+        with suppress(KeyError, ValueError, TypeError):
+            if math.isfinite(seconds := read()):
+                return max(seconds, 0.0)
+    return None

@@ -7,10 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import trio
-from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, SecretStr, field_validator
+from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, SecretStr, field_serializer, field_validator
 
 from brains.models.base import Model, ModelRefused, ModelUnavailable, OnText, Reply, Request, Turn, Usage
 from brains.models.failures import failure, status_of
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 _OLLAMA_PORT = 11434
+_DRAIN = 0.25
 _PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "anthropic-version"}
 
 
@@ -29,6 +30,8 @@ class Reader(ABC):
     """Builds one reply from the events of its stream."""
 
     stop_reason: str | None = None
+    ended = False
+    """Whether the last event has come, whatever then becomes of the connection."""
 
     @abstractmethod
     def feed(self, event: Json) -> str:
@@ -61,6 +64,11 @@ class HostedModel(Model):
                 if "@" in parts.netloc:
                     raise ValueError("put the credentials in `api_key`, not in the URL")
             return url
+
+        @field_serializer("base_url", when_used="json-unless-none")
+        def _origin(self, url: str) -> str:
+            """A trace keeps only this much, since a gateway's path or query may hold a token."""
+            return "://".join(urlsplit(url)[:2])
 
     options: Options
 
@@ -102,6 +110,7 @@ class HostedModel(Model):
         return self.options.max_tokens or min(16384 if self._at_home else 4096, self.context // 4)
 
     def body(self, request: Request) -> Json:
+        """The JSON that a request sends. Traces show it."""
         body = {
             "model": self.options.model,
             **self._body(*_system_and_turns(request), request),
@@ -126,8 +135,8 @@ class HostedModel(Model):
         if self._client is None:
             await self.open()
         body, reader = self.body(request), self._reader()
-        async with self._events(body) as events:
-            while (data := await self._next(events)) is not None:
+        async with self._events(body, reader) as events:
+            while not reader.ended and (data := await self._next(events)) is not None:
                 if text := self._feed(reader, data):
                     await on_text(encodable(text))
         if reader.stop_reason is None:
@@ -157,7 +166,8 @@ class HostedModel(Model):
 
         return self._connect(
             api_key=self._key or "none",
-            base_url=self._url.geturl(),
+            base_url=self._url.geturl().partition("?")[0],
+            default_query=dict(parse_qsl(self._url.query)),
             max_retries=0,
             timeout=httpx2.Timeout(self.options.timeout, connect=min(10, self.options.timeout)),
             http_client=httpx2.AsyncClient(
@@ -174,7 +184,9 @@ class HostedModel(Model):
             request.headers["authorization"] = f"Bearer {self._key}"
 
     @contextlib.asynccontextmanager
-    async def _events(self, body: Json) -> AsyncIterator[AsyncIterator["httpx2.ServerSentEvent"]]:
+    async def _events(
+        self, body: Json, reader: Reader
+    ) -> AsyncIterator[AsyncIterator["httpx2.ServerSentEvent"]]:
         import httpx2
 
         response = await self._post(body)
@@ -185,7 +197,8 @@ class HostedModel(Model):
             yield events
         finally:
             # Only an exception from the innermost read unwinds all of the HTTP client's nested generators.
-            with trio.move_on_after(0), contextlib.suppress(Exception):
+            # After a whole reply, reading on to the end lets the connection serve the next request.
+            with trio.move_on_after(_DRAIN * reader.ended), contextlib.suppress(Exception):
                 async for _ in events:
                     pass
             with trio.move_on_after(1, shield=True):
@@ -218,14 +231,14 @@ class HostedModel(Model):
 
     def _feed(self, reader: Reader, data: str) -> str:
         if data.strip() == "[DONE]":
-            reader.stop_reason = reader.stop_reason or "stop"
+            reader.stop_reason, reader.ended = reader.stop_reason or "stop", True
             return ""
         try:
             event = json.loads(data or "{}", strict=False)
             if error := event.get("error"):
                 raise failure(self._who, status_of(error), self._without_key(error), {})
             return reader.feed(event)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise ModelUnavailable(f"{self._who} sent a stream that cannot be read.") from None
 
     def _without_key(self, said: Any) -> Any:

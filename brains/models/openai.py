@@ -1,12 +1,16 @@
 """OpenAI, and every server that speaks its chat completions protocol."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
-from brains.models.base import ModelError, Reply, Request, Turn, Usage
+from brains.models.base import ModelError, ModelUnavailable, Reply, Request, ToolSpec, Turn, Usage
+from brains.models.failures import FILTERED
 from brains.models.hosted import HostedModel, Json, Reader
 from brains.models.repair import RawCall, plain_json
+from brains.models.schemas import portable
+
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+"""Finish reasons that other servers give for a reply that they gave up on."""
 
 
 class OpenAIModel(HostedModel):
@@ -25,7 +29,7 @@ class OpenAIModel(HostedModel):
         by_openai = (self._url.hostname or "").endswith((".openai.com", ".openai.azure.com"))
         body: Json = {
             "messages": [_message(turn) for turn in ([Turn("system", system), *turns] if system else turns)],
-            "tools": [{"type": "function", "function": asdict(spec)} for spec in request.tools] or None,
+            "tools": [_tool(spec) for spec in request.tools] or None,
             "max_completion_tokens" if by_openai else "max_tokens": self.max_tokens,
             "stream_options": {"include_usage": True},
         }
@@ -37,6 +41,11 @@ class OpenAIModel(HostedModel):
 
     def _reader(self) -> Reader:
         return _Reader()
+
+
+def _tool(spec: ToolSpec) -> Json:
+    function = {"name": spec.name, "description": spec.description, "parameters": portable(spec.parameters)}
+    return {"type": "function", "function": function}
 
 
 def _message(turn: Turn) -> Json:
@@ -101,7 +110,9 @@ class _Reader(Reader):
 
     def result(self) -> tuple[Reply, list[RawCall]]:
         if self.stop_reason == "content_filter":
-            raise ModelError("The provider's content filter stopped the reply. Reword the message.")
+            raise ModelError(FILTERED)
+        if self.stop_reason in _BROKEN_OFF:
+            raise ModelUnavailable(f"The server gave up in the middle of a reply ({self.stop_reason}).")
         reply = Reply(
             text=self._text,
             usage=self._usage,
@@ -118,9 +129,9 @@ def _starts_another(call: RawCall, id: str, name: str) -> bool:
         return False
     if id and call.id:
         return id != call.id
+    if name != call.name or not isinstance(call.arguments, str):
+        return True
     try:
-        return (
-            name != call.name or not isinstance(call.arguments, str) or json.loads(call.arguments) is not None
-        )
+        return json.loads(call.arguments) is not None
     except ValueError:
         return False

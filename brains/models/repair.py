@@ -13,6 +13,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from brains.models.base import Reply, Request, ToolCall
+from ltm import InvalidInput
+from ltm.backend import checked_json
 
 _FENCE = re.compile(r"```(?:json|tool_call)?(?P<json>(?:(?!```).)*)```\s*\Z", re.DOTALL)
 _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
@@ -20,6 +22,8 @@ _THINK = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
 _MARKER = re.compile(r"\A\s*(?:\[TOOL_CALLS\]|<\|python_tag\|>)")
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,\s*(?=[}\]])', re.DOTALL)
 _SAFE = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_DOUBTFUL_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*+\\[0-7av]")
+_LONGEST_LITERAL = 100_000  # Characters. Python's parser takes hundreds of bytes for each.
 _DECODER = json.JSONDecoder(strict=False)
 
 _CUT = "The reply reached its token limit before this call was complete. Send it again, shorter."
@@ -43,7 +47,7 @@ def repair(reply: Reply, raw_calls: list[RawCall], request: Request) -> Reply:
     if names and not raw_calls:
         text, raw_calls = _calls_in_text(text, names)
     if request.schema is not None and not raw_calls:
-        text = _json_in_text(text)
+        text = _json_in_text(text, "[{]" if request.schema.get("type") == "object" else r"[{\[]")
     taken = {call.id for turn in request.turns for call in turn.calls}
     calls = []
     for raw in raw_calls:
@@ -71,7 +75,11 @@ def _arguments(raw: Any, cut: bool) -> tuple[dict[str, Any], str | None]:
         value = _parse(value)
     try:
         if isinstance(value, dict):
-            return plain_json(value), None
+            arguments = plain_json(value)
+            checked_json(arguments, "call")
+            return arguments, None
+    except InvalidInput as error:
+        return {}, str(error)
     except (ValueError, TypeError, RecursionError):
         pass
     start = encodable(raw[:200]) if isinstance(raw, str) else type(raw).__name__
@@ -88,7 +96,13 @@ def _parse(text: str) -> Any:
     try:
         return _DECODER.decode(_STRING_OR_LAST_COMMA.sub(lambda found: found[1] or "", text))
     except (ValueError, RecursionError):
-        pass
+        return _literal(text)
+
+
+def _literal(text: str) -> Any:
+    # A `\1` or `\a` is far more often part of a pattern or a path than the control character of Python.
+    if len(text) > _LONGEST_LITERAL or _DOUBTFUL_ESCAPE.search(text):
+        return None
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.literal_eval(text)
@@ -139,11 +153,11 @@ def _broken_call(text: str) -> RawCall:
     return RawCall(name[1] if name else "", "" if name and _parse(text) == {"name": name[1]} else f"<{text}>")
 
 
-def _json_in_text(text: str) -> str:
+def _json_in_text(text: str, openers: str) -> str:
     """The JSON without the fence or the sentences around it, or the text as it is."""
     if fenced := _FENCE.search(text):
         text = text if _is_json(text) else fenced["json"].strip()
-    if _is_json(text) or not (opening := re.search(r"[{\[]", text)):
+    if _is_json(text) or not (opening := re.search(openers, text)):
         return text
     try:
         return text[opening.start() : _DECODER.raw_decode(text, opening.start())[1]]

@@ -17,6 +17,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 _ids = itertools.count(1)
 
@@ -40,6 +41,7 @@ class Say:
 
     `broken` spoils the stream before its end: "drop" cuts the connection, "end" closes the body
     cleanly, "error" sends an error event, and "garbage" sends an event that is not JSON.
+    "late" cuts the connection after the last event.
     """
 
     text: str = ""
@@ -58,6 +60,7 @@ class Fail:
     message: str = "scripted failure"
     code: str = "error"
     retry_after: float | str | None = None
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -73,6 +76,7 @@ class ModelServer:
         self.script = script if callable(script) else list(script)
         self.requests = []
         self.headers = []
+        self.paths = []
         self._lock = threading.Lock()
         self._http = _Http(self)
         self.anthropic_url = f"http://127.0.0.1:{self._http.server_port}"
@@ -117,9 +121,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         length = int(self.headers["Content-Length"])
         data = self.rfile.read(length)
-        protocol = {"/v1/chat/completions": _openai, "/v1/messages": _anthropic}.get(self.path)
+        protocol = {"/v1/chat/completions": _openai, "/v1/messages": _anthropic}.get(urlsplit(self.path).path)
         if len(data) < length:
             return
+        self.server.owner.paths.append(self.path)
         answer = self.server.owner.answer(json.loads(data), self.headers) if protocol else Fail(404)
         if isinstance(answer, str):
             answer = Say(answer)
@@ -132,8 +137,8 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             start, end = protocol(answer)
             overloaded = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
-            end = {None: end, "drop": [], "end": [], "error": [overloaded], "garbage": ['{"cho']}
-            self._stream(start + end[answer.broken], drop=answer.broken == "drop")
+            end = {None: end, "late": end, "drop": [], "end": [], "error": [overloaded], "garbage": ['{"cho']}
+            self._stream(start + end[answer.broken], drop=answer.broken in ("drop", "late"))
 
     def _fail(self, fail):
         error = {"type": fail.code, "code": fail.code, "message": fail.message}
@@ -143,6 +148,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(data)))
         if fail.retry_after is not None:
             self.send_header("Retry-After", str(fail.retry_after))
+        for name, value in fail.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 

@@ -21,6 +21,7 @@ from brains.models.base import (
 )
 from brains.models.openai import OpenAIModel
 from tests.support.model_server import Call, Fail, ModelServer, Raw, Say
+from tests.support.swarms import said, swarm_of
 
 KEY = "sk-very-secret"
 NOTE = ToolSpec("note", "Keep a note.", {"type": "object", "properties": {"text": {"type": "string"}}})
@@ -66,9 +67,9 @@ def ask(provider, server):
 
 
 def after(reply, *results):
-    said = Turn("assistant", reply.text, reply.calls, native=json.loads(json.dumps(reply.native)))
+    spoken = Turn("assistant", reply.text, reply.calls, native=json.loads(json.dumps(reply.native)))
     answers = [Turn("tool", text, call_id=call.id) for call, text in zip(reply.calls, results, strict=True)]
-    return Request((*HELLO.turns, said, *answers), HELLO.tools)
+    return Request((*HELLO.turns, spoken, *answers), HELLO.tools)
 
 
 async def test_a_reply_is_streamed_with_its_calls_thinking_and_usage(ask):
@@ -95,6 +96,14 @@ async def test_usage_is_estimated_if_the_server_gives_none(ask):
         *[(Fail(status), ModelUnavailable, str(status)) for status in (408, 409, 429, 500, 503, 529)],
         (Fail(429, code="insufficient_quota"), ModelRefused, "add credit"),
         (Fail(400, "Your credit balance is too low"), ModelRefused, "add credit"),
+        (Fail(429, code="credit_balance_exhausted"), ModelRefused, "add credit"),
+        (Fail(429, code="organization_usage_limit_exceeded"), ModelRefused, "add credit"),
+        (Fail(400, "You have reached your specified API usage limits."), ModelRefused, "raise its limit"),
+        (Fail(429, "Request too large for m on tokens per min"), ModelError, "Lower `context`"),
+        (Fail(400, "m does not support tools"), ModelError, r"`tools: \[\]`"),
+        (Fail(500, headers={"x-should-retry": "false"}), ModelError, "not be sent again"),
+        (Fail(400, headers={"x-should-retry": "true"}), ModelUnavailable, "400"),
+        (Raw(["[" * 100_000]), ModelUnavailable, "cannot be read"),
         (Fail(401, f"Bad key {KEY[:9]}"), ModelRefused, "api_key"),
         (Fail(403, f"{KEY} may not"), ModelRefused, "api_key"),
         (Fail(404), ModelRefused, "base_url"),
@@ -122,6 +131,43 @@ async def test_retry_after_is_passed_on(ask, header, seconds):
     with pytest.raises(ModelUnavailable) as caught:
         await ask(Fail(429, retry_after=header))
     assert caught.value.retry_after == seconds
+
+
+async def test_a_wait_in_milliseconds_is_preferred(ask):
+    with pytest.raises(ModelUnavailable) as caught:
+        await ask(Fail(429, retry_after=1, headers={"retry-after-ms": "20"}))
+    assert caught.value.retry_after == 0.02
+
+
+async def test_a_whole_reply_stands_if_the_connection_breaks_after_it(ask):
+    assert (await ask(Say("All of it.", broken="late"))).text == "All of it."
+
+
+async def test_a_tools_schema_is_sent_in_a_form_that_the_apis_take(ask, server):
+    rows = {"type": "array", "items": {"type": ["array", "null"]}}
+    schema = {
+        "$defs": {"ByName": {"properties": {"name": {"type": "string"}, "mode": {"const": "name"}}}},
+        "properties": {"rows": rows, "enum": {"default": {"type": "array"}}},
+        "oneOf": [
+            {"$ref": "#/$defs/ByName"},
+            {"properties": {"mode": {"const": "all"}}, "required": ["mode"]},
+        ],
+        "allOf": [{"required": ["rows"]}],
+    }
+    await ask("Hi", Request(HELLO.turns, (ToolSpec("find", "", schema), NOTE)))
+    sent, plain = (t.get("input_schema") or t["function"]["parameters"] for t in server.requests[0]["tools"])
+    assert plain == NOTE.parameters
+    assert sent == {
+        "$defs": schema["$defs"],
+        "type": "object",
+        "required": ["rows"],
+        "properties": {
+            "rows": {"type": "array", "items": {"type": ["array", "null"], "items": {}}},
+            "enum": {"default": {"type": "array"}},
+            "name": {"type": "string"},
+            "mode": {"anyOf": [{"const": "name"}, {"const": "all"}]},
+        },
+    }
 
 
 async def test_a_server_that_is_down_or_silent_is_unavailable(ask):
@@ -209,6 +255,12 @@ def test_a_bad_url_is_refused_and_not_repeated(provider, url):
     assert "hunter2" not in str(caught.value)
 
 
+async def test_a_query_in_the_url_is_kept(ask, server, provider):
+    url = server.openai_url if provider is OpenAIModel else server.anthropic_url
+    await ask("Hi", base_url=f"{url}?api-version=1")
+    assert server.paths[0].endswith(f"{provider.path}?api-version=1")
+
+
 def test_defaults_fit_the_endpoint():
     openai, ollama = make(OpenAIModel), make(OpenAIModel, base_url="http://localhost:11434/v1")
     assert (openai.context, ollama.context, make(AnthropicModel).context) == (128_000, 4096, 200_000)
@@ -250,8 +302,8 @@ def test_roles_alternate_after_one_system_turn():
 async def test_anthropic_gets_its_thinking_back_and_all_results_in_one_message(ask, server):
     reply = await ask(Say(" ", [Call("note", {}, "a"), Call("note", {"text": "x"}, "b")], "Hmm."))
     await ask("Done.", after(reply, "", "ok"))
-    _, said, results = server.requests[-1]["messages"]
-    assert said["content"] == [
+    _, spoken, results = server.requests[-1]["messages"]
+    assert spoken["content"] == [
         {"type": "thinking", "thinking": "Hmm.", "signature": "signed"},
         {"type": "tool_use", "id": "a", "name": "note", "input": {}},
         {"type": "tool_use", "id": "b", "name": "note", "input": {"text": "x"}},
@@ -277,3 +329,41 @@ async def test_a_filtered_reply_is_an_error(ask):
     stop = {"type": "message_delta", "delta": {"stop_reason": "refusal"}}
     with pytest.raises(ModelError, match="content filter"):
         await ask(Raw([stop | {"choices": [{"finish_reason": "content_filter"}]}]))
+
+
+@pytest.mark.parametrize(
+    ("provider", "reason", "kind"),
+    [(AnthropicModel, "schema_enforcement_failed", ModelError), (OpenAIModel, "abort", ModelUnavailable)],
+)
+async def test_a_reply_that_the_server_disowns_is_not_used(ask, reason, kind):
+    stop = {"type": "message_delta", "delta": {"stop_reason": reason}}
+    with pytest.raises(ModelError) as caught:
+        await ask(Raw([stop | {"choices": [{"finish_reason": reason}]}]))
+    assert caught.type is kind
+
+
+@anthropic_only
+async def test_anthropics_paused_turn_is_unfinished_and_its_input_includes_the_cache(ask):
+    usage = {"input_tokens": 3, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 100}
+    start = {"type": "message_start", "message": {"usage": usage | {"output_tokens": 1}}}
+    stop = {"type": "message_delta", "delta": {"stop_reason": "pause_turn"}}
+    reply = await ask(Raw([start, stop | {"usage": {"output_tokens": 9, "input_tokens": None}}]))
+    assert (reply.truncated, reply.usage) == (True, Usage(123, 9, 100))
+
+
+async def test_anthropics_thinking_goes_back_within_its_cycle_and_never_into_another(server, location):
+    server.script = [Say(calls=[Call("scratch_read")], thinking="Hmm."), Say("One.", thinking="Aha."), "Two."]
+    models = {"default": {"provider": "anthropic", "model": "m", "base_url": server.anthropic_url}}
+    messages = [{"to": "Ops:A", "text": text} for text in ("First", "Second")]
+    with swarm_of(location, {"A": {}}, models=models, input=messages) as swarm:
+        assert said(await swarm.run()) == ["One.", "Two."]
+    _, within, later = (json.dumps(body["messages"]) for body in server.requests)
+    assert "signed" in within and "One." in later and "thinking" not in later
+
+
+@openai_only
+async def test_calls_that_share_an_index_as_ollamas_do_stay_apart(ask):
+    parts = [{"id": id, "index": 0, "function": {"name": "note", "arguments": "{}"}} for id in "ab"]
+    deltas = [{"reasoning": "Hmm.", "content": ""}, *({"content": "", "tool_calls": [p]} for p in parts)]
+    reply = await ask(Raw([*({"choices": [{"delta": delta}]} for delta in deltas), "[DONE]"]))
+    assert ([call.id for call in reply.calls], reply.thinking) == (["a", "b"], "Hmm.")

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import asdict
 
 import pytest
 from hypothesis import given, settings
@@ -25,7 +26,10 @@ shards = [
     '"a"',
     "```",
     "<tool_call>",
+    "</tool_call>",
     "<think>",
+    '{"a":' * 400,
+    "}" * 400,
     "note",
     "old",
     CALL,
@@ -59,6 +63,26 @@ def test_a_fault_of_form_is_mended(arguments):
 )
 def test_what_is_not_one_object_is_an_error_for_the_model(arguments):
     assert "JSON object" in call_with(arguments).error
+
+
+def test_a_backslash_never_becomes_a_control_character_that_json_lacks():
+    assert call_with(r'{"pattern": "(a)\1"}').error and call_with(r'{"path": "C:\apps"}').error
+    assert call_with(r"{'path': 'C:\\apps'}").arguments == {"path": "C:\\apps"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cure"),
+    [('{"a":' * 500 + "1" + "}" * 500, "Flatten"), (json.dumps({"a": "x" * 10**6}), "shorten")],
+    ids=["deep", "huge"],
+)
+def test_arguments_past_the_limits_of_the_store_are_an_error_for_the_model(arguments, cure):
+    call = call_with(arguments)
+    assert call.arguments == {} and cure in call.error
+
+
+def test_brackets_in_the_prose_are_not_taken_for_an_object():
+    request = Request((), schema={"type": "object"})
+    assert repair(Reply('As [1] says: {"a": 2}'), [], request).text == '{"a": 2}'
 
 
 def test_no_arguments_are_fine_unless_the_reply_was_cut():
@@ -118,6 +142,13 @@ def test_whole_arguments_are_unchanged_and_cut_ones_are_never_guessed(arguments,
 
 
 @seeded
+@given(objects, st.sampled_from([repr, json.dumps]), st.sampled_from(["{}", "```json\n{}\n```", " {}\n"]))
+def test_mended_arguments_are_those_that_were_meant(arguments, spell, frame):
+    call = call_with(frame.format(spell(arguments)))
+    assert call.arguments == arguments or (call.error and "```" in repr(arguments))
+
+
+@seeded
 @given(noise, st.lists(st.builds(RawCall, noise, noise | values, noise), max_size=3), st.booleans())
 def test_whatever_arrives_can_be_sent_back(text, raw_calls, truncated):
     reply = repair(Reply(text, truncated=truncated), raw_calls, Request(REQUEST.turns, REQUEST.tools, {}))
@@ -125,6 +156,4 @@ def test_whatever_arrives_can_be_sent_back(text, raw_calls, truncated):
     for call in reply.calls:
         assert re.fullmatch(r"[\w-]{1,64} [\w-]{1,64}", f"{call.name} {call.id}", re.ASCII)
         assert isinstance(call.arguments, dict)
-    json.dumps(
-        [reply.text, [vars(call) for call in reply.calls]], ensure_ascii=False, allow_nan=False
-    ).encode()
+    json.dumps(asdict(reply), ensure_ascii=False, allow_nan=False).encode()

@@ -10,15 +10,11 @@ import secrets
 from typing import Any
 
 from brains.models.base import Request, ToolCall, ToolSpec, Turn
+from brains.models.repair import encodable
 
 _TOOLS = """To use a tool, reply with only {"tool": NAME, "arguments": {...}}, and you will get its result. \
 Otherwise reply in plain text. The tools are:"""
 _LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
-
-
-def encodable(text: str) -> str:
-    """The text without lone surrogates, which tokenizers refuse."""
-    return text.encode(errors="replace").decode()
 
 
 def messages(request: Request) -> list[dict[str, str]]:
@@ -54,7 +50,8 @@ def is_call(request: Request, text: str) -> bool:
     return bool(request.tools and text) and opening.startswith(text[: len(opening)])
 
 
-def parse(text: str) -> ToolCall:
+def parse(text: str) -> ToolCall | None:
+    """None for a typed answer whose own first key is `tool`."""
     call_id = f"call_{secrets.token_hex(6)}"
     try:
         call = json.loads(text)
@@ -62,7 +59,7 @@ def parse(text: str) -> ToolCall:
         name = re.match(r'\{"tool": "([^"]*)', text)
         error = "The call was cut short at the token limit. Try shorter arguments."
         return ToolCall(name[1] if name else "", id=call_id, error=error)
-    return ToolCall(call["tool"], call["arguments"], call_id)
+    return ToolCall(call["tool"], call["arguments"], call_id) if list(call) == ["tool", "arguments"] else None
 
 
 def _content(turn: Turn) -> str:

@@ -1,6 +1,5 @@
 """From a model's name to a folder that holds it."""
 
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -35,11 +34,8 @@ def fetch(model: str) -> Path:
 
 def _download(model: str) -> Path:
     from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
 
-    class Silent(tqdm):
-        def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
+    from brains.models.local.progress import Silent, reporting
 
     try:
         files = snapshot_download(model, dry_run=True, tqdm_class=Silent, **_FILES)
@@ -51,8 +47,14 @@ def _download(model: str) -> Path:
     if not any(file.filename.endswith(".safetensors") for file in files):
         raise ModelRefused(f"it has no .safetensors weights. {_CURE}")
     size = sum(file.file_size or 0 for file in files if file.will_download)
-    print(f"Downloading {model} ({size / 1e9:.2f} GB). This happens once.", file=sys.stderr, flush=True)
-    return Path(snapshot_download(model, **_FILES))
+    try:
+        with reporting(model, size) as progress:
+            return Path(snapshot_download(model, tqdm_class=progress, **_FILES))
+    except Exception as error:  # The HTTP client's errors are not OSErrors.
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise ModelRefused(
+            f"its download broke off ({cause}). Check the network and the disk's free space, and run again."
+        ) from None
 
 
 def _has_weights(folder: Path) -> bool:

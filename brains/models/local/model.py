@@ -26,6 +26,7 @@ from brains.models.base import (
     Usage,
 )
 from brains.models.local import calls
+from brains.models.repair import encodable
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -66,7 +67,7 @@ class LocalModel(Model):
     def count_tokens(self, text: str) -> int:
         if self._tokenizer is None:
             return super().count_tokens(text)
-        return len(self._tokenizer.encode(calls.encodable(text), add_special_tokens=False))
+        return len(self._tokenizer.encode(encodable(text), add_special_tokens=False))
 
     async def open(self) -> None:
         async with self._turn:
@@ -103,8 +104,10 @@ class LocalModel(Model):
         if "error" in event:
             raise ModelError(event["error"])
         usage, truncated = Usage(**event["usage"]), event["truncated"]
-        if calls.is_call(request, text):
-            return Reply(calls=(calls.parse(text),), usage=usage, truncated=truncated)
+        if calls.is_call(request, text) and (call := calls.parse(text)):
+            return Reply(calls=(call,), usage=usage, truncated=truncated)
+        if text[shown:]:
+            await on_text(text[shown:])
         return Reply(text, usage=usage, truncated=truncated)
 
     async def _started(self) -> "_Worker":

@@ -144,6 +144,10 @@ def test_json_for_a_schema_is_not_taken_for_a_call():
     assert not calls.is_call(replace(request, tools=()), '{"tool": "wea')
 
 
+def test_a_typed_answer_that_opens_like_a_call_is_no_call():
+    assert calls.parse('{"tool": "hammer", "price": 3}') is None
+
+
 def test_roles_alternate_after_one_system_message():
     roles = ["system", "system", "user", "assistant", "tool", "system", "user"]
     chat = calls.messages(Request(tuple(Turn(role, role) for role in roles), (WEATHER,)))

@@ -22,11 +22,13 @@ from brains.redaction import redact
 from brains.tools.base import Tool, ToolError
 
 if TYPE_CHECKING:
+    import httpx2
     from mcp import Client, types
 
     from brains.cycle import Cycle
 
 _CLOSE_WAIT = 3.0
+_LARGEST_EVENT = 64_000_000  # Bytes. The SDK's own limit of 1 MB would refuse a long document or a picture.
 
 # With no handler, the SDK's tracebacks would reach the terminal beside our own message.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -99,6 +101,7 @@ class _Server:
         self._stderr = stderr
         self._starting = trio.Lock()
         self._session: _Session | None = None
+        self._last_status = ""
 
     async def tools(self) -> list[Tool]:
         listed = {tool.name: tool for tool in (await self._connected()).listed}
@@ -123,19 +126,18 @@ class _Server:
         )
 
     async def _call(self, tool: str, arguments: dict[str, Any]) -> str:
-        from mcp import MCPError, types
+        from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
         session = await self._connected()
         self._stderr.truncate(0)
         try:
             result = await session.client.call_tool(tool, arguments)
-        except MCPError as error:
-            # "Invalid request" is how a restarted HTTP server says that it has forgotten our session.
-            if error.code not in (types.CONNECTION_CLOSED, types.INVALID_REQUEST):
-                raise ToolError(self._hide(f"{self._who} refused the call: {error}")) from None
+        except (ConnectionClosedError, SessionNotFoundError) as error:
             session.end()
             cure = "The call may or may not have taken effect. The next call connects again."
             raise ToolError(f"{self._who} was lost ({self._cause(error)}). {cure}") from None
+        except MCPError as error:
+            raise ToolError(self._hide(f"{self._who} refused the call: {error}{self._last_status}")) from None
         if result.is_error:
             raise ToolError(self._hide(_text(result)) or f"{tool} failed, and gave no reason.")
         return _text(result)
@@ -179,20 +181,33 @@ class _Server:
             program = StdioServerParameters(
                 command=options.command, args=options.args, env=_revealed(options.env), cwd=self._folder
             )
-            return await stack.enter_async_context(Client(stdio_client(program, self._stderr)))
-        assert options.url
-        http = httpx2.AsyncClient(
-            headers=_revealed(options.headers), timeout=httpx2.Timeout(None, connect=10)
-        )
-        await stack.enter_async_context(http)
-        transport = streamable_http_client(options.url, http_client=http, keep_open_on_network_error=True)
-        return await stack.enter_async_context(Client(transport))
+            transport = stdio_client(program, self._stderr)
+        else:
+            assert options.url
+            http = httpx2.AsyncClient(
+                headers=_revealed(options.headers),
+                timeout=httpx2.Timeout(None, connect=10),
+                event_hooks={"response": [self._note_status]},
+            )
+            transport = streamable_http_client(
+                options.url,
+                http_client=await stack.enter_async_context(http),
+                max_sse_event_size=_LARGEST_EVENT,
+                keep_open_on_network_error=True,
+            )
+        # A result that misses its schema is still the result of a call that has taken effect.
+        return await stack.enter_async_context(Client(transport, validate_tool_results=False))
+
+    async def _note_status(self, response: "httpx2.Response") -> None:
+        """The SDK's errors leave it out."""
+        if response.request.method == "POST":
+            self._last_status = f", HTTP {response.status_code}" if response.is_error else ""
 
     def _cause(self, error: BaseException) -> str:
         error = first_of(error)
         self._stderr.seek(max(0, os.fstat(self._stderr.fileno()).st_size - 4000))
         last = self._hide(self._stderr.read()).strip().splitlines()[-1:]
-        cause = self._hide(str(error)) or type(error).__name__
+        cause = (self._hide(str(error)) or type(error).__name__) + self._last_status
         return f"{cause}; it last printed {last[0][:300]!r}" if last else cause
 
     def _hide(self, text: str) -> str:
@@ -201,8 +216,9 @@ class _Server:
 
 
 async def _list_tools(client: "Client") -> "list[types.Tool]":
-    pages = [await client.list_tools()]
-    while cursor := pages[-1].next_cursor:
+    pages, followed = [await client.list_tools()], set()
+    while (cursor := pages[-1].next_cursor) is not None and cursor not in followed:
+        followed.add(cursor)
         pages.append(await client.list_tools(cursor=cursor))
     return [tool for page in pages for tool in page.tools]
 

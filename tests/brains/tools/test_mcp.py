@@ -1,3 +1,6 @@
+import gc
+import json
+import os
 import socket
 import sys
 from pathlib import Path
@@ -8,6 +11,7 @@ from pydantic import ValidationError
 
 from brains.tools.base import ToolError
 from brains.tools.mcp import McpServer, connect
+from tests.support import plain_mcp_server
 from tests.support.real_server import listening
 
 SCRIPT = str(Path(__file__).parents[2] / "support" / "mcp_server.py")
@@ -54,6 +58,48 @@ async def test_an_http_server_is_used_and_its_death_stops_only_its_calls(tmp_pat
             tools, _ = await use_until_it_dies(tools)
             with pytest.raises(ToolError, match="did not connect"):
                 await tools["add"].run(None, {"a": 2, "b": 3})
+
+
+def plain(*arguments):
+    return McpServer(command=sys.executable, args=[plain_mcp_server.__file__, *arguments])
+
+
+async def test_every_page_of_tools_is_read_and_every_kind_of_content_is_shown_or_named(tmp_path):
+    async with connect("plain", plain(), tmp_path) as tools:
+        assert [tool.spec.name for tool in tools] == ["pid", "busy", "misfit", "long"]
+        assert (await tools[2].run(None, {})).splitlines() == [
+            "Done.",
+            "Inside.",
+            "[not text, so not shown: file:///b]",
+            "[link: file:///c]",
+            "[not text, so not shown: audio/wav]",
+        ]
+
+
+async def test_a_servers_own_error_is_not_taken_for_its_death(tmp_path):
+    async with connect("plain", plain(), tmp_path) as (pid, busy, *_):
+        before = await pid.run(None, {})
+        with pytest.raises(ToolError, match="refused the call: Not now"):
+            await busy.run(None, {})
+        assert await pid.run(None, {}) == before
+
+
+async def test_a_server_that_will_not_end_is_killed(tmp_path):
+    async with connect("plain", plain("--linger"), tmp_path) as tools:
+        pid = json.loads(await tools[0].run(None, {}))["pid"]
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+
+
+@pytest.mark.filterwarnings("ignore:Async generator:ResourceWarning")  # The SDK abandons each event stream.
+async def test_over_http_a_long_result_arrives_and_a_refusal_names_its_status(tmp_path):
+    with plain_mcp_server.over_http() as url:
+        async with connect("plain", McpServer(url=url, headers={"X-Token": TOKEN}), tmp_path) as tools:
+            assert len(await tools[3].run(None, {})) == 2_000_000
+        with pytest.raises(ToolError, match=r"HTTP 401.*`headers`"):
+            async with connect("plain", McpServer(url=url), tmp_path):
+                pass
+    gc.collect()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,8 @@
-"""The compactor: it reads each turn once, in the background, and reports its facts as mentions."""
+"""The compactor: it reads each turn once, in the background, and reports its facts as mentions.
+
+A turn's mentions commit together with the cursor. The model's replies are not stored, so a turn that a crash
+cuts off is read again from its start.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,7 +14,7 @@ from brains.host import Host
 from brains.models.base import ModelError, Reply, Request
 from brains.role import Role
 from brains.trace import texts_shown
-from ltm import Block, MemId, Memory
+from ltm import Block, MemId, Memory, StoreError
 from ltm.backend import Transaction, blocks, clean_name, marks, memories, tiers, workers
 from ltm.backend.versions import Author
 from ltm.backend.workers import Spent
@@ -86,7 +90,12 @@ class Compactor:
 
     async def _ask(self, role: Role, request: Request) -> Reply:
         gate = self._host.gates[role.model]
-        reply = await gate.request(self._host, self._accounts, request)
+        try:
+            reply = await gate.request(self._host, self._accounts, request)
+        except (ModelError, StoreError):
+            raise
+        except Exception as error:  # A user's provider fails a cycle with it, and must not end the run here.
+            raise ModelError(f"{type(error).__name__}: {error}") from error
         spent = Spent(tokens=reply.usage.input + reply.usage.output, cost=gate.cost(reply.usage))
         if self._accounts:
             await self._host.writer.write(lambda tx: self._accounts.spend(tx, spent))

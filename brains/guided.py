@@ -6,8 +6,7 @@ Code decides the steps, and the model answers one narrow question at each.
 from contextlib import suppress
 
 from brains.cycle import Cycle
-from brains.facts import Fact, extract_facts, find_match
-from brains.facts.reading import CANDIDATES
+from brains.facts import CANDIDATES, Fact, extract_facts, find_match
 from brains.tools.choice import BUILT_IN
 from ltm import Conflict, Memory, NotFound
 

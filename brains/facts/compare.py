@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from brains.facts import words
 from brains.facts.question import Ask, put
 
+CANDIDATES = 3
+"""How many similar memories a fact is compared with."""
+
 _LONGEST = 300  # Characters. More is a document, which no single fact repeats or replaces.
 _NEW_WORDS = 3  # A repeat with more new words than this probably adds something.
 

@@ -7,13 +7,10 @@ from typing import NamedTuple
 import trio
 
 from brains.facts import words
-from brains.facts.compare import find_match
+from brains.facts.compare import CANDIDATES, find_match
 from brains.facts.extract import extract_facts
 from brains.facts.question import Ask
 from ltm import LTM, Block, Memory
-
-CANDIDATES = 3
-"""How many similar memories a fact is compared with."""
 
 
 class Mention(NamedTuple):

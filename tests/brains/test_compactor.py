@@ -118,6 +118,31 @@ async def test_a_reply_never_waits_for_the_compactor(location):
         assert len(swarm.store.list()) == 2
 
 
+async def test_only_the_turn_that_was_cut_off_is_read_again_and_it_is_still_one_mention(location):
+    def script(request):
+        if request.schema and "Cat" in request.turns[-1].text and not cut:
+            cut.append(request)
+            scope.cancel()
+        return literal(request)
+
+    class Slow(ScriptedModel):
+        async def request(self, request, on_text):
+            reply = await super().request(request, on_text)
+            await trio.lowlevel.checkpoint()
+            return reply
+
+    cut, model, brains = [], Slow(script), {"A": {"learn_from": ["diary"]}}
+    with swarm_of(location, brains, model=model) as swarm, trio.CancelScope() as scope:
+        for text in ("Dog named Rex.", "Cat sleeps upstairs."):
+            swarm.store.timeline.append("diary", "Ana", text)
+        await swarm.run()
+    with swarm_of(location, brains, model=model) as swarm:
+        await swarm.run()
+        assert [len(swarm.store.events(memory.id)) for memory in swarm.store.list()] == [1, 1]
+    read = [r.turns[-1].text for r in model.requests if r.schema["required"] == ["facts"]]
+    assert read == ["Ana: Dog named Rex.", "Ana: Cat sleeps upstairs.", "Ana: Cat sleeps upstairs."]
+
+
 @pytest.mark.parametrize("reach", ["people", "all"])
 async def test_a_brain_that_repeats_its_desk_mentions_nothing(location, reach):
     brains = {"A": {"compactor": reach, "ram": {"hold": ["Ops:A:Door"]}}}
@@ -145,11 +170,10 @@ async def test_an_imported_thread_is_read_if_the_config_names_it(location):
         ]
 
 
-async def test_a_turn_that_the_model_refuses_does_not_block_the_next(location):
+@pytest.mark.parametrize("error", [ModelError("refused"), KeyError("a bug in a provider")])
+async def test_a_turn_that_the_model_fails_on_does_not_block_the_next(location, error):
     def script(request):
-        return (
-            ModelError("refused") if request.schema and "Bad" in request.turns[-1].text else literal(request)
-        )
+        return error if request.schema and "Bad" in request.turns[-1].text else literal(request)
 
     messages = [{"to": "Ops:A", "text": text} for text in ("Bad words.", "Good words.")]
     with swarm_of(location, {"A": LISTENER}, model=ScriptedModel(script), input=messages) as swarm:

@@ -55,10 +55,10 @@ def application(store: LTM, access: Access) -> ASGIApp:
             asked = await _input(route, request)
             if inspect.iscoroutinefunction(route.handler):
                 stream: Response = await route.handler(store, asked)
-                return stream
+                return Response(media_type=stream.media_type) if request.method == "HEAD" else stream
             return await trio.to_thread.run_sync(_run, route, store, asked, limiter=threads)
 
-        return routing.Route(path, answer, methods=list(methods))
+        return routing.Route(path.replace("{name}", "{name:path}"), answer, methods=list(methods))
 
     async def openapi(request: Request) -> Response:
         return _json(await trio.to_thread.run_sync(describe, ROUTES, limiter=threads))
@@ -68,7 +68,9 @@ def application(store: LTM, access: Access) -> ASGIApp:
         routing.Route(f"{PREFIX}/openapi.json", openapi),
         *(_file(path) for path in _INSPECTOR.rglob("*") if path.suffix in _TYPES),
     ]
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys((HTTPException, *EXPECTED), _explain))
+    app = Starlette(
+        routes=routes, exception_handlers=dict.fromkeys((HTTPException, *EXPECTED, 500), _explain)
+    )
     app.router.redirect_slashes = False
     return _Guard(app, access)
 
@@ -81,19 +83,17 @@ class _Guard:
         self._access = access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def secured(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_ALWAYS)
-            await send(message)
-
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)  # There is no WebSocket route, so this is a refusal.
+            return
         app = self._app
         try:
-            if scope["type"] == "http":
-                self._admit(scope)
+            self._admit(scope)
         except Refusal as refusal:
             challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
             app = _json(Problem(str(refusal)), refusal.status, challenge)
-        await app(scope, receive, secured)
+        exchange = _Exchange(receive, send)
+        await app(scope, exchange.receive, exchange.send)
 
     def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
@@ -102,6 +102,31 @@ class _Guard:
             scope["may_write"] = self._access.may_write(headers)
             if scope["method"] not in ("GET", "HEAD") and not scope["may_write"]:
                 raise Refusal(403, "This token may only read. To write, use the other one.")
+
+
+class _Exchange:
+    """One request and its response, which gets the headers that all have."""
+
+    def __init__(self, receive: Receive, send: Send) -> None:
+        self._receive = receive
+        self._send = send
+        self._more_to_read = True
+
+    async def receive(self) -> Message:
+        message = await self._receive()
+        self._more_to_read = message.get("more_body", False)
+        return message
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message).update(_ALWAYS)
+        elif self._more_to_read and not message.get("more_body"):
+            # hypercorn jams on a body that nobody reads. So answer at once, and then discard the rest of it.
+            await self._send({**message, "more_body": True})
+            while self._more_to_read:
+                await self.receive()
+            message = {"type": "http.response.body"}
+        await self._send(message)
 
 
 def _run(route: Route, store: LTM, asked: Input) -> Response:
@@ -113,7 +138,7 @@ def _run(route: Route, store: LTM, asked: Input) -> Response:
 
 async def _input(route: Route, request: Request) -> Input:
     given: dict[str, dict[str, Any]] = {
-        "query": dict(request.query_params),
+        "query": _query(request),
         "body": await _body(request) if request.method in ("POST", "PUT") else {},
     }
     for place, values in given.items():
@@ -127,6 +152,14 @@ async def _input(route: Route, request: Request) -> Input:
     }
     values = given["query"] | given["body"] | headers | request.path_params
     return route.input.of(values, request.scope["may_write"])
+
+
+def _query(request: Request) -> dict[str, str]:
+    query: dict[str, str] = {}
+    for name, value in request.query_params.multi_items():
+        if query.setdefault(name, value) != value:
+            raise Refusal(400, f"{name[:80]} is given twice, and takes one value.")
+    return query
 
 
 async def _body(request: Request) -> dict[str, Any]:

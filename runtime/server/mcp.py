@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 import trio
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -36,6 +36,7 @@ _WRITING = (
     *(memory.remember, memory.revise, memory.pin, memory.forget),
     replace(work.send, spec=replace(work.send.spec, description=_SEND)),
 )
+_REPLACING = ("revise", "forget")
 TOOLS = {tool.spec.name: tool for tool in (*_READING, *_WRITING)}
 
 
@@ -54,7 +55,8 @@ class Session:
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
         """The result as a brain would get it. That of a failure starts with "Error: "."""
         if name not in TOOLS:
-            return f"Error: there is no tool {name[:80]!r}. You have: {', '.join(TOOLS)}."
+            known = ", ".join(TOOLS)
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {name[:80]!r}. You have: {known}.")
         try:
             async with self._turn:
                 return await self._run(TOOLS[name], arguments)
@@ -118,5 +120,9 @@ def _described(tool: Tool) -> types.Tool:
         name=tool.spec.name,
         description=tool.spec.description,
         input_schema=tool.spec.parameters,
-        annotations=types.ToolAnnotations(read_only_hint=tool in _READING, open_world_hint=False),
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool in _READING,
+            destructive_hint=tool.spec.name in _REPLACING,
+            open_world_hint=tool.spec.name == "send",  # The brain that it wakes may have any tools.
+        ),
     )

@@ -36,5 +36,7 @@ def problem_of(error: Exception) -> tuple[int, Problem]:
             (str(fault["loc"][0] if fault["loc"] else "body"), fault["msg"]) for fault in error.errors()
         ]
         return 400, Problem("; ".join(f"{HEADERS.get(at, at[:80])}: {said}" for at, said in faults[:10]))
+    if not isinstance(error, EXPECTED):
+        return 500, Problem("This is a bug in Brains. The server's log has its traceback.")
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
     return status, Problem(str(error), error.current if isinstance(error, Conflict) else None)

@@ -1,16 +1,23 @@
-"""Listening on a port, and running the application there under trio."""
+"""Listening on a port, and running the application there under trio.
+
+We accept the connections, and hypercorn speaks HTTP on each. Its own `serve` cannot end while a client has
+stopped reading, and an error on one connection ends it, and with it a swarm in the same process.
+"""
 
 import errno
 import logging
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, cast
 
 import trio
+from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
-from hypercorn.trio import serve
+from hypercorn.trio.tcp_server import TCPServer
+from hypercorn.trio.worker_context import WorkerContext
+from hypercorn.typing import ConnectionState
 
 from ltm import LTM
 from runtime.errors import Failure
@@ -19,6 +26,8 @@ from runtime.server.app import application
 
 PARTING = 0.2
 """Seconds that open connections get at the end. A live stream never ends by itself."""
+
+_log = logging.getLogger(__name__)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -45,13 +54,36 @@ def url_of(listener: socket.socket) -> str:
 @asynccontextmanager
 async def serving(store: LTM, listener: socket.socket, access: Access) -> AsyncIterator[None]:
     """Answer requests for as long as the block runs."""
-    config, done = Config(), trio.Event()
-    config.bind = [f"fd://{listener.dup().detach()}"]
-    config.errorlog = logging.getLogger(__name__)
-    config.graceful_timeout = PARTING
-    config.include_server_header = False
-    app = cast(Any, application(store, access))
+    config, context = Config(), WorkerContext(max_requests=None)
+    config.errorlog, config.include_server_header = _log, False
+    app = ASGIWrapper(cast(Any, application(store, access)))
+
+    async def speak(stream: trio.SocketStream) -> None:
+        await TCPServer(app, config, context, ConnectionState({}), cast(Any, stream)).run()
+
+    listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener.dup()))]
+    async with trio.open_nursery() as connections:
+        async with trio.open_nursery() as accepting:
+            attend = partial(_attend, speak)
+            await accepting.start(
+                partial(trio.serve_listeners, attend, listeners, handler_nursery=connections)
+            )
+            yield
+            accepting.cancel_scope.cancel()
+        await context.terminated.set()
+        connections.cancel_scope.relative_deadline = PARTING
+
+
+async def _attend(speak: Callable[[trio.SocketStream], Awaitable[None]], stream: trio.SocketStream) -> None:
+    async def close_when_cancelled() -> None:
+        """hypercorn shields its sends, so only closing the socket ends one that is stuck."""
+        async with stream:
+            await trio.sleep_forever()
+
     async with trio.open_nursery() as nursery:
-        await nursery.start(partial(serve, app, config, shutdown_trigger=done.wait, mode="asgi"))
-        yield
-        done.set()
+        nursery.start_soon(close_when_cancelled)
+        try:
+            await speak(stream)
+        except* Exception as group:
+            _log.warning("A connection was dropped: %.200a", group.exceptions[0])
+        nursery.cancel_scope.cancel()

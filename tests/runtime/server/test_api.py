@@ -1,5 +1,8 @@
 import json
+import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -7,6 +10,7 @@ from brains.testing import WordEmbedder
 from ltm import LTM
 from runtime.server.api import stream
 from tests.support.cli import brains
+from tests.support.serving import TOKEN, client_of, served
 
 PLAN = "/memories/Ops:Shared:Plan"
 
@@ -171,6 +175,7 @@ def test_a_stream_resumes_after_its_last_tick_and_misses_nothing(api, store, mon
 def test_bad_requests_are_told_the_cause(api):
     for method, path, body, status, cause in [
         ("GET", "/memories?limit=0", None, 400, "limit"),
+        ("GET", "/memories?agent=A&agent=B", None, 400, "agent is given twice"),
         ("GET", "/memories?teir=gone", None, 400, "teir"),
         ("GET", "/memories?as_of=soon", None, 400, "is not a moment"),
         ("GET", "/memories/Plan", None, 400, "is not a MemId"),
@@ -186,3 +191,50 @@ def test_bad_requests_are_told_the_cause(api):
     ]:
         answer = api.request(method, path, content=body)
         assert (answer.status_code, cause in answer.json()["error"]) == (status, True), (path, answer.text)
+
+
+def test_a_client_that_has_stopped_reading_does_not_hold_up_the_end(store):
+    for number in range(12):
+        store.timeline.append("chat", "Ana", str(number) + "\x01" * 200_000, kind="system")
+    with socket.socket() as stalled:
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        with served(store) as url:
+            stalled.connect(("127.0.0.1", urlsplit(url).port))
+            request = (
+                f"GET /api/v1/stream?after=0 HTTP/1.1\nHost: localhost\nAuthorization: Bearer {TOKEN}\n\n"
+            )
+            stalled.sendall(request.replace("\n", "\r\n").encode())
+            while b"event: block" not in stalled.recv(1000):
+                pass
+
+
+def test_a_body_that_no_route_reads_does_not_jam_the_connection(api, monkeypatch):
+    monkeypatch.setattr(LTM, "log", lambda *_, **__: time.sleep(0.2) or [])
+    assert api.request("GET", "/log", content=b" " * 20_000_000).status_code == 200
+
+
+def test_a_head_request_for_the_stream_ends(api):
+    assert [api.head("/stream").status_code, api.get("/status").status_code] == [200, 200]
+
+
+def test_a_rom_name_may_hold_a_slash(api):
+    assert api.put("/rom/km%2Fh", json={"value": "30"}).json()["name"] == "km/h"
+    assert api.delete("/rom/km%2Fh").status_code == 204
+
+
+def test_a_bug_of_ours_is_logged_and_answered_in_json(store, monkeypatch, caplog):
+    monkeypatch.setattr(LTM, "log", lambda *_, **__: 1 / 0)
+    with served(store) as url, client_of(url) as api:
+        answer = api.get("/log")
+    assert (answer.status_code, "log" in answer.json()["error"]) == (500, True)
+    assert "ZeroDivisionError" in caplog.text
+
+
+def test_a_connection_that_breaks_the_protocol_leaves_the_server_running(url, api):
+    preface = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])
+    headers = b"\x82\x86\x01\x09localhost\x04\x02/\xff"  # A path that is not ASCII.
+    with socket.create_connection(("127.0.0.1", urlsplit(url).port)) as broken:
+        broken.sendall(preface + bytes([0, 0, len(headers), 1, 5, 0, 0, 0, 1]) + headers)
+        while broken.recv(1000):
+            pass
+    assert api.get("/status").status_code == 200

@@ -43,7 +43,10 @@ def test_serve_prints_links_with_new_tokens_and_stops_cleanly_with_a_stream_open
             re.search(r"(http://127.0.0.1:\d+/)#token=(\S{32})", server.stdout.readline()) for _ in range(2)
         ]
         with client_of(*links[0].groups()) as full, client_of(*links[1].groups()) as reading:
-            assert [api.get("../inspector/session").json()["may_write"] for api in (full, reading)] == [True, False]
+            assert [api.get("../inspector/session").json()["may_write"] for api in (full, reading)] == [
+                True,
+                False,
+            ]
             with full.stream("GET", "/stream"):
                 server.send_signal(signal.SIGINT)
                 assert (server.communicate(timeout=60), server.returncode) == (("", ""), 0)

@@ -1,8 +1,9 @@
 import sys
 from functools import partial
 
+import pytest
 import trio
-from mcp import Client, StdioServerParameters, stdio_client
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
 from brains.tools import memory
 from ltm.backend import cycles, database_of, state
@@ -52,7 +53,13 @@ async def test_the_tools_are_the_brains_own_and_mistakes_come_back_as_errors(sto
                 spec.parameters,
             )
         assert "remember takes: name, text" in await call(client, "remember", words="x")
-        assert "no tool 'erase'" in await call(client, "erase", id="A:B:C")
+        with pytest.raises(MCPError, match="no tool 'erase'") as unknown:
+            await call(client, "erase", id="A:B:C")
+        assert unknown.value.code == -32602
+        assert [name for name, tool in listed.items() if tool.annotations.destructive_hint] == [
+            "revise",
+            "forget",
+        ]
         assert "no memory" in await call(client, "read", id="A:B:C")
 
 

@@ -1,5 +1,6 @@
 """Checking a node against a pydantic model, ours or a user's."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from brains.settings import Settings
 from runtime.config.node import Node
 from runtime.config.report import suggestion
 
@@ -38,7 +40,29 @@ def checked(node: Node, model: type[M], folder: Path, beside: Sequence[str] = ()
             return None
         result = _mended(node.without(error["loc"][0] for error in result if error["loc"]), model, folder)
     node.report.keep_secrets(result)
+    if not isinstance(result, list):
+        _check_numbers(node, result, finite=isinstance(result, Settings))
     return None if isinstance(result, list) else result
+
+
+def _check_numbers(node: Node, value: object, finite: bool) -> None:
+    """pydantic reads `true` as 1, and `inf` as a number."""
+    match value:
+        case BaseModel():
+            names = {field.alias or name: name for name, field in type(value).model_fields.items()}
+            _check_numbers(node, {key: getattr(value, name) for key, name in names.items()}, finite)
+        case dict():
+            for key in node.entries.keys() & value.keys():
+                _check_numbers(node[key], value[key], finite)
+        case list() | tuple() if isinstance(node.value, list):
+            for item, validated in zip(node.value, value, strict=False):
+                _check_numbers(item, validated, finite)
+        case bool():
+            pass
+        case int() | float() if isinstance(node.value, bool):
+            node.fail(f"This takes a number, not {node.text}.")
+        case float() if finite and not math.isfinite(value):
+            node.fail("This takes a finite number. Where a limit may be lifted, write null.")
 
 
 def _mended(node: Node, model: type[M], folder: Path) -> M | list[ErrorDetails]:

@@ -168,3 +168,19 @@ def test_what_is_no_config_file_is_named_as_such(project):
     ]:
         with pytest.raises(ConfigError, match=told):
             load(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("agents: {A: {brains: {B: {replicas: true}}}}", "B.replicas: This takes a number, not true."),
+        ("agents: {A: {brains: {B: {recall: {tokens: False}}}}}", "tokens: This takes a number, not False."),
+        ("fade_after: true", "fade_after: This takes a number"),
+        ("models: {m: {context: true}}", "m.context: This takes a number"),
+        ("rom: {r: {command: date, every: true}}", "r.every: This takes a number"),
+        ("limits: {lease: inf}", "lease: This takes a finite number"),
+        ("models: {m: {price: {input: inf, output: 1}}}", "input: This takes a finite number"),
+    ],
+)
+def test_what_only_converts_to_a_number_is_refused(project, text, fault):
+    assert fault in project.faults(text)

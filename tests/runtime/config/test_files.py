@@ -147,3 +147,23 @@ PLACES += ["agents: {A: {brains: {B: {%s}}}}", "agents: {A: {brains: {B: {wake: 
 def test_any_file_gives_a_plan_or_a_config_error(project, place, key, value):
     with contextlib.suppress(ConfigError):
         assert project.load(place % f"{key}: {value}").roles
+
+
+SYNTAX = [
+    *"\n\t -?:,[]{}#&*!|>'\"%@`\\a1\x85\u2028\ufeff",
+    "\n  ",
+    ": ",
+    "- ",
+    "---",
+    "<<",
+    "&a ",
+    "*a",
+    "%YAML 1.1\n",
+]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(pieces=st.lists(st.sampled_from(SYNTAX), max_size=12))
+def test_any_syntax_gives_a_plan_or_a_config_error(project, pieces):
+    with contextlib.suppress(ConfigError):
+        assert project.load("".join(pieces)).roles

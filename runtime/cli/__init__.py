@@ -33,7 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    return exits.status_of(lambda: typer.main.get_command(application()).main(arguments, "brains"))
+    command = typer.main.get_command(application())
+    return exits.status_of(lambda: command.main(arguments, "brains", standalone_mode=False))
 
 
 def application() -> typer.Typer:

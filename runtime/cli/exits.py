@@ -1,8 +1,12 @@
 """The one place where an error becomes a message and an exit status."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
+from typing import Any
+
+import typer
 
 from ltm import Conflict, InvalidInput, NotFound, StoreError
 from runtime.display import note
@@ -17,13 +21,16 @@ STATUSES: dict[type[BaseException], int] = {
     StoreError: 1,
     OSError: 1,
     KeyboardInterrupt: 130,
+    typer.Abort: 130,
 }
 """Any other exception is a bug of ours, and keeps its traceback."""
 
 
-def status_of(command: Callable[[], object]) -> int:
+def status_of(command: Callable[[], int | None]) -> int:
     try:
-        command()
+        return command() or 0
+    except typer.TyperException as mistake:
+        return _explain_usage(mistake)
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except BaseException as raised:
@@ -35,7 +42,14 @@ def status_of(command: Callable[[], object]) -> int:
         return max(status for kind, status in STATUSES.items() for e in errors if isinstance(e, kind))
     finally:
         _flush()
-    return 0
+
+
+def _explain_usage(mistake: Any) -> int:
+    """Left to typer, the message would quote some of the user's characters as they came."""
+    message = io.StringIO()
+    mistake.show(message)
+    note(message.getvalue(), end="")
+    return int(mistake.exit_code)
 
 
 def _leaves(error: BaseException) -> list[BaseException]:

@@ -6,23 +6,13 @@ import subprocess
 import sys
 
 import pytest
-import typer
 
 from ltm import LTM, NotFound
-from runtime.cli import application
 from runtime.cli.exits import status_of
 from runtime.errors import UsageError
-from tests.support.cli import brains
+from tests.support.cli import brains, commands
 
 COMMAND = [sys.executable, "-m", "runtime"]
-
-
-def commands(command=None, path="brains"):
-    command = command or typer.main.get_command(application())
-    if not hasattr(command, "commands"):
-        yield path, command
-    for name, child in getattr(command, "commands", {}).items():
-        yield from commands(child, f"{path} {name}")
 
 
 def raising(error):

@@ -2,6 +2,8 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from runtime.errors import UsageError
 from runtime.imports.chats import read_turns, store_turns
@@ -107,3 +109,22 @@ def test_the_order_of_day_and_month_comes_from_the_column_and_is_never_guessed()
     for column in (["01/02/2026"], ["14/02/2026", "02/14/2026"]):
         with pytest.raises(UsageError, match=r"line 1: .* day or its month first"):
             times(*column)
+
+
+WRITTEN = [
+    "%Y-%m-%d %H:%M",
+    "%d/%m/%Y %H:%M",
+    "%m/%d/%y %I:%M %p",
+    "%d.%m.%Y %H:%M",
+    "%a, %B %d, %Y at %I:%M%p",
+]
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.integers(0, 50_000_000), st.sampled_from(WRITTEN))
+def test_a_written_time_is_read_back_or_refused_and_never_misread(minutes, form):
+    instant = datetime.fromtimestamp(60 * minutes, UTC)
+    try:
+        assert read_times([("log", f"{instant:{form}} UTC")]) == [instant]
+    except UsageError as error:
+        assert instant.day <= 12 and "day or its month first" in str(error)

@@ -1,10 +1,13 @@
 """Turning texts into vectors: the default model through ONNX, any other through sentence-transformers."""
 
-# The hub's client needs this module, which cannot be first imported by our thread while Python exits.
-import concurrent.futures.thread  # noqa: F401
+import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+# The hub's client needs this too, and our thread cannot be the first to import it while Python exits.
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import Protocol
 
@@ -17,7 +20,9 @@ Floats = NDArray[np.float32]
 
 _EXPORT = "Xenova/all-MiniLM-L6-v2"
 _MAX_TOKENS = 256
-_BATCH_TOKENS = 512
+_BATCH_TOKENS = 256
+"""Larger batches are no faster, and need more padding."""
+_MOST_THREADS = 8
 _loading = threading.Lock()
 
 
@@ -45,7 +50,7 @@ class MiniLM:
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads = 1  # A batch on each core is faster than all cores on one batch.
         self._session = onnxruntime.InferenceSession(
             _fetch("onnx/model.onnx", announce=True), options, providers=["CPUExecutionProvider"]
         )
@@ -55,12 +60,15 @@ class MiniLM:
 
     def encode(self, texts: list[str]) -> Floats:
         tokens = [self._tokenizer.encode(text).ids for text in texts]
-        vectors = np.empty((len(texts), self.dimension), np.float32)
-        waiting = sorted(range(len(texts)), key=lambda row: -len(tokens[row]))
+        waiting, batches = sorted(range(len(texts)), key=lambda row: -len(tokens[row])), []
         while waiting:
             room = _BATCH_TOKENS // len(tokens[waiting[0]])
-            batch, waiting = waiting[:room], waiting[room:]
-            vectors[batch] = self._run([tokens[row] for row in batch])
+            batches.append(waiting[:room])
+            del waiting[:room]
+        vectors = np.empty((len(texts), self.dimension), np.float32)
+        encoded = _on_each_core(lambda batch: self._run([tokens[row] for row in batch]), batches)
+        for batch, found in zip(batches, encoded, strict=True):
+            vectors[batch] = found
         return vectors
 
     def _run(self, batch: Sequence[list[int]]) -> Floats:
@@ -103,6 +111,14 @@ def unit(vectors: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))
     scaled: Floats = vectors / np.maximum(lengths, 1e-30)[:, None]
     return scaled
+
+
+def _on_each_core(run: Callable[[list[int]], Floats], batches: list[list[int]]) -> Iterable[Floats]:
+    if len(batches) > 1:
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        with pool, suppress(RuntimeError):  # A pool takes no work once the main thread has ended.
+            return pool.map(run, batches)
+    return map(run, batches)
 
 
 @cache

@@ -1,7 +1,7 @@
 """What a back end does for search: keep the words and vectors of passages, and find candidates."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from ltm.search.embedders import Floats
 from ltm.search.passages import Corpus, Cursor, Passage
 
 T = TypeVar("T")
-Ints = NDArray[np.int64]
+Ints = NDArray[np.signedinteger[Any]]
 Flags = NDArray[np.bool_]
 
 

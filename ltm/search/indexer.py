@@ -27,7 +27,10 @@ PAUSE = 1.0
 """Seconds for which commits gather before the background indexes them."""
 
 _JOURNAL = 1000
-_BATCH_SECONDS = 0.25
+_ENCODE_SECONDS = 1.0
+"""A large batch lets the model group texts of one length."""
+_STORE_SECONDS = 0.25
+"""Other writers wait while a batch is stored."""
 _BATCH_LIMITS = (16, 4096)
 _CLOSE_SECONDS = 0.5
 _EXIT_SECONDS = 10.0
@@ -189,7 +192,7 @@ class Indexer:
         started = time.monotonic()
         vectors = chosen.encode(model, texts)
         vectors[np.array([not text.strip() for text in texts])] = 0
-        self._batch = _fitting(len(texts), started)
+        self._batch = _fitting(len(texts), started, _ENCODE_SECONDS)
 
         def store(tx: Transaction) -> int:
             at = passages.cursor(tx, corpus)
@@ -198,7 +201,7 @@ class Indexer:
                 started = time.monotonic()
                 self._indexes[corpus].add_vectors(tx, at, vectors)
                 tx.flush()
-                self._batch = min(self._batch, _fitting(len(texts), started))  # Other writers are waiting.
+                self._batch = min(self._batch, _fitting(len(texts), started, _STORE_SECONDS))
                 passages.advance(tx, at._replace(vectors=at.vectors + len(vectors)))
             return 0
 
@@ -221,9 +224,9 @@ class Indexer:
         return self._db.read(lambda tx: passages.cursor(tx, corpus))
 
 
-def _fitting(count: int, started: float) -> int:
+def _fitting(count: int, started: float, seconds: float) -> int:
     """The size for the next batch, given one of `count` passages that has taken from `started` until now."""
-    fitting = count * _BATCH_SECONDS / max(time.monotonic() - started, 1e-6)
+    fitting = count * seconds / max(time.monotonic() - started, 1e-6)
     return int(np.clip(min(fitting, count * 4), *_BATCH_LIMITS))
 
 

@@ -78,7 +78,7 @@ def read_on(tx: Transaction, at: Cursor, journal: int) -> tuple[list[Passage], C
     """The next batch, and the cursor after it. Up to `journal` other blocks are not worth a write."""
     source, after = SOURCES[at.corpus], _resume(tx, at)
     rows = f"SELECT id, octet_length(text) AS size FROM {source} WHERE id > ? AND {_IS_ITEM[at.corpus]}"
-    sizes = bulk.select(tx, ["id", "size"], f"({rows} ORDER BY id LIMIT {_BATCH_ROWS}) next", after)
+    sizes = bulk.select(tx, ["id", "size"], f"({rows} ORDER BY id LIMIT {_BATCH_ROWS}) batch", after)
     last, room = last_row(tx, at.corpus), _BATCH_BYTES
     if not sizes and last - after <= journal:
         return None

@@ -113,7 +113,7 @@ class SQLiteIndex:
         self._follow(tx, vectors=query.vector is not None)
         mask = self._scopes.mask(tx, scope)
         holders = [self._postings.rows(tx, term, len(mask)) for term in query.terms]
-        return mask, [rows[mask[rows]] for rows in holders]
+        return mask, [rows[mask.take(rows)] for rows in holders]
 
     def _by_words(self, holders: list[Ints], total: int, limit: int) -> Ints:
         holders = sorted(filter(len, holders), key=len)
@@ -125,8 +125,8 @@ class SQLiteIndex:
             return rows
         scores = np.zeros(len(self._mirror), np.float32)
         for holding, weight in zip(holders, ranking.term_weights(counts, total), strict=True):
-            scores[holding] += weight
-        return np.sort(_top(rows, scores[rows] * ranking.brevity(self._mirror.sizes.values[rows]), limit))
+            np.add.at(scores, holding, weight)
+        return _top(rows, scores.take(rows) * ranking.brevity(self._mirror.sizes.values.take(rows)), limit)
 
     def _by_vector(self, vector: Floats, mask: Flags, limit: int) -> Ints:
         mirror = self._mirror
@@ -144,9 +144,10 @@ class SQLiteIndex:
         if query.vector is not None and (embedded := np.searchsorted(rows, mirror.embedded)):
             vectors[:embedded] = mirror.vectors(rows[:embedded])
         matches = np.zeros((len(rows), len(holders)), bool)
+        sought = rows.astype(np.int32)  # Otherwise numpy would convert each whole list.
         for column, holding in enumerate(holders):
             if len(holding):
-                matches[:, column] = holding.take(np.searchsorted(holding, rows), mode="clip") == rows
+                matches[:, column] = holding.take(holding.searchsorted(sought), mode="clip") == sought
         counts = np.array([len(holding) for holding in holders], np.int64)
         return Evidence(mirror.items.values[rows], mirror.sizes.values[rows], vectors, matches, counts, total)
 
@@ -208,7 +209,7 @@ class SQLiteIndex:
 
 
 def _top(rows: Ints, scores: Floats, limit: int) -> Ints:
-    return rows[np.argpartition(-scores, limit)[:limit]]
+    return np.sort(rows[np.argpartition(-scores, limit)[:limit]])
 
 
 def _distinct(lists: Sequence[Ints]) -> Ints:

@@ -8,13 +8,11 @@ from functools import lru_cache
 
 import apsw
 import numpy as np
-from numpy.typing import NDArray
 
 from ltm.backend.database import Transaction
+from ltm.search.index import Ints
 from ltm.search.passages import Corpus
 from ltm.search.text import STOP_WORDS
-
-Rows = NDArray[np.int32]
 
 STRIDE = 251
 _COMMON = 4
@@ -40,7 +38,7 @@ class Postings:
     def __init__(self, corpus: Corpus, saved: Sequence[bytearray] = ()) -> None:
         self._table = f"{corpus}_words"
         self._tokenizer = apsw.Connection(":memory:").fts5_tokenizer("porter", ["ascii"])
-        self._lists: OrderedDict[str, tuple[int, Rows]] = OrderedDict()
+        self._lists: OrderedDict[str, tuple[int, Ints]] = OrderedDict()
         self._bytes = 0
         if saved:
             (passages, sizes), rows, start = json.loads(saved[0]), np.frombuffer(saved[1], "<i4"), 0
@@ -48,7 +46,7 @@ class Postings:
                 self._keep(stem, passages, rows[start : start + size].copy())
                 start += size
 
-    def rows(self, tx: Transaction, word: str, passages: int) -> Rows:
+    def rows(self, tx: Transaction, word: str, passages: int) -> Ints:
         """In rising order and counted from 0, given how many passages the transaction sees."""
         stem = self._stem(word)
         known, rows = self._lists.get(stem) or (0, np.empty(0, np.int32))
@@ -71,10 +69,14 @@ class Postings:
         return [json.dumps([passages, sizes]).encode(), b"".join(rows.data for rows in lists.values())]
 
     def _stem(self, word: str) -> str:
-        found = self._tokenizer(word.encode(), apsw.FTS5_TOKENIZE_QUERY, None)
-        return " ".join(stem for _, _, stem in found)
+        if not word.isascii():  # The stemmer works on bytes, and might cut a character in two.
+            return word
+        stems = self._tokenizer(
+            word.encode(), apsw.FTS5_TOKENIZE_QUERY, None, include_offsets=False, include_colocated=False
+        )
+        return " ".join(map(str, stems))
 
-    def _keep(self, stem: str, passages: int, rows: Rows) -> None:
+    def _keep(self, stem: str, passages: int, rows: Ints) -> None:
         if stem in self._lists:
             self._drop(stem)
         self._lists[stem] = passages, rows

@@ -41,13 +41,14 @@ def read(tx: Transaction, at: Cursor, after: int, dimension: int) -> Iterator[ND
 def erase(tx: Transaction, corpus: Corpus, passages: Sequence[int]) -> None:
     table = f"{corpus}_vectors"
     holding = f"SELECT last, count, vectors FROM {table} WHERE last >= ? ORDER BY last LIMIT 1"
-    left = np.sort(np.array(passages, np.int64))
-    while len(left) and (row := tx.row(holding, int(left[0]))):
+    left = sorted(passages, reverse=True)
+    while left and (row := tx.row(holding, left[-1])):
         last, count, run = row
-        vectors = np.frombuffer(run, np.uint8).reshape(count, -1).copy()
-        vectors[np.isin(np.arange(last - count, last) + 1, left)] = 0
-        tx.change(f"UPDATE {table} SET vectors = ? WHERE last = ?", vectors.tobytes(), last)
-        left = left[left > last]
+        kept, size = np.frombuffer(run, np.uint8).copy(), len(run) // count
+        while left and left[-1] <= last:
+            place = left.pop() - (last - count + 1)
+            kept[place * size : (place + 1) * size] = 0
+        tx.change(f"UPDATE {table} SET vectors = ? WHERE last = ?", kept.tobytes(), last)
 
 
 def verify(tx: Transaction, at: Cursor) -> Iterator[str]:

@@ -35,11 +35,12 @@ def test_the_onnx_export_and_a_saved_folder_give_the_vectors_of_sentence_transfo
     np.testing.assert_allclose(hit.score, np.dot(*reference.encode([TEXTS[0], "home repairs"])), atol=1e-3)
 
 
-def test_the_default_finds_by_meaning_without_torch_or_the_network(location):
+def test_the_default_finds_by_meaning_without_torch_the_network_or_the_main_thread(location):
     embedders.load(embedders.DEFAULT)
     script = """
-import sys
+import sys, threading
 from ltm import LTM
+from ltm.search import embedders
 
 network = []
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and network.append(event))
@@ -49,6 +50,12 @@ with LTM(sys.argv[1]) as store:
     assert [hit.item.id.name for hit in store.search("What is my pet's name?", relevant=True)] == ["One"]
     assert store.search("Hello there!", relevant=True) == []
 assert "torch" not in sys.modules and not network
+
+def once_the_main_thread_has_ended():
+    threading.main_thread().join()
+    assert embedders.load(embedders.DEFAULT).encode(["many words " * 100] * 2).any(axis=1).all()
+
+threading.Thread(target=once_the_main_thread_has_ended).start()
 """
     done = subprocess.run([sys.executable, "-c", script, location], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

@@ -3,6 +3,7 @@
 import random
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import numpy as np
@@ -14,7 +15,7 @@ from ltm.backend import database_of, tiers
 from ltm.backend.versions import Author
 from ltm.ids import MemId
 from ltm.search.embedders import unit
-from ltm.search.sqlite import index, mirror, runs, saved
+from ltm.search.sqlite import index, mirror, postings, runs, saved, sketch
 from tests.support.embedders import GatedEmbedder
 
 EMBEDDER = WordEmbedder(dimension=130)
@@ -64,6 +65,23 @@ def file(path):
     return path.with_name("big.db-memory.index")
 
 
+@pytest.fixture
+def _in_groups(monkeypatch):
+    monkeypatch.setattr(sketch, "SCANNED", 200)
+    monkeypatch.setattr(sketch, "_GROUPS", 16)
+
+
+@pytest.mark.usefixtures("_in_groups")
+def test_a_sketch_in_groups_finds_each_text_and_a_filter_far_from_the_query_does_not_starve_it(tmp_path):
+    texts = [f"topic{number % 4} " * 4 + text for number, text in enumerate(notes(0))]
+    build(tmp_path / "a.db", texts)
+    assert_each_finds_itself(tmp_path / "a.db", texts[::21])
+    with LTM(tmp_path / "a.db", embedder=EMBEDDER) as store:
+        for agent in ("A1", "A2", "A3"):
+            hits = store.search("topic0", k=280, agent=agent, mode="vector")
+            assert [hit.item.id.agent for hit in hits] == [agent] * 280
+
+
 @pytest.mark.parametrize("agent", [None, "A1"])
 def test_the_sketch_finds_what_an_exact_search_would(path, agent):
     numbers = np.arange(SIZE)[1::4] if agent else np.arange(SIZE)
@@ -82,6 +100,35 @@ def test_a_saved_index_is_used_and_followed_by_later_writes(path, file):
     build(path, later := notes(2, 20), SIZE)
     assert_each_finds_itself(path, later + notes(0)[::100])
     assert (file.stat().st_ino, file.stat().st_mtime_ns) == (written.st_ino, written.st_mtime_ns)
+
+
+def test_the_saved_lists_of_common_words_are_followed_too_and_no_query_is_saved(tmp_path, monkeypatch):
+    monkeypatch.setattr(postings, "STRIDE", 5)
+    with LTM(tmp_path / "a.db", embedder=EMBEDDER) as store:
+        with store.batch() as batch:
+            for number in range(300):
+                batch.create(f"A:B:N{number}", ["deploying", "deployed", "resting"][number % 3])
+        store.search("xyzzyplugh", mode="keyword")
+        store.sync()
+        store.create("A:B:Late", "deploys")
+    assert "a.db-memory.index" in files_with(tmp_path, b"deploi")
+    assert not files_with(tmp_path, b"xyzzy")
+    with LTM(tmp_path / "a.db", embedder=EMBEDDER) as store:
+        found = [hit.item.text for hit in store.search("deploy", k=300, mode="keyword")]
+    assert Counter(found) == {"deploying": 100, "deployed": 100, "deploys": 1}
+
+
+def test_a_word_that_the_stemmer_cuts_in_mid_character_and_a_text_with_controls_are_found(tmp_path):
+    build(tmp_path / "a.db", texts := ["a\u0924ed", 'one \x00 "two" \\u0000 three'])
+    with LTM(tmp_path / "a.db", embedder=EMBEDDER) as store:
+        assert [store.search(word, mode="keyword")[0].item.text for word in (texts[0], "three")] == texts
+
+
+def test_erase_spares_the_vectors_that_are_stored_beside_its_own(path):
+    with LTM(path, embedder=EMBEDDER) as store:
+        store.erase("A1:B:N5")
+    assert not files_with(path.parent, stored_form(notes(0)[5]))
+    assert_each_finds_itself(path, notes(0)[:5] + notes(0)[6:20])
 
 
 @pytest.mark.parametrize(

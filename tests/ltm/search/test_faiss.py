@@ -1,0 +1,41 @@
+"""What FAISS gets wrong unless it is handled with care."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from brains.testing import WordEmbedder
+from ltm import LTM
+from ltm.search.embedders import unit
+from ltm.search.sqlite import index, mirror
+from ltm.search.sqlite.sketch import Sketch
+
+
+def test_a_filter_that_passes_one_in_a_hundred_still_fills_the_list_and_nothing_pads_it():
+    vectors = unit(np.random.default_rng(1).standard_normal((1500, 32), np.float32))
+    sketch = Sketch()
+    sketch.start(vectors, len(vectors))
+    sketch.add(vectors)
+    allowed = np.arange(1500) % 100 == 7
+    assert len(sketch.nearest(vectors[0], allowed, 10)) == 10
+    assert sorted(sketch.nearest(vectors[0], allowed, 50)) == list(range(7, 1500, 100))
+
+
+def test_searches_are_right_while_other_threads_grow_and_rebuild_the_index(tmp_path, monkeypatch):
+    for module in (index, mirror):
+        monkeypatch.setattr(module, "EXACT", 100)
+
+    def write_and_find(thread):
+        chance = random.Random(thread)
+        for turn in range(6):
+            texts = [" ".join(f"w{chance.randrange(999)}" for _ in range(8)) for _ in range(25)]
+            with store.batch() as batch:
+                for number, text in enumerate(texts):
+                    batch.create(f"A:T{thread}:N{turn}_{number}", text)
+            for text in texts[::5]:
+                assert store.search(text, k=1, mode="vector")[0].item.text == text
+
+    with LTM(tmp_path / "store.db", embedder=WordEmbedder()) as store, ThreadPoolExecutor(4) as pool:
+        list(pool.map(write_and_find, range(4)))
+        assert store.verify() == []

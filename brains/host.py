@@ -77,6 +77,8 @@ class Directory:
         wanted = address.strip().strip(EOT)
         if found := self._folded.get(fold(wanted)) or self._folded.get(fold(f"{agent}:{wanted}")):
             return found
+        if not self.roles:
+            raise NotFound(f"There is no brain {wanted[:80]!r}. No swarm has run on this store yet.")
         known = [role.address for role in self.roles[:1000]]
         near = get_close_matches(wanted[:200], known, n=1)
         hint = f"Did you mean {near[0]}?" if near else f"Try one of: {', '.join(known[:20])}."

@@ -89,8 +89,9 @@ class Mirror:
             new = (items, sizes, memories, since, np.full(len(page), END))
             for column, values in zip(self._columns(), new, strict=False):
                 column.extend(values)
+            replaced, first = np.unique(replaced, return_index=True)  # Each passage of a version names it.
             rows, which = self.rows_of(replaced)
-            self.until.values[rows] = since[which]
+            self.until.values[rows] = since[first][which]
 
     def follow_vectors(self, tx: Transaction, at: Cursor) -> None:
         for run in runs.read(tx, at, self.embedded, self.dimension):

@@ -11,6 +11,7 @@ from brains.testing import WordEmbedder
 from ltm import LTM, MemId
 from ltm.backend import database_of, journal, state
 from ltm.backend.postgres import connection, database
+from ltm.backend.postgres.transaction import PostgresTransaction
 from ltm.search.postgres import index, scopes
 from tests.support.cli import brains
 from tests.support.postgres import new_schema, sql
@@ -181,3 +182,22 @@ def test_reindexing_leaves_the_store_alone_that_shares_a_schema_with_pgvector(ow
         with LTM(url, embedder=WordEmbedder()) as store:
             store.reindex()
         assert sql(public, "SELECT 1 FROM pg_indexes WHERE indexname = 'memory_vectors_nearest'")
+
+
+def test_a_search_that_began_before_a_reindex_still_finds_by_meaning(store, location, monkeypatch):
+    """TRUNCATE empties a table even for the snapshots that came before it."""
+    memory = store.create("A:B:C", "the roof")
+    store.sync()
+    rows, interrupted = PostgresTransaction.rows, []
+
+    def reindex_meanwhile(tx, statement, *parameters):
+        found = rows(tx, statement, *parameters)
+        if statement == index._PLAN_FOR_EACH_SEARCH and not interrupted:
+            interrupted.append(statement)
+            with LTM(location, embedder=WordEmbedder()) as other:
+                other.reindex()
+        return found
+
+    monkeypatch.setattr(PostgresTransaction, "rows", reindex_meanwhile)
+    assert [hit.item for hit in store.search("roof", mode="vector")] == [memory]
+    assert interrupted

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ltm.backend.database import Transaction
+from ltm.backend.postgres.connection import Fault
 from ltm.search import ranking
 from ltm.search.embedders import Floats
 from ltm.search.index import Evidence, Ints, Query, Scope
@@ -99,6 +100,7 @@ class PostgresIndex:
     def read(self, work: Callable[[Transaction], T]) -> T:
         def planned(tx: Transaction) -> T:
             tx.rows(_PLAN_FOR_EACH_SEARCH)  # The best plan depends on the filter and the words.
+            self._check_snapshot(tx)
             return work(tx)
 
         return self._db.read(planned)
@@ -117,6 +119,17 @@ class PostgresIndex:
     def examine(self, tx: Transaction, scope: Scope, query: Query, items: Sequence[int]) -> Evidence:
         covered = Covered(tx, self._corpus, scope)
         return _evidence(covered, "p.item", list(items), query, _terms(covered, query))
+
+    def _check_snapshot(self, tx: Transaction) -> None:
+        """Have the read begun again if a TRUNCATE came after its snapshot, for which it hides the rows too.
+
+        Naming the table locks it, so that none can come later.
+        """
+        if tx.value(
+            f"SELECT relfilenode <> pg_relation_filenode(oid), EXISTS (SELECT FROM {self._vectors} LIMIT 0) "
+            f"FROM pg_class WHERE oid = '{self._vectors}'::regclass"
+        ):
+            raise Fault("the index was cleared during a search", "40001")
 
 
 def _terms(covered: Covered, query: Query) -> _Terms:

@@ -8,8 +8,8 @@ from ltm.backend import memories, tiers
 from ltm.backend.database import Transaction
 from ltm.backend.memories import View
 from ltm.errors import InvalidInput
-from ltm.ids import MemId, fold, key_of
-from ltm.limits import checked_count, checked_label
+from ltm.ids import MemId, key_of
+from ltm.limits import checked_count
 from ltm.records import Difference, Event, Memory
 from ltm.times import AsOf
 
@@ -32,7 +32,7 @@ class Writes:
         row = table[0]
         tests = {
             "m.id = ?": None if self.id is None else memories.head_of(tx, self.id, live=False).row,
-            "m.agent_key = ?": None if self.agent is None else fold(checked_label(self.agent, "agent")),
+            "m.agent_key = ?": None if self.agent is None else memories.agent_key(self.agent),
             f"{row}.cycle = ?": None if self.cycle is None else checked_count(self.cycle, "cycle"),
             f"{row}.id > ?": 0 if self.since is None else _last_row(tx, table, self.since),
             f"{row}.id <= ?": None if self.until is None else _last_row(tx, table, self.until),

@@ -96,7 +96,7 @@ class Filter:
         parameters: list[Any] = []
         if self.agent is not None:
             # A range of keys, because the index on them can serve that. ';' comes after ':'.
-            prefix = fold(checked_label(self.agent, "agent"))
+            prefix = agent_key(self.agent)
             clauses.append("m.key > ? AND m.key < ?")
             parameters += [f"{prefix}:", f"{prefix};"]
         if self.brain is not None:
@@ -111,6 +111,13 @@ class Filter:
             clauses.append("v.id IN (SELECT version FROM labels WHERE label = ?)")
             parameters.append(label)
         return " AND ".join(clauses), parameters
+
+
+def agent_key(agent: str) -> str:
+    key = fold(checked_label(agent, "agent"))
+    if ":" in key:
+        raise InvalidInput(f"{agent!r:.60} is not an agent. Give only the first part of an id, such as Ops.")
+    return key
 
 
 def signed_by(tx: Transaction, table: str, author: str) -> tuple[str, Any]:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from ltm.backend.database import Transaction
 from ltm.backend.memories import Filter, labels_of
 from ltm.ids import fold
-from ltm.limits import checked_meta
+from ltm.limits import checked_label, checked_meta
 from ltm.search import bulk, text
 
 Corpus = Literal["memory", "turn"]
@@ -145,7 +145,7 @@ def verify(tx: Transaction, at: Cursor) -> Iterator[str]:
 def facets(only: Filter) -> list[str]:
     """Those that a version must have to pass the filter."""
     named = {"agent": only.agent, "brain": only.brain, "author": only.author}
-    found = [f"{kind} {fold(name)}" for kind, name in named.items() if name]
+    found = [f"{kind} {fold(checked_label(name, kind))}" for kind, name in named.items() if name]
     return found + labels_of(checked_meta(only.meta) or "{}")
 
 

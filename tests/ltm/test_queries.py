@@ -1,7 +1,9 @@
 """Whatever a user types becomes a query that the back end takes as plain text."""
 
+from functools import partial
+
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from ltm import InvalidInput
@@ -27,6 +29,7 @@ def test_a_text_with_a_word_in_it_finds_itself(store, before, word, after):
 
 @fuzz
 @given(texts, texts)
+@example("\ud800", "")
 def test_any_label_is_refused_or_is_a_filter_that_finds_its_own(store, label, query):
     try:
         memory = store.create("A:B:Note", "roof", meta={label: label}, rename=True, author=label)
@@ -41,3 +44,10 @@ def test_any_label_is_refused_or_is_a_filter_that_finds_its_own(store, label, qu
     assert block in [hit.item for hit in hits]
     assert all(hit.score == pytest.approx(sum(hit.why.values())) for hit in hits)
     store.forget(memory.id)
+
+
+def test_an_agent_filter_refuses_a_whole_address(store):
+    store.create("Ops:Worker:Note", "roof")
+    for read in (store.list, store.log, partial(store.search, "roof")):
+        with pytest.raises(InvalidInput, match="such as Ops"):
+            read(agent="Ops:Worker")

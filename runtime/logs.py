@@ -3,8 +3,6 @@
 import sys
 from typing import Any, Literal
 
-import structlog
-
 from runtime.display import harmless
 
 Level = Literal["debug", "info", "warning", "error"]
@@ -12,6 +10,8 @@ Level = Literal["debug", "info", "warning", "error"]
 
 def set_up(level: Level | None, as_json: bool) -> None:
     """To stderr: warnings for a person, or as JSON, every cycle too."""
+    import structlog
+
     rendering: list[Any] = (
         [structlog.processors.TimeStamper("iso"), structlog.processors.JSONRenderer()]
         if as_json

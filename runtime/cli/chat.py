@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from runtime import logs
 from runtime.cli import options
 from runtime.cli.groups import app
 from runtime.display import note, out
@@ -27,7 +28,7 @@ def chat(
     """
     import trio
 
-    from runtime import config, logs, narrator
+    from runtime import config, narrator
     from runtime.chat.session import Chat
     from runtime.runner import Runner
 

@@ -1,10 +1,12 @@
 """`brains mcp`."""
 
+import signal
 from typing import Annotated
 
 import typer
 
 from ltm.backend import is_name
+from runtime import logs
 from runtime.cli.groups import app
 from runtime.cli.options import Store, open_store
 from runtime.errors import UsageError
@@ -27,9 +29,9 @@ def mcp(
 
     import trio
 
-    from runtime import logs
     from runtime.server.mcp import serve_stdio
 
     logs.set_up(None, as_json=False)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # The SDK's read of stdin cannot be cancelled.
     with open_store(store, create=True) as ltm:
         trio.run(serve_stdio, ltm, address)

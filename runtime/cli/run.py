@@ -4,11 +4,12 @@ from contextlib import closing, nullcontext
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
+from runtime import logs
 from runtime.cli import options, serve
 from runtime.cli.groups import app
 from runtime.display import note, show, show_json
@@ -48,9 +49,7 @@ def run(
         bool, typer.Option("--quiet", "-q", help="Print only what is said, and failures.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print only the summary, as JSON.")] = False,
-    log_level: Annotated[
-        Literal["debug", "info", "warning", "error"] | None, typer.Option(help="`info` logs each cycle.")
-    ] = None,
+    log_level: Annotated[logs.Level | None, typer.Option(help="`info` logs each cycle.")] = None,
     log_json: Annotated[bool, typer.Option("--log-json", help="Log as JSON lines, from `info` up.")] = False,
 ) -> None:
     """Run a swarm until no work is left. Run again, it resumes. Ctrl-C stops it cleanly.
@@ -59,7 +58,7 @@ def run(
     """
     import trio
 
-    from runtime import config, logs, narrator
+    from runtime import config, narrator
     from runtime.runner import Runner
 
     if port is not None and not serving:

@@ -7,6 +7,7 @@ from typing import Annotated, Self, TypeVar
 import typer
 
 from ltm import LTM
+from runtime import logs
 from runtime.cli.groups import app
 from runtime.cli.options import Store, open_store
 from runtime.display import note, show
@@ -41,7 +42,6 @@ def serve(
     """
     import trio
 
-    from runtime import logs
     from runtime.signals import STOPS, heeding
 
     async def until_signal() -> None:

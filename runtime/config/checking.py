@@ -83,6 +83,8 @@ def _mend(node: Node, fault: str) -> bool:
     """Read a value in the way that its place calls for, where YAML alone could not tell."""
     if fault in _WANTS_TEXT and node.typed is not None and not isinstance(node.value, str | dict | list):
         node.value = node.typed
+    elif fault == "string_type" and isinstance(node.value, Path):
+        node.value = str(node.value)
     elif fault in _WANTS_MAPPING and node.value is None:
         node.value = {}
     elif fault in _WANTS_LIST and not isinstance(node.value, list | dict) and not _is_item(node):

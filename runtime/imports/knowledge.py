@@ -6,22 +6,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ltm import LTM
-from ltm.backend import MAX_NAME, Progress, clean_name, fold
+from ltm.backend import MAX_NAME, clean_name, fold
 from runtime.errors import UsageError
 from runtime.imports.files import read_text, unwatched
 from runtime.imports.notes import OWNER, Imported, Note, owned, store_notes
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst")
 
-Location = str | os.PathLike[str]
 
-
-def import_knowledge(
-    store: LTM, path: Location | Iterable[Location], owner: str = OWNER, progress: Progress = unwatched
-) -> Imported:
-    """Import a file, or the documents in a folder, or several of those at once."""
-    paths = [path] if isinstance(path, str | os.PathLike) else path
-    return store_notes(store, read_documents(map(Path, paths), owner), progress)
+def import_knowledge(store: LTM, paths: Iterable[Path]) -> Imported:
+    """What a config's `knowledge` names: files, and the documents in folders."""
+    return store_notes(store, read_documents(paths, OWNER), unwatched)
 
 
 def read_documents(paths: Iterable[Path], owner: str) -> list[Note]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_type_hin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, WithJsonSchema
 
+from runtime.documents import Item
 from runtime.moments import parse_moment
 
 PREFIX = "/api/v1"
@@ -17,7 +18,6 @@ HEADERS = {"if_match": "If-Match", "last_event_id": "Last-Event-ID"}
 Method = Literal["GET", "POST", "PUT", "DELETE"]
 Place = Literal["path", "query", "header", "body"]
 Handler = TypeVar("Handler", bound=Callable[..., Any])
-Item = TypeVar("Item")
 
 Number = Annotated[int, Field(ge=0, lt=2**53)]
 Limit = Annotated[int, Field(ge=1, le=1000, description="The most items to return.")]

@@ -115,4 +115,4 @@ def test_a_chat_prints_text(printed, config):
 
 def test_every_command_is_tried():
     tried = [" ".join(["brains", *command, ""]) for command in each(SHOW_IT + ARE_GIVEN_IT)]
-    assert [path for path, _ in commands() if not any(line.startswith(f"{path} ") for line in tried)] == []
+    assert [path for path in commands() if not any(line.startswith(f"{path} ") for line in tried)] == []

@@ -272,3 +272,9 @@ def test_the_store_is_found_without_running_code_or_needing_keys(project):
 def test_the_last_of_100000_replicas_has_an_address(project):
     plan = project.load("agents: {Ops: {brains: {W: {replicas: 100000, route: ops:w100000}}}}")
     assert plan.roles[0].settings.route == ("Ops:W100000",)
+
+
+def test_a_config_made_in_python_may_hold_paths(tmp_path):
+    keys = {"store": tmp_path / "team.db", "knowledge": [tmp_path], "agents": {"A": {"brains": {"B": {}}}}}
+    plan = from_mapping(keys)
+    assert (plan.store, plan.knowledge) == (tmp_path / "team.db", [tmp_path])

@@ -135,12 +135,12 @@ def test_a_folder_becomes_one_salient_memory_for_each_document(store, save, tmp_
     }
     for name, text in files.items():
         save(f"docs/{name}", text)
-    import_knowledge(store, tmp_path / "docs")
+    import_knowledge(store, [tmp_path / "docs"])
     assert [(str(m.id), m.text, m.meta["source"], m.tier) for m in store.list()] == [
         ("Knowledge:Docs:docs.Read_me.md:1", "# Hello", "docs/Read me.md", "salient"),
         ("Knowledge:Docs:docs.sub.deep.TXT:1", "Deep", "docs/sub/deep.TXT", "salient"),
     ]
-    assert len(import_knowledge(store, str(tmp_path / "docs")).unchanged) == 2
+    assert len(import_knowledge(store, [tmp_path / "docs"]).unchanged) == 2
 
 
 def test_documents_whose_names_collide_are_all_kept(store, save):
@@ -152,11 +152,11 @@ def test_documents_whose_names_collide_are_all_kept(store, save):
 def test_a_missing_path_an_empty_folder_and_a_bad_owner_are_explained(store, save, tmp_path):
     (tmp_path / "empty").mkdir()
     with pytest.raises(UsageError, match="There is no file"):
-        import_knowledge(store, Path("missing"))
+        import_knowledge(store, [Path("missing")])
     with pytest.raises(UsageError, match="has no documents"):
-        import_knowledge(store, tmp_path / "empty")
+        import_knowledge(store, [tmp_path / "empty"])
     with pytest.raises(UsageError, match="Write Agent:Brain"):
-        import_knowledge(store, save("a.md", "x"), owner="Docs")
+        read_notes([save("a.md", "x")], "Docs")
 
 
 PIECES = [

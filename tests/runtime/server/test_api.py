@@ -217,6 +217,10 @@ def test_a_head_request_for_the_stream_ends(api):
     assert [api.head("/stream").status_code, api.get("/status").status_code] == [200, 200]
 
 
+def test_a_message_before_any_run_is_refused_with_the_reason(api):
+    assert "No swarm has run" in api.post("/messages", json={"to": "A:B", "text": "Hi"}).json()["error"]
+
+
 def test_a_rom_name_may_hold_a_slash(api):
     assert api.put("/rom/km%2Fh", json={"value": "30"}).json()["name"] == "km/h"
     assert api.delete("/rom/km%2Fh").status_code == 204

@@ -85,3 +85,12 @@ def test_a_port_in_use_is_a_clear_error(location):
 def test_bad_usage_is_explained(location, arguments, cause):
     outcome = brains(*arguments, "--store", location)
     assert (outcome.status, cause in outcome.err, outcome.out) == (2, True, "")
+
+
+def test_ctrl_c_ends_the_mcp_server_while_its_input_is_open(location):
+    command = [sys.executable, "-m", "runtime", "mcp", "--as", "Me:Editor", "--store", location]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert b'"id":1' in server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == -signal.SIGINT

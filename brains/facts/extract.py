@@ -20,10 +20,11 @@ class Fact:
 async def extract_facts(ask: Ask, speaker: str, text: str) -> list[Fact]:
     """The facts in what someone said. Questions are not read, and what the model invents is dropped."""
     facts: dict[str, Fact] = {}
+    said, known = words.stems(text), set(words.words(f"{speaker} {text}"))
     for passage in _passages(text):
         listed = (await put(ask, "extract", f"{speaker}: {passage}")).get("facts")
         for fact in map(_fact, listed if isinstance(listed, list) else []):
-            if fact and _is_grounded(fact.text, speaker, text):
+            if fact and _is_grounded(fact.text, speaker, said, known):
                 facts.setdefault(fact.text, fact)
     return list(facts.values())
 
@@ -48,9 +49,7 @@ def _fact(item: object) -> Fact | None:
     return None
 
 
-def _is_grounded(fact: str, speaker: str, said: str) -> bool:
-    """Whether all of its names and numbers were said, and at least half of its other words."""
+def _is_grounded(fact: str, speaker: str, said: set[str], known: set[str]) -> bool:
+    """Whether all of its names and numbers are `known` words, and at least half of its stems were `said`."""
     stems = words.stems(fact) - words.stems(speaker)
-    shared = stems & words.stems(said)
-    known = set(words.words(f"{speaker} {said}"))
-    return words.specifics(fact) <= known and 0 < len(stems) <= 2 * len(shared)
+    return words.specifics(fact) <= known and 0 < len(stems) <= 2 * len(stems & said)

@@ -40,11 +40,3 @@ def commands(command=None, name="brains"):
     for word, child in inner.items():
         found |= commands(child, f"{name} {word}")
     return found
-
-
-def commands(command=None, path="brains"):
-    command = command or typer.main.get_command(application())
-    if not hasattr(command, "commands"):
-        yield path, command
-    for name, child in getattr(command, "commands", {}).items():
-        yield from commands(child, f"{path} {name}")

@@ -23,7 +23,7 @@ def raising(error):
 
 
 def test_every_command_shows_an_example_of_itself():
-    found = commands()
+    found = {path: command for path, command in commands().items() if not hasattr(command, "commands")}
     assert "brains mem show" in found
     assert [path for path, command in found.items() if f"Example: {path}" not in command.help] == []
 

@@ -1,0 +1,1 @@
+"""Everything at once on one store, for a long time."""

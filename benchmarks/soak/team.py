@@ -1,0 +1,72 @@
+"""The swarm under test, and the rules by which its loopback model answers."""
+
+import json
+import random
+import re
+from pathlib import Path
+from typing import Any
+
+from brains import Brain, Cycle
+from tests.support.model_server import Call
+
+COUNT = "Ops:Shared:Count"
+CACHE_MB = 8
+
+_THINGS = ("roof", "gate", "boiler", "van", "printer", "lift", "freezer", "alarm", "pump", "window")
+_STATES = ("leaking", "mended", "late", "painted", "noisy", "inspected", "missing", "insured")
+_TOWNS = ("Porto", "Kyoto", "Zürich", "Lagos", "Quito", "Tromsø", "Perth", "Cork", "Pune")
+
+
+def remark() -> str:
+    return f"the {random.choice(_THINGS)} in {random.choice(_TOWNS)} is {random.choice(_STATES)}"
+
+
+class Counter(Brain):
+    async def think(self, cycle: Cycle) -> None:
+        await cycle.memory.modify(COUNT, lambda n: str(int(n) + 1))
+        await cycle.scratch.set("last", cycle.message.text)
+        await cycle.memory.search(cycle.message.text, 3)
+        await cycle.say(cycle.message.text)
+
+
+def write_configs(folder: Path, url: str) -> None:
+    """A job goes to a clerk, who files it, and on to a counter. Small windows and caches fill early."""
+    brains = {
+        "Clerk": {"model": "clerk", "replicas": 4, "route": "Ops:Counter", "compactor": "off", "window": 500},
+        "Counter": {"class": f"{__name__}:Counter", "replicas": 4},
+        "Reporter": {"model": "reporter", "compactor": "off", "window": 500, "ram": {"hold": [COUNT]}},
+    }
+    common = {
+        "cache_mb": CACHE_MB,
+        "models": {
+            name: {"provider": "openai", "model": name, "base_url": url}
+            for name in ("default", "clerk", "reporter")
+        },
+        "rom": {"now": {"clock": "UTC"}, "date": {"command": "date", "every": "2s"}},
+    }
+    swarm = {"agents": {"Ops": {"brains": brains}}, "memories": {COUNT: "0"}}
+    chat = {"agents": {"Home": {"brains": {"Companion": {"window": 500}}}}}
+    for name, config in (("swarm.yaml", swarm), ("chat.yaml", chat)):
+        (folder / name).write_text(json.dumps(common | config))
+
+
+def answer(body: dict[str, Any]) -> Call | str:
+    messages = body["messages"]
+    asked = [message["content"] for message in messages if message["role"] == "user"][-1]
+    if "tools" not in body:
+        return json.dumps(_for_the_compactor(json.dumps(body), asked))
+    text = re.findall(r"(?:Job|Question|Locker) \d+ .*", asked)[-1]
+    if messages[-1]["role"] == "tool" or body["model"] == "default":
+        return text
+    if body["model"] == "reporter":
+        return Call("search", {"query": text})
+    return Call("remember", {"name": "".join(text.split()[:2]), "text": text})
+
+
+def _for_the_compactor(request: str, asked: str) -> dict[str, Any]:
+    if "can_both_be_true" in request:
+        return {"can_both_be_true": True}
+    if asked.startswith("Old: "):
+        return {"relation": "separate"}
+    fact = re.findall(r"Locker \d+ .*", asked)[-1]
+    return {"facts": [{"fact": fact, "keyword": "".join(fact.split()[:2])}]}

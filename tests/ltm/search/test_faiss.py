@@ -1,6 +1,7 @@
-"""What FAISS gets wrong unless it is handled with care."""
+"""The vector index where it is easy to get wrong: narrow filters, rebuilds, and long texts."""
 
 import random
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -39,3 +40,16 @@ def test_searches_are_right_while_other_threads_grow_and_rebuild_the_index(tmp_p
     with LTM(tmp_path / "store.db", embedder=WordEmbedder()) as store, ThreadPoolExecutor(4) as pool:
         list(pool.map(write_and_find, range(4)))
         assert store.verify() == []
+
+
+def test_following_a_new_version_of_a_long_text_takes_little_memory(tmp_path):
+    with LTM(tmp_path / "store.db", embedder=WordEmbedder()) as store:
+        store.update(store.create("A:B:Long", "x" * 1_500_000).id, "y" * 1_500_000)
+        store.sync()
+    with LTM(tmp_path / "store.db", embedder=WordEmbedder()) as store:
+        tracemalloc.start()
+        try:
+            assert [hit.item.version for hit in store.search("long", mode="keyword")] == [2]
+            assert tracemalloc.get_traced_memory()[1] < 30 * 2**20
+        finally:
+            tracemalloc.stop()

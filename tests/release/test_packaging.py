@@ -1,0 +1,18 @@
+import inspect
+import tomllib
+from pathlib import Path
+
+from tests.support.cli import commands
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_versions_are_pinned_for_development_and_left_open_for_users():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert [requirement for requirement in project["dependencies"] if "==" in requirement] == []
+    assert "torch==2.13.0" in (ROOT / "constraints.txt").read_text("utf-8").split()
+
+
+def test_no_command_is_a_coroutine_which_typer_would_skip_in_silence():
+    callbacks = {name: inspect.unwrap(command.callback) for name, command in commands().items()}
+    assert [name for name, callback in callbacks.items() if inspect.iscoroutinefunction(callback)] == []

@@ -24,15 +24,16 @@ class Mention(NamedTuple):
 async def read_turn(ask: Ask, store: LTM, agent: str, turn: Block, shown: Sequence[str]) -> list[Mention]:
     """`shown` is what the speaker, if it is a brain, had in front of it. Repeating that is no mention."""
     mentions: list[Mention] = []
+    taken: set[Memory] = set()
     for fact in await extract_facts(ask, turn.speaker, turn.text):
         if await _is_echo(ask, fact.text, shown):
             continue
         search = partial(store.search, fact.text, CANDIDATES, agent=agent, relevant=True)
         hits = await trio.to_thread.run_sync(search, abandon_on_cancel=True)
         # A turn mentions a memory only once, so a second fact that matched it would be lost.
-        known = [hit.item for hit in hits if all(hit.item != mention.of for mention in mentions)]
+        known = [hit.item for hit in hits if hit.item not in taken]
         if match := await find_match(ask, fact.text, [memory.text for memory in known]):
-            of = known[match.index]
+            taken.add(of := known[match.index])
             mentions.append(Mention(fact.keyword, fact.text if match.corrects else of.text, of))
         else:
             mentions.append(Mention(fact.keyword, fact.text))

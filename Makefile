@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORRECTED := import json, sys; print(*(m["id"] for m in json.load(sys.stdin) if m["version"] > 1))
 
-.PHONY: install lint test test-postgres demo bench
+.PHONY: install lint test test-postgres test-wheel test-git soak demo bench
 
 install: .venv/installed
 
@@ -23,6 +23,16 @@ test: lint
 # On a throw-away server made from the programs on the PATH, or on the URL in BRAINS_TEST_POSTGRES.
 test-postgres: install
 	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n 2
+
+# Each installs into a throw-away venv. ARGS=--default-model runs the quickstart on the real model.
+test-wheel:
+	$(PYTHON) .ci/try_install.py wheel $(ARGS)
+
+test-git:
+	$(PYTHON) .ci/try_install.py git $(ARGS)
+
+soak: install
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 demo: export BRAINS_STORE := build/demo/quickstart.db
 demo: install

@@ -27,8 +27,8 @@ PAUSE = 1.0
 """Seconds for which commits gather before the background indexes them."""
 
 _JOURNAL = 1000
-_ENCODE_SECONDS = 1.0
-"""A large batch lets the model group texts of one length."""
+_ENCODE_SECONDS = 0.5
+"""A larger batch would embed a little faster, but a search of the other corpus waits for it."""
 _STORE_SECONDS = 0.25
 """Other writers wait while a batch is stored."""
 _BATCH_LIMITS = (16, 4096)

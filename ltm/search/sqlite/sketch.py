@@ -14,8 +14,9 @@ SCANNED = 250_000
 
 _GROUPS = 256
 _LEAST_SHARE = 0.25
-_MOST_CODES = 256
-"""FAISS adds up a byte for each code in 16 bits."""
+_CODES = 96
+_WIDEST_CODE = 4
+"""Dimensions. A longer vector gets more codes, and not rougher ones."""
 _MANY = 1000
 _MOST_THREADS = 4
 
@@ -41,7 +42,7 @@ class Sketch:
     def start(self, sample: Floats, count: int) -> None:
         """Begin again, with codes that suit the sample. Random vectors leave room for texts unlike it."""
         dimension = sample.shape[1]
-        width = _width(dimension)
+        width = min(max(dimension // _CODES, 1), _WIDEST_CODE)
         codes = math.ceil(dimension / width)
         faiss, layout = _faiss(len(sample)), f"IVF{_groups(count)},PQ{codes}x4fs"
         self._saved = None
@@ -82,11 +83,6 @@ class Sketch:
 
 def _groups(count: int) -> int:
     return _GROUPS if count > SCANNED else 1
-
-
-def _width(dimension: int) -> int:
-    """How many dimensions share a code. FAISS encodes powers of two fastest, and 96 codes are enough."""
-    return max(4 if dimension >= 384 else 2 if dimension >= 192 else 1, math.ceil(dimension / _MOST_CODES))
 
 
 def _faiss(vectors: int = 1) -> Any:

@@ -5,7 +5,7 @@ import re
 import tempfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 from brains.brain import Brain
 from brains.cycle.supervisor import Supervisor
+from brains.halt import Ending
 from brains.host import Directory, Host, Outcome
 from brains.llm import LLMBrain
 from brains.models.base import Model, OnText, Reply, Request, ToolCall, Usage
@@ -27,7 +28,7 @@ from brains.settings import BrainLimits, BrainSettings, Limits
 from brains.tools.base import Tool
 from brains.tools.choice import tools_of
 from brains.writer import Writer
-from ltm import LTM
+from ltm import LTM, Block, Memory
 from ltm.backend import Transaction, blocks, cycles, database_of, inbox, workers
 from rom import ROM
 
@@ -116,6 +117,21 @@ def _direction(word: str, dimension: int) -> NDArray[np.float32]:
     return np.random.default_rng(zlib.crc32(word.encode())).standard_normal(dimension, np.float32)
 
 
+@dataclass(frozen=True)
+class _Result:
+    """What one cycle did. If its `ending` is not "done", `reason` says why."""
+
+    cycle: int
+    message: Block
+    ending: Ending
+    reason: str | None
+    said: list[Block]
+    sent: list[Block]
+    wrote: list[Memory]
+    recalled: list[Memory]
+    usage: Usage
+
+
 class Harness:
     """One brain on a real, temporary store. `settings` are a brain's keys in YAML, such as `ram`.
 
@@ -159,12 +175,13 @@ class Harness:
         for id, text in (memories or {}).items():
             self.store.create(id, text)
 
-    def run(self, text: str, *, sender: str = inbox.PERSON) -> Outcome:
+    def run(self, text: str, *, sender: str = inbox.PERSON) -> _Result:
         """Deliver a message, run its cycle, and return what that `said`, `sent` and `wrote`.
 
         What the brain raises is raised here. A cycle that ends at a limit has that as its `reason`.
         """
-        return trio.run(self._run, text, sender)
+        outcome = trio.run(self._run, text, sender)
+        return _Result(*(getattr(outcome, field.name) for field in fields(_Result)))
 
     def close(self) -> None:
         self.store.close()

@@ -17,7 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.soak import audit, gauges, team
-from benchmarks.soak.crowd import Crowd
+from benchmarks.soak.crowd import FIRST_ROWS, Crowd
 from benchmarks.soak.site import PATIENCE, Fault, Site
 from tests.support.model_server import ModelServer
 
@@ -73,6 +73,7 @@ def main() -> int:
             server.requests = server.headers = deque(maxlen=0)
             team.write_configs(site.folder, server.openai_url)
             try:
+                crowd.import_files(FIRST_ROWS)
                 site.open()
                 faults += soak(site, crowd, seconds)
             finally:

@@ -12,7 +12,10 @@ from benchmarks.soak.team import COUNT, remark
 
 BURST = 20
 ROWS = 50
-"""In each import."""
+"""New in each import."""
+
+FIRST_ROWS = 5_500
+"""Enough that FAISS is loaded and in use from the start, and is not taken for growth later."""
 
 
 class Crowd:
@@ -100,10 +103,10 @@ class Crowd:
             raise Fault("A search found nothing.")
         self.done["search"] += 1
 
-    def import_files(self) -> None:
-        """Half of each file's rows were in the one before, and must not be added again."""
-        site, last = self._site, self.done["row"] + ROWS
-        numbers = range(max(0, last - 2 * ROWS), last)
+    def import_files(self, new: int = ROWS) -> None:
+        """Some of each file's rows were in the one before, and must not be added again."""
+        site, last = self._site, self.done["row"] + new
+        numbers = range(max(0, self.done["row"] - ROWS), last)
         rows = [{"name": f"Row{n}", "text": f"Shelf {n} holds {n % 97} spare parts."} for n in numbers]
         turns = [{"speaker": "Bo", "text": row["text"], "at": "2026-03-01T09:00:00Z"} for row in rows]
         for group, name, records in (("mem", "rows.json", rows), ("timeline", "log.json", turns)):

@@ -4,6 +4,7 @@ The limits are written out here, and not imported: they are promises, which the 
 """
 
 import io
+import itertools
 import json
 import random
 from collections.abc import Callable
@@ -119,11 +120,16 @@ def query(size):
 
 
 def message(size):
-    """To a brain with recall and a compactor, whose model finds one fact in each passage."""
+    """To a brain with recall and a compactor, whose model finds a fact in every twentieth passage."""
+    counts = itertools.cycle([1] + [0] * 19)
 
     def answer(request):
         found = literal(request)
-        return {"facts": found["facts"][:1]} if isinstance(found, dict) and "facts" in found else found
+        return (
+            {"facts": found["facts"][: next(counts)]}
+            if isinstance(found, dict) and "facts" in found
+            else found
+        )
 
     with swarm_of("store.db", {"A": {"compactor": "people"}}, model=ScriptedModel(answer)) as swarm:
         swarm.send("Ops:A", prose(size))

@@ -143,7 +143,7 @@ def _new_file(path: Path) -> Iterator[Path]:
     if not path.parent.is_dir():
         raise UsageError(f"The folder {path.parent} does not exist. Create it, or use another path.")
     with tempfile.TemporaryDirectory(prefix=".brains-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
+        draft = Path(folder, "draft")
         draft.touch(0o600)
         yield draft
         with draft.open("r+b") as written:

@@ -164,3 +164,17 @@ def test_import_reports_what_it_did_and_a_bad_file_creates_no_store(cli, tmp_pat
     file.write_text("name,text\nHours,Nine to five\n")
     assert cli("mem", "import", file, "--owner", "Shop:Faq", "--json").json["created"] == ["Shop:Faq:Hours:1"]
     assert cli("mem", "import", file, "--owner", "Shop:Faq", "--no-embed").out == "1 unchanged\n"
+
+
+def test_an_edit_of_the_meta_never_undoes_a_write_that_came_between(cli, store, plan, monkeypatch):
+    def overtaken(text):
+        store.update(PLAN, meta={"rival": 1})
+        return text
+
+    monkeypatch.setattr("runtime.cli.mem_write._given", overtaken)
+    assert cli("mem", "edit", PLAN, "Monday", "--meta", "mine=1").status == 1
+    assert store.get(PLAN).meta == {"rival": 1}
+
+
+def test_a_meta_value_that_only_python_takes_for_json_is_text(cli):
+    assert cli("mem", "add", PLAN, "x", "--meta", "n=NaN", "--json").json["meta"] == {"n": "NaN"}

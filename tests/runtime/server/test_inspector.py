@@ -3,11 +3,16 @@
 import os
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import trio
 from playwright.sync_api import expect, sync_playwright
 
+from brains.models.base import ModelError
+from brains.testing import ScriptedModel
 from tests.support.serving import READ_TOKEN, TOKEN, served
+from tests.support.swarms import swarm_of
 
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b>'
 KEY = "#/memories/Ops:Scribe:Key"
@@ -69,6 +74,15 @@ def test_three_clicks_lead_from_an_answer_to_the_cycle_that_wrote_its_source(sit
     region(page, "Version").get_by_role("link", name="cycle 2").click()
     page.reload()
     expect(region(page, "Conversation")).to_contain_text("Key: The spare key is in the shed.")
+
+
+def test_a_model_call_that_failed_still_shows_its_prompt(location, visit):
+    with swarm_of(location, {"A": {}}, model=ScriptedModel(ModelError("Too long."))) as swarm:
+        swarm.send("Ops:A", "Hello")
+        with ThreadPoolExecutor() as pool:  # Playwright's event loop has this thread.
+            pool.submit(trio.run, swarm.run).result()
+        with served(swarm.store) as url:
+            expect(region(visit(url, "#/cycles/1"), "Steps")).to_contain_text("No replyWhole prompt")
 
 
 def test_the_slider_shows_memory_and_search_as_they_stood(site, swarm, visit):

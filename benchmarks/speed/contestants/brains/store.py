@@ -106,7 +106,7 @@ def cold(job: Job) -> Figures:
     started = perf_counter()
     output = subprocess.check_output([COMMAND, "mem", "search", query, "--json", "--store", file])
     seconds = perf_counter() - started
-    hits = json.loads(output)
+    hits = json.loads(output)["hits"]
     expect("hits", len(hits), K)
     expect("the model took part", any(hit["why"].get("meaning") for hit in hits), True)
     return {"seconds": seconds}

@@ -1,12 +1,12 @@
 """What the store returns, and the names of the choices that it takes."""
 
-import difflib
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
+from ltm import patches
 from ltm.ids import MemId
 
 Tier = Literal["fading", "salient", "gone"]
@@ -86,7 +86,7 @@ class Difference:
             metas = [f"(meta) {json.dumps(m.meta, ensure_ascii=False)}" for m in (self.before, self.after)]
             if metas[0] != metas[1]:
                 old, new = [*old, metas[0]], [*new, metas[1]]
-        return "\n".join(difflib.unified_diff(old, new, before, after, lineterm=""))
+        return patches.patch(old, new, before, after)
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,9 +71,10 @@ def command(*arguments, stdin=None):
 
 
 def remembered(text):
+    """Stored, revised throughout, compared and searched."""
     with new_store() as store:
         first = store.create(ID, text)
-        store.update(ID, f"A{text[1:-1]}Z")
+        store.update(ID, "".join(f"Z{text[at + 1 : at + 500]}" for at in range(0, len(text), 500)))
         assert store.diff(first.commit)[0].patch
         assert store.search("plan", wait=3600)
 

@@ -66,9 +66,9 @@ class MemId:
     @property
     def latest(self) -> "MemId":
         """This id without its version."""
-        return self if self.version is None else self.at(None)
+        return self if self.version is None else self.with_version(None)
 
-    def at(self, version: int | None) -> "MemId":
+    def with_version(self, version: int | None) -> "MemId":
         return MemId(self.agent, self.brain, self.name, version)
 
 

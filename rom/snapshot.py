@@ -1,8 +1,6 @@
 """The ROM as one cycle sees it."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Self
 
 
 class Snapshot(Mapping[str, str]):
@@ -40,11 +38,3 @@ class Snapshot(Mapping[str, str]):
 
     def __repr__(self) -> str:
         return f"Snapshot({self._values!r}, stale={sorted(self.stale)}, changing={sorted(self.changing)})"
-
-    def to_json(self) -> str:
-        fields = {"values": self._values, "stale": sorted(self.stale), "changing": sorted(self.changing)}
-        return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        return cls(**json.loads(text))

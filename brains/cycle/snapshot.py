@@ -18,8 +18,13 @@ class Start(NamedTuple):
         if not any(self):
             return
         seen: list[Memory | Block] = []
+        rom = {
+            "values": dict(self.rom),
+            "stale": sorted(self.rom.stale),
+            "changing": sorted(self.rom.changing),
+        }
         record = {
-            "rom": journal.put_part(tx, cycle, self.rom.to_json()) if self.rom else None,
+            "rom": journal.put_part(tx, cycle, rom) if self.rom else None,
             "ram": journal.encode(self.ram, seen),
             "awaited": self.awaited,
         }
@@ -30,5 +35,5 @@ class Start(NamedTuple):
 def kept_start(tx: Transaction, snapshot: str) -> Start:
     if not (record := json.loads(snapshot)):
         return Start(Snapshot(), [], awaited=False)
-    rom = Snapshot.from_json(journal.get_part(tx, record["rom"])) if record["rom"] else Snapshot()
+    rom = Snapshot(**journal.get_part(tx, record["rom"])) if record["rom"] else Snapshot()
     return Start(rom, journal.decode(tx, record["ram"]), record["awaited"])

@@ -50,7 +50,7 @@ async def revise(cycle: "Cycle", id: str, text: str) -> str:
         )
     version = min(target.version or shown.version, shown.version)
     try:
-        memory = await cycle.memory.update(target.at(version), text)
+        memory = await cycle.memory.update(target.with_version(version), text)
     except Conflict as conflict:
         assert conflict.current is not None
         now = cycle.shown.quote(conflict.current)

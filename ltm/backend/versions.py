@@ -43,7 +43,7 @@ def create(
         "INSERT INTO memories (key, agent, brain, name, agent_key, version) VALUES (?, ?, ?, ?, ?, 1)",
         *(key_of(id), id.agent, id.brain, id.name, fold(id.agent)),
     )
-    return _add_version(tx, row, id.at(1), text, meta_json, None, by)
+    return _add_version(tx, row, id.with_version(1), text, meta_json, None, by)
 
 
 def update(
@@ -71,7 +71,9 @@ def update(
         *(tx.stamp().at, head.row, current.version),
     )
     tx.change("UPDATE memories SET version = version + 1 WHERE id = ?", head.row)
-    memory = _add_version(tx, head.row, head.id.at(current.version + 1), text, meta_json, current.keyword, by)
+    memory = _add_version(
+        tx, head.row, head.id.with_version(current.version + 1), text, meta_json, current.keyword, by
+    )
     if pin and head.expires_at is not None:
         add_event(tx, head._replace(id=memory.id), "pin", "revised", None, by)
     return memory

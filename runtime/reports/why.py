@@ -40,7 +40,7 @@ def _version(tx: Transaction, id: MemId) -> tuple[int, Memory]:
     number = id.version if id.version and id.version > 0 else (head.id.version or 0) + (id.version or 0)
     if not 1 <= number <= (head.id.version or 0):
         raise NotFound(f"There is no version {id}. The latest is {head.id}.")
-    return head.row, memories.version(tx, head.id.at(number))
+    return head.row, memories.version(tx, head.id.with_version(number))
 
 
 def _mentioned_in(tx: Transaction, row: int, memory: Memory) -> Block | None:

@@ -192,4 +192,4 @@ async def test_two_brains_that_mention_one_new_fact_at_once_make_one_memory(loca
         assert {event.author for event in swarm.store.events(memory.id)} == {"Ops:A", "Ops:B"}
         assert (memory.tier, memory.version) == ("salient", 1)
         with pytest.raises(NotFound):
-            swarm.store.get(memory.id.at(2))
+            swarm.store.get(memory.id.with_version(2))

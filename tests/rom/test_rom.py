@@ -6,7 +6,7 @@ import trio
 import trio.testing
 
 import rom
-from rom import ROM, Snapshot, Source
+from rom import ROM, Source
 from rom.feed import SNAPSHOT_WAIT
 from rom.memory import START_WAIT
 from rom.sources import BUILT_IN
@@ -90,12 +90,12 @@ async def test_a_clock_is_read_for_each_snapshot_and_wakes_nobody(nursery):
     assert changes == []
 
 
-async def test_a_snapshot_lists_stable_values_first_and_survives_json(nursery, autojump_clock):
+async def test_a_snapshot_lists_stable_values_first(nursery, autojump_clock):
     broken = Gauge()
     broken.value = OSError("unplugged")
     memory, _ = await running(nursery, now=source(clock="UTC"), load=broken, rules=source(text="é"))
     memory.set("mode", "on")
-    snapshot = Snapshot.from_json((await memory.snapshot()).to_json())
+    snapshot = await memory.snapshot()
     assert list(snapshot) == ["rules", "mode", "load", "now"]
     assert (snapshot.stale, snapshot.changing, snapshot["rules"]) == ({"load"}, {"load", "now"}, "é")
     with pytest.raises(KeyError, match="rules, mode, load, now"):

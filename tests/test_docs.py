@@ -66,6 +66,17 @@ def quick_lines_of(page):
     return [line for block in blocks_of(page, "sh") for line in pipelines(block) if all(map(is_quick, line))]
 
 
+@pytest.fixture
+def _own_imports(tmp_path, monkeypatch):
+    """Loading a config imports the files beside it, which other tests must not find."""
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    before = set(sys.modules)
+    yield
+    for name in set(sys.modules) - before:
+        if str(getattr(sys.modules[name], "__file__", "")).startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
 @pages_with("python")
 def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(blocks_of(page, "python")), "utf-8")
@@ -77,8 +88,8 @@ def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path):
 
 
 @pages_with("yaml")
+@pytest.mark.usefixtures("_own_imports")
 def test_a_pages_yaml_passes_the_real_check(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
     for number, block in enumerate(blocks_of(page, "yaml")):
         folder = tmp_path / str(number)
         folder.mkdir()

@@ -96,7 +96,9 @@ class Compactor:
             raise
         except Exception as error:  # A user's provider fails a cycle with it, and must not end the run here.
             raise ModelError(f"{type(error).__name__}: {error}") from error
-        spent = Spent(tokens=reply.usage.input + reply.usage.output, cost=gate.cost(reply.usage))
+        spent = Spent(
+            tokens=reply.usage.input_tokens + reply.usage.output_tokens, cost=gate.cost(reply.usage)
+        )
         if self._accounts:
             await self._host.writer.write(lambda tx: self._accounts.spend(tx, spent))
         self._host.observer.compacted(reply.usage, spent.cost)

@@ -88,8 +88,8 @@ class Tally(Observer):
         self._onward.noticed(text)
 
     def _spend(self, usage: Usage, cost: float) -> None:
-        self._summary.input_tokens += usage.input
-        self._summary.output_tokens += usage.output
+        self._summary.input_tokens += usage.input_tokens
+        self._summary.output_tokens += usage.output_tokens
         self._summary.cost += cost
 
 
@@ -103,8 +103,8 @@ def _fields(outcome: Outcome) -> dict[str, object]:
         "reason": outcome.reason,
         "wrote": [str(memory.id) for memory in outcome.wrote],
         "sent": [block.recipient for block in outcome.sent],
-        "input_tokens": outcome.usage.input,
-        "output_tokens": outcome.usage.output,
+        "input_tokens": outcome.usage.input_tokens,
+        "output_tokens": outcome.usage.output_tokens,
         "cost": outcome.cost,
         "seconds": round(outcome.seconds, 4),
     }

@@ -66,7 +66,7 @@ class Requests:
         replayed, keep = self._journal.has("model", key), partial(self._keep, request, lineage)
         recorded = await self._journal.capture("model", key, produce, "cognition", keep)
         reply, (_, requests, tokens, cost) = reply_of(recorded.block.text, recorded.value), self._spent
-        tokens += reply.usage.input + reply.usage.output
+        tokens += reply.usage.input_tokens + reply.usage.output_tokens
         self._spent = Spent(0, requests + replayed, tokens, cost + recorded.value["cost"])
         return reply, recorded.block.step or 0
 
@@ -82,8 +82,8 @@ class Requests:
 
         def also(tx: Transaction) -> dict[str, Any]:
             journal.drop_chunks(tx, outcome.cycle, step)
-            cycles.charge(tx, outcome.cycle, usage.input, usage.output, cost)
-            self._accounts.spend(tx, Spent(tokens=usage.input + usage.output, cost=cost))
+            cycles.charge(tx, outcome.cycle, usage.input_tokens, usage.output_tokens, cost)
+            self._accounts.spend(tx, Spent(tokens=usage.input_tokens + usage.output_tokens, cost=cost))
             return self._keep(request, lineage, tx)
 
         return Made(fields | {"text": None}, checked_text(reply.text), also)
@@ -131,7 +131,9 @@ class _Stream:
 
 
 def _sum(a: Usage, b: Usage) -> Usage:
-    return Usage(a.input + b.input, a.output + b.output, a.cached + b.cached)
+    return Usage(
+        a.input_tokens + b.input_tokens, a.output_tokens + b.output_tokens, a.cached_tokens + b.cached_tokens
+    )
 
 
 def reply_of(text: str, fields: dict[str, Any]) -> Reply:

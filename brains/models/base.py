@@ -53,11 +53,11 @@ class Request:
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens of one call. `input` includes those that were `cached`."""
+    """Tokens of one call. `input_tokens` includes the `cached_tokens`."""
 
-    input: int = 0
-    output: int = 0
-    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
 
 
 @dataclass(frozen=True)

@@ -82,8 +82,12 @@ class Gate:
     def cost(self, usage: Usage) -> float:
         if (price := self._price) is None:
             return 0.0
-        cached = usage.cached * (price.input if price.cached is None else price.cached)
-        return ((usage.input - usage.cached) * price.input + cached + usage.output * price.output) / 1e6
+        cached = usage.cached_tokens * (price.input if price.cached is None else price.cached)
+        return (
+            (usage.input_tokens - usage.cached_tokens) * price.input
+            + cached
+            + usage.output_tokens * price.output
+        ) / 1e6
 
     async def open(self, host: "Host") -> Model:
         async with self._opening:

@@ -144,9 +144,9 @@ class HostedModel(Model):
         reply, calls = reader.result()
         written = reply.thinking + reply.text + "".join(f"{call.name}{call.arguments}" for call in calls)
         usage = Usage(
-            reply.usage.input or self.count_tokens(json.dumps(body, ensure_ascii=False)),
-            reply.usage.output or self.count_tokens(written),
-            reply.usage.cached,
+            reply.usage.input_tokens or self.count_tokens(json.dumps(body, ensure_ascii=False)),
+            reply.usage.output_tokens or self.count_tokens(written),
+            reply.usage.cached_tokens,
         )
         return repair(replace(reply, usage=usage), calls, request)
 

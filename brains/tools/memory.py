@@ -120,11 +120,11 @@ async def unload(cycle: "Cycle", id: str) -> str:
 
 
 @tool
-async def peek(cycle: "Cycle", brain: str) -> str:
+async def peek(cycle: "Cycle", address: str) -> str:
     """See another brain's RAM, which may be out of date."""
-    if ":" not in brain:
-        _refuse_rom(cycle, brain)
-    return _show_all(cycle, await cycle.ram.peek(brain), "Its RAM is empty.")
+    if ":" not in address:
+        _refuse_rom(cycle, address)
+    return _show_all(cycle, await cycle.ram.peek(address), "Its RAM is empty.")
 
 
 TOOLS = (remember, revise, read, history, search, pin, forget, load, unload, peek)

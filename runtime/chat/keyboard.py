@@ -7,12 +7,18 @@ from contextlib import suppress
 
 import trio
 
+from ltm.backend import MAX_TEXT
+from runtime.errors import UsageError
+
+_LONGEST_LINE = 4 * MAX_TEXT + 8
+"""In bytes, with a byte order mark and a line end."""
+
 
 class Keyboard:
     """Reads plain lines, as from a pipe."""
 
     async def next_line(self) -> str | None:
-        """None at the end of the input."""
+        """None at the end of the input. A line that no text could hold is skipped, with a `UsageError`."""
         return await trio.to_thread.run_sync(self._read, abandon_on_cancel=True)
 
     def close(self) -> None:
@@ -21,7 +27,11 @@ class Keyboard:
     def _read(self) -> str | None:
         # Unbuffered, since a thread that is left waiting in a buffered read aborts the interpreter's exit.
         source = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-        line: bytes = source.readline()
+        line: bytes = source.readline(_LONGEST_LINE)
+        if len(line) == _LONGEST_LINE and not line.endswith(b"\n"):
+            while line and not line.endswith(b"\n"):
+                line = source.readline(_LONGEST_LINE)
+            raise UsageError(f"That line has over {MAX_TEXT:,} characters. Split or shorten it.")
         return line.decode("utf-8-sig", errors="replace") if line else None
 
 

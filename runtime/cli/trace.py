@@ -15,8 +15,7 @@ from runtime.display import counted, note, one_line, show, show_json, when
 from runtime.errors import Failure
 
 if TYPE_CHECKING:
-    from brains.models.base import Reply
-    from runtime.reports.trace import ModelCall, Step, Trace
+    from runtime.reports.trace import ModelCall, Reply, Step, Trace
 
 
 @groups.app.command()
@@ -140,7 +139,7 @@ def _account_of(step: "Step") -> tuple[list[str], str]:
 
 
 def _account_of_call(call: "ModelCall", reply: "Reply") -> tuple[list[str], str]:
-    spent = _spent(reply.usage.input, reply.usage.output, call.cost)
+    spent = _spent(reply.usage.input_tokens, reply.usage.output_tokens, call.cost)
     details = [call.model, spent, f"{call.seconds:.2f} s", *["cut short"] * reply.truncated]
     asked = [f"calls {each.name} {json.dumps(each.arguments, ensure_ascii=False)}" for each in reply.calls]
     thought = reply.thinking and f"thinks {reply.thinking}"

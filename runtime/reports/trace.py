@@ -1,11 +1,12 @@
 """What one cycle was shown, and what it did."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from brains import trace as journalled
 from brains.desk import layout
-from brains.models.base import Reply, Request
+from brains.models import base
+from brains.models.base import ToolCall, ToolSpec, Usage
 from brains.tokens import estimate_tokens
 from ltm import Block, MemId
 from ltm.backend import Transaction
@@ -28,6 +29,36 @@ class Desk:
     tokens: int
     parts: list[DeskPart]
     erased: list[int]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One message of a request. `call_id` names the call that a tool's turn answers."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    calls: tuple[ToolCall, ...]
+    call_id: str
+
+
+@dataclass(frozen=True)
+class Request:
+    """`schema` is the form that the reply had to take, if any."""
+
+    turns: list[Turn]
+    tools: tuple[ToolSpec, ...]
+    schema: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's answer. It is `truncated` if the model was stopped at its limit of tokens."""
+
+    text: str
+    calls: tuple[ToolCall, ...]
+    usage: Usage
+    thinking: str
+    truncated: bool
 
 
 @dataclass(frozen=True)
@@ -96,4 +127,15 @@ def _desk(desk: layout.Desk) -> Desk:
 
 
 def _call(call: journalled.ModelCall) -> ModelCall:
-    return ModelCall(call.model["name"], call.request, call.body(), call.reply, call.cost, call.seconds)
+    """A provider's `native` data is left out. The `body` shows what was sent back of it."""
+    request, reply = _request(call.request), _reply(call.reply) if call.reply else None
+    return ModelCall(call.model["name"], request, call.body(), reply, call.cost, call.seconds)
+
+
+def _request(request: base.Request) -> Request:
+    turns = [Turn(turn.role, turn.text, turn.calls, turn.call_id) for turn in request.turns]
+    return Request(turns, request.tools, request.schema)
+
+
+def _reply(reply: base.Reply) -> Reply:
+    return Reply(reply.text, reply.calls, reply.usage, reply.thinking, reply.truncated)

@@ -63,16 +63,16 @@ class Engine:
             raise ModelError(f"the prompt has {len(prompt):,} tokens, and `context` is {context:,}.")
         matcher = self._matcher(grammar)
         reading = self._prefixes.take(prompt)
-        usage = {"input": len(prompt), "output": 0, "cached": len(reading.tokens)}
+        usage = {"input_tokens": len(prompt), "output_tokens": 0, "cached_tokens": len(reading.tokens)}
         while len(prompt) - len(reading.tokens) > _CHUNK:
             self._read(reading, prompt[len(reading.tokens) :][:_CHUNK], 1)
             yield {}
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         truncated = False
         for token in self._choose(reading, prompt, matcher):
-            if truncated := usage["output"] == min(max_tokens, context - len(prompt)):
+            if truncated := usage["output_tokens"] == min(max_tokens, context - len(prompt)):
                 break
-            usage["output"] += 1
+            usage["output_tokens"] += 1
             text = decoder.decode(self._vocabulary.decode_bytes([token]))
             yield {"text": text} if text else {}
         self._prefixes.keep(reading)

@@ -87,7 +87,7 @@ async def test_a_reply_is_streamed_with_its_calls_thinking_and_usage(ask):
 
 async def test_usage_is_estimated_if_the_server_gives_none(ask):
     usage = (await ask(Say("Three short words", usage=None))).usage
-    assert usage.input > 10 and 3 <= usage.output <= 6
+    assert usage.input_tokens > 10 and 3 <= usage.output_tokens <= 6
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,9 @@ async def test_a_server_that_we_did_not_write_takes_our_requests(real_server):  
     try:
         reply = await model.request(Request(question), collect)
         assert "Paris" in reply.text and "".join(pieces) == reply.text and len(pieces) > 1
-        assert 10 < reply.usage.input < 50 and 0 < reply.usage.output <= 12
+        assert 10 < reply.usage.input_tokens < 50 and 0 < reply.usage.output_tokens <= 12
         later = Request((*question, called, Turn("tool", "Paris", call_id="a")), tools, {"type": "object"})
-        assert (await model.request(later, collect)).usage.input > reply.usage.input
+        assert (await model.request(later, collect)).usage.input_tokens > reply.usage.input_tokens
     finally:
         await model.close()
 

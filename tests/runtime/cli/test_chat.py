@@ -47,6 +47,13 @@ def test_a_chat_remembers_across_a_restart_and_a_change_of_model(chat):
     assert "recalled Home:Pal:Key:1" in second.err
 
 
+def test_a_piped_line_that_is_too_long_is_skipped_whole(chat, monkeypatch):
+    monkeypatch.setattr("runtime.chat.keyboard._LONGEST_LINE", 20)
+    outcome = chat("Ana lives in Faro. " * 3, "/model".ljust(19))
+    assert "Split or shorten it" in outcome.err
+    assert outcome.out == "default (in use), other\n"
+
+
 def test_pin_memories_and_forget(chat):
     out = chat("Ana lives in Faro.", "/pin", "/memories", "/forget key", "Where does Ana live?").out
     assert re.search(r"Home:Pal:Key:1 +salient +Ana lives in Faro", out)

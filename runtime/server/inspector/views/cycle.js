@@ -168,7 +168,7 @@ function modelCall({ request, body, reply, ...call }) {
   ];
   const usage =
     reply &&
-    `${number(reply.usage.input)} tokens in, ${number(reply.usage.output)} out, ${seconds(call.seconds)}`;
+    `${number(reply.usage.input_tokens)} tokens in, ${number(reply.usage.output_tokens)} out, ${seconds(call.seconds)}`;
   return h(
     "div",
     h("p.dim", usage ?? "No reply", reply?.truncated && ", cut off"),

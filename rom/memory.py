@@ -13,6 +13,7 @@ from rom.text import as_text
 START_WAIT = 2.0
 """The most seconds that `run` waits for first values."""
 
+_EMPTY = Snapshot()
 _ORDER = {"fixed": 0, "set": 1, "polled": 2, "eager": 2, "clock": 3}
 
 
@@ -76,6 +77,8 @@ class ROM:
         for scope in ("", *scopes):
             entries.update(self._feeds.get(scope, ()))
             entries.update(self._set.get(scope, ()))
+        if not entries:
+            return _EMPTY
         feeds = [entry for entry in entries.values() if isinstance(entry, Feed)]
         await self._refresh(feeds)
         ordered = sorted(entries.items(), key=lambda item: _ORDER[_kind(item[1])])

@@ -38,7 +38,7 @@ def refresh(
 ) -> Stored:
     """A brain's entries with their memories as they are now. With `settings`, its holds are applied."""
     entries: Stored = (state.get_ram(tx, brain) or {"entries": []})["entries"]
-    if settings is not None:
+    if settings is not None and (entries or settings.hold):
         holds = {key_of(as_id(id)): {"id": id, "held": "config", "used": 0} for id in settings.hold}
         kept = [e for e in entries if e["held"] != "config" and key_of(as_id(e["id"])) not in holds]
         entries = [*holds.values(), *kept]

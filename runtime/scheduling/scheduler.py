@@ -122,14 +122,18 @@ class Scheduler:
                 self._on_rest()
 
     async def _take_turn(self, supervisor: Supervisor, member: str) -> None:
-        async with self._host.slots:
-            try:
-                result = await supervisor.run_cycle() if self.accepting else None
-            except Halt as halt:
-                self._heed(member, halt.ending, halt.reason)
-            else:
-                if result and result.reason:
-                    self._heed(member, result.ending, result.reason)
+        slots = self._host.slots
+        try:
+            slots.acquire_nowait()  # The cycle's first write gives other tasks their turn.
+        except trio.WouldBlock:
+            await slots.acquire()
+        try:
+            if self.accepting and (result := await supervisor.run_cycle()) and result.reason:
+                self._heed(member, result.ending, result.reason)
+        except Halt as halt:
+            self._heed(member, halt.ending, halt.reason)
+        finally:
+            slots.release()
 
     def _heed(self, member: str, ending: str, reason: str) -> None:
         if ending == "paused":

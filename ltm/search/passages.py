@@ -18,6 +18,7 @@ IS_TURN = "thread IS NOT NULL AND kind IN ('user', 'assistant')"
 SOURCES = {"memory": "versions", "turn": "blocks"}
 
 _IS_ITEM = {"memory": "1 = 1", "turn": IS_TURN}
+_BYTES = {"memory": "octet_length(text) + octet_length(meta)", "turn": "octet_length(text)"}
 _BATCH_ROWS = 4000
 _BATCH_BYTES = 1_000_000
 
@@ -77,7 +78,7 @@ def unembedded(tx: Transaction, at: Cursor) -> int:
 def read_on(tx: Transaction, at: Cursor, journal: int) -> tuple[list[Passage], Cursor] | None:
     """The next batch, and the cursor after it. Up to `journal` other blocks are not worth a write."""
     source, after = SOURCES[at.corpus], _resume(tx, at)
-    rows = f"SELECT id, octet_length(text) AS size FROM {source} WHERE id > ? AND {_IS_ITEM[at.corpus]}"
+    rows = f"SELECT id, {_BYTES[at.corpus]} AS size FROM {source} WHERE id > ? AND {_IS_ITEM[at.corpus]}"
     sizes = bulk.select(tx, ["id", "size"], f"({rows} ORDER BY id LIMIT {_BATCH_ROWS}) batch", after)
     last, room = last_row(tx, at.corpus), _BATCH_BYTES
     if not sizes and last - after <= journal:

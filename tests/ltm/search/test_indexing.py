@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from textwrap import dedent
 
+import apsw
 import numpy as np
 import pytest
 
@@ -43,6 +44,19 @@ def test_a_write_by_another_process_is_in_the_next_search(store, location):
     for mode in ("keyword", "vector"):
         assert texts(store.search("plan", mode=mode)) == ["a new plan"]
         assert texts(store.timeline.search("plan", mode=mode)) == ["another plan"]
+
+
+@pytest.mark.sqlite
+def test_short_texts_with_much_meta_do_not_outgrow_what_sqlite_can_return(location, monkeypatch):
+    def lower_limit(connection):  # From a thousand million bytes.
+        connection.limit(apsw.SQLITE_LIMIT_LENGTH, 3_000_000)
+
+    monkeypatch.setattr(apsw, "connection_hooks", [lower_limit])
+    with LTM(location, embedder=WordEmbedder()) as store:
+        with store.batch() as batch:
+            for number in range(12):
+                batch.create(f"A:B:N{number}", "a plan", meta={"page": "x" * 300_000})
+        assert len(store.search("plan", 20, mode="keyword")) == 12
 
 
 def test_processes_and_threads_index_together_and_each_finds_its_own_writes(store, location):

@@ -55,6 +55,7 @@ class Runner:
             workspace=plan.folder,
         )
         self._store: LTM | None = None
+        self._kept = False
         self.directory = Directory(plan.roles)
         self.current: Run | None = None
         self._seeded = False
@@ -66,12 +67,12 @@ class Runner:
 
     def open(self) -> LTM:
         """The store, which stays open until `close`."""
-        if self._store is None:
-            self._store = self._new_store()
-        return self._store
+        with self._opened() as store:
+            self._kept = True
+            return store
 
     def close(self) -> None:
-        store, self._store = self._store, None
+        store, self._store, self._kept = self._store, None, False
         if store is not None:
             store.close()
 
@@ -163,12 +164,15 @@ class Runner:
 
     @contextmanager
     def _opened(self) -> Iterator[LTM]:
-        """The store, closed again afterwards if nobody had it open."""
-        was_open = self._store is not None
+        """The store, closed again afterwards unless it was open before, or has been asked for since."""
+        if self._store is not None:
+            yield self._store
+            return
+        self._store = self._new_store()
         try:
-            yield self.open()
+            yield self._store
         finally:
-            if not was_open:
+            if not self._kept:
                 self.close()
 
 

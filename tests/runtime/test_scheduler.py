@@ -1,10 +1,11 @@
 import time
 
+import pytest
 import trio
 
 from brains import Brain, NoReply
 from brains.testing import ScriptedModel, WordEmbedder
-from ltm import LTM
+from ltm import LTM, StoreError
 from tests.support.swarms import brain_of, said, swarm_of
 
 COUNT = "Ops:Shared:Count"
@@ -129,6 +130,20 @@ async def test_final_text_reaches_another_brain_only_by_a_route(location):
     assert said(await swarm.run()) == ["a", "got a"]
     swarm.send("Ops:B", "go")
     assert said(await swarm.run()) == ["b"]
+
+
+async def test_a_store_that_is_asked_for_during_a_run_stays_open_until_close(location):
+    stores = []
+
+    async def think(cycle):
+        stores.append(swarm.store)
+
+    swarm = swarm_of(location, {"A": think}, memories={COUNT: "0"}, input=[{"to": "Ops:A", "text": "x"}])
+    await swarm.run()
+    assert stores[0].get(COUNT).text == "0"
+    swarm.close()
+    with pytest.raises(StoreError, match="is closed"):
+        stores[0].get(COUNT)
 
 
 async def test_ram_survives_a_restart_and_can_be_peeked_at(location):

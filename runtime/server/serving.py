@@ -7,8 +7,8 @@ stopped reading, and an error on one connection ends it, and with it a swarm in 
 import errno
 import logging
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from typing import Any, cast
 
@@ -27,7 +27,44 @@ from runtime.server.app import application
 PARTING = 0.2
 """Seconds that open connections get at the end. A live stream never ends by itself."""
 
+LINGER = 120.0
+"""Seconds that a request gets to end once its client has hung up, which may still be reading."""
+
 _log = logging.getLogger(__name__)
+
+
+class _Connection:
+    """A stream that ends its `scope` some time after the client has gone. hypercorn may wait for ever."""
+
+    def __init__(self, stream: trio.SocketStream, scope: trio.CancelScope) -> None:
+        self.socket, self.send_eof = stream.socket, stream.send_eof
+        self._stream = stream
+        self._scope = scope
+
+    async def send_all(self, data: bytes) -> None:
+        with self._watched():
+            await self._stream.send_all(data)
+
+    async def receive_some(self, most: int) -> bytes:
+        with self._watched():
+            if not (data := await self._stream.receive_some(most)):
+                self._wind_up()
+            return data
+
+    async def aclose(self) -> None:
+        self._wind_up()
+        await self._stream.aclose()
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        try:
+            yield
+        except trio.BrokenResourceError:
+            self._wind_up()
+            raise
+
+    def _wind_up(self) -> None:
+        self._scope.deadline = min(self._scope.deadline, trio.current_time() + LINGER)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -58,7 +95,7 @@ async def serving(store: LTM, listener: socket.socket, access: Access) -> AsyncI
     config.errorlog, config.include_server_header = _log, False
     app = ASGIWrapper(cast(Any, application(store, access)))
 
-    async def speak(stream: trio.SocketStream) -> None:
+    async def speak(stream: _Connection) -> None:
         await TCPServer(app, config, context, ConnectionState({}), cast(Any, stream)).run()
 
     listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener.dup()))]
@@ -74,7 +111,7 @@ async def serving(store: LTM, listener: socket.socket, access: Access) -> AsyncI
         connections.cancel_scope.relative_deadline = PARTING
 
 
-async def _attend(speak: Callable[[trio.SocketStream], Awaitable[None]], stream: trio.SocketStream) -> None:
+async def _attend(speak: Callable[[_Connection], Awaitable[None]], stream: trio.SocketStream) -> None:
     async def close_when_cancelled() -> None:
         """hypercorn shields its sends, so only closing the socket ends one that is stuck."""
         async with stream:
@@ -83,7 +120,7 @@ async def _attend(speak: Callable[[trio.SocketStream], Awaitable[None]], stream:
     async with trio.open_nursery() as nursery:
         nursery.start_soon(close_when_cancelled)
         try:
-            await speak(stream)
+            await speak(_Connection(stream, nursery.cancel_scope))
         except* Exception as group:
             _log.warning("A connection was dropped: %.200a", group.exceptions[0])
         nursery.cancel_scope.cancel()

@@ -5,9 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
+import trio
 
 from brains.testing import WordEmbedder
 from ltm import LTM
+from runtime.server import serving
+from runtime.server.access import Access
 from runtime.server.api import stream
 from tests.support.cli import brains
 from tests.support.serving import TOKEN, client_of, served
@@ -206,6 +209,31 @@ def test_a_client_that_has_stopped_reading_does_not_hold_up_the_end(store):
             stalled.sendall(request.replace("\n", "\r\n").encode())
             while b"event: block" not in stalled.recv(1000):
                 pass
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "Connection: Upgrade, HTTP2-Settings\nUpgrade: h2c\nHTTP2-Settings: \n\n",
+        "\nGET /api/v1/status HTTP/1.1\nHost: localhost\n\n",
+    ],
+    ids=["an upgrade to HTTP/2", "a second request"],
+)
+async def test_a_client_that_has_left_does_not_keep_its_connection(store, monkeypatch, rest):
+    monkeypatch.setattr(serving, "LINGER", 0.1)
+    monkeypatch.setattr(stream, "HEARTBEAT", 0.01)
+    path = "status" if "h2c" in rest else "stream"
+    request = f"GET /api/v1/{path} HTTP/1.1\nHost: localhost\nAuthorization: Bearer {TOKEN}\n{rest}"
+    with serving.listen("127.0.0.1", 0) as listener:
+        async with serving.serving(store, listener, Access("127.0.0.1", TOKEN, "reads")):
+            connections = trio.lowlevel.current_task().child_nurseries[-2]
+            async with await trio.open_tcp_stream(*listener.getsockname()) as client:
+                await client.send_all(request.replace("\n", "\r\n").encode())
+                await client.receive_some()
+                assert connections.child_tasks
+            with trio.fail_after(20):
+                while connections.child_tasks:
+                    await trio.sleep(0.01)
 
 
 def test_a_body_that_no_route_reads_does_not_jam_the_connection(api, monkeypatch):

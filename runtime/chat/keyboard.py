@@ -17,8 +17,11 @@ _LONGEST_LINE = 4 * MAX_TEXT + 8
 class Keyboard:
     """Reads plain lines, as from a pipe."""
 
+    def __init__(self) -> None:
+        self._ahead = bytearray()
+
     async def next_line(self) -> str | None:
-        """None at the end of the input. A line that no text could hold is skipped, with a `UsageError`."""
+        """None at the end of the input. A line that no text could hold is a `UsageError`."""
         return await trio.to_thread.run_sync(self._read, abandon_on_cancel=True)
 
     def close(self) -> None:
@@ -26,12 +29,16 @@ class Keyboard:
 
     def _read(self) -> str | None:
         # Unbuffered, since a thread that is left waiting in a buffered read aborts the interpreter's exit.
-        source = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-        line: bytes = source.readline(_LONGEST_LINE)
-        if len(line) == _LONGEST_LINE and not line.endswith(b"\n"):
-            while line and not line.endswith(b"\n"):
-                line = source.readline(_LONGEST_LINE)
-            raise UsageError(f"That line has over {MAX_TEXT:,} characters. Split or shorten it.")
+        source, searched = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), 0
+        while not (end := self._ahead.find(b"\n", searched) + 1) and len(self._ahead) <= _LONGEST_LINE:
+            searched = len(self._ahead)
+            if not (more := source.read(2**16)):
+                break
+            self._ahead += more
+        line = self._ahead[: end or None]
+        if len(line) > _LONGEST_LINE:
+            raise UsageError(f"A line of the input has over {MAX_TEXT:,} characters. Split or shorten it.")
+        del self._ahead[: len(line)]
         return line.decode("utf-8-sig", errors="replace") if line else None
 
 
@@ -42,6 +49,7 @@ class _Terminal(Keyboard):
         from prompt_toolkit import PromptSession
         from prompt_toolkit.completion import WordCompleter
 
+        super().__init__()
         self._prompting = threading.Lock()
         self._session: PromptSession[str] = PromptSession(
             [("bold", "you> ")],

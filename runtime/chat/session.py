@@ -57,11 +57,9 @@ class Chat:
         run.stop()
 
     async def _take_lines(self, run: Run, commands: Commands, keyboard: Keyboard) -> None:
-        while True:
+        while (line := await keyboard.next_line()) is not None:
+            line = line.strip()
             try:
-                if (line := await keyboard.next_line()) is None:
-                    return
-                line = line.strip()
                 if line.startswith("/") and not line.startswith("//"):
                     if line.split()[0] in ("/memories", "/pin", "/forget"):
                         await run.rest()

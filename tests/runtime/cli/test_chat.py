@@ -47,11 +47,13 @@ def test_a_chat_remembers_across_a_restart_and_a_change_of_model(chat):
     assert "recalled Home:Pal:Key:1" in second.err
 
 
-def test_a_piped_line_that_is_too_long_is_skipped_whole(chat, monkeypatch):
+@pytest.mark.usefixtures("chat")
+def test_a_piped_line_that_no_text_could_hold_ends_the_chat(tmp_path, location, monkeypatch):
     monkeypatch.setattr("runtime.chat.keyboard._LONGEST_LINE", 20)
-    outcome = chat("Ana lives in Faro. " * 3, "/model".ljust(19))
+    lines = ["/model".ljust(19), "x" * 200_000, "/model"]
+    outcome = brains("chat", tmp_path / "pal.yaml", "--store", location, stdin="\n".join(lines))
+    assert (outcome.status, outcome.out) == (2, "default (in use), other\n")
     assert "Split or shorten it" in outcome.err
-    assert outcome.out == "default (in use), other\n"
 
 
 def test_pin_memories_and_forget(chat):

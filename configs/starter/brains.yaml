@@ -6,7 +6,7 @@
 # The store is brains.db, beside this file. `brains check brains.yaml --offline` finds mistakes.
 
 models:
-  # Needs no key, and is downloaded when it is first asked something (a few GB).
+  # Needs no key, and is downloaded when it is first asked something (6.2 GB).
   default: {provider: local}
   # default: {provider: openai, model: gpt-4o-mini}   # reads OPENAI_API_KEY
 

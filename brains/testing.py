@@ -153,6 +153,10 @@ class Harness:
         replies: Mapping[str, str] | None = None,
         **settings: Any,
     ) -> None:
+        if not (isinstance(brain, type) and issubclass(brain, Brain)):
+            raise TypeError(f"Harness takes a subclass of Brain, not {brain!r}. Give the class, without ().")
+        if address.count(":") != 1:
+            raise ValueError(f"{address!r} is not an address. Write Agent:Brain.")
         agent, name = address.split(":")
         limits = BrainLimits(**{"retries": 0, "backoff": 0} | settings.pop("limits", {}))
         self._role = Role(

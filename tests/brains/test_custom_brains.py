@@ -172,3 +172,10 @@ def test_the_harness_runs_the_message_that_it_is_given_and_no_other():
 
     with Harness(brain_of(think)) as h:
         assert [h.run(text).message.text for text in ("one", "two")] == ["one", "two"]
+
+
+def test_the_harness_says_what_is_wrong_with_its_brain_or_address():
+    with pytest.raises(TypeError, match="Give the class"):
+        Harness(Judge())
+    with pytest.raises(ValueError, match="Write Agent:Brain"):
+        Harness(Judge, address="Judge")

@@ -1,12 +1,27 @@
 """The command and its groups. A command's docstring is its help, and ends with `Example: brains ...`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from runtime.display import show
+from runtime.errors import UsageError
+
+
+class _Root(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        """Point a command that lacks its group, such as `brains history`, to the whole one."""
+        name = args[0]
+        groups = [group for group, inner in self.commands.items() if name in getattr(inner, "commands", ())]
+        if groups and name not in self.commands:
+            meant = " or ".join(f"`brains {group} {name}`" for group in groups)
+            raise UsageError(f"There is no command `brains {name}`. Did you mean {meant}?")
+        return super().resolve_command(ctx, args)
+
 
 app = typer.Typer(
+    cls=_Root,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

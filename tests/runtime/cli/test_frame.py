@@ -28,6 +28,12 @@ def test_every_command_shows_an_example_of_itself():
     assert [path for path, command in found.items() if f"Example: {path}" not in command.help] == []
 
 
+def test_a_command_that_lacks_its_group_is_pointed_to_the_whole_one():
+    outcome = brains("search", "roof")
+    assert outcome.status == 2
+    assert "`brains mem search` or `brains timeline search`" in outcome.err
+
+
 def test_the_command_starts_without_its_heavy_libraries():
     script = "import sys, runtime.cli as cli; cli.application(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

@@ -75,7 +75,7 @@ class Report:
 def suggestion(given: str, known: Iterable[str]) -> str:
     """A sentence with the near miss, or else with the choices."""
     names = {name.casefold(): name for name in known}
-    if near := get_close_matches(given.casefold()[:200], names, n=1, cutoff=0.65):
+    if near := get_close_matches(given.casefold()[:200], names, n=1, cutoff=0.72):
         return f"Did you mean {names[near[0]]}?"
     if not names:
         return "There is none to choose from."

@@ -76,6 +76,7 @@ def test_every_fault_is_told_at_once_with_its_line_key_and_near_miss(project):
         ("models: {m: {provider: opneai}}", "Did you mean openai?"),
         ("models: {m: {provider: openai}}", "models.m.model: This key is required"),
         ("models: {m: {concurency: 2}}", "Did you mean concurrency?"),
+        ("agents: {Ops: {brains: {A: {prompt: x}}}}", "instructions"),
         ("rom: {a: {flie: x}}", "Did you mean file?"),
         ("rom: {a: {file: x, text: y}}", "exactly one of the keys"),
         ('rom: {a: "${not closed"}', "or $${ for the text"),

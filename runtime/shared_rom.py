@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from brains.redaction import redact
 from ltm import NotFound
@@ -10,7 +11,7 @@ from ltm.backend import Clock, Transaction, checked_label, checked_text, fold, s
 from rom import ROM
 
 Values = dict[tuple[str, str], str]
-Commit = Callable[[Callable[[Transaction], object]], object]
+Commit = Callable[[Callable[[Transaction], Any]], Any]
 
 MAX_VALUE = 1_000_000
 
@@ -57,20 +58,26 @@ class SharedROM(ROM):
         self._commit = commit
         self._secrets = secrets
         self._stored: Values = {}
+        self._changed_here = False
 
     def set(self, name: str, value: str, scope: str = "") -> None:
         """Give a value for the swarm, an agent ("Ops") or a brain ("Ops:Reporter"), until `unset`."""
         given = checked_value(name, str(value), self._spelt(scope))
         self._commit(partial(set_value, given=given))
+        self._stored[given.scope, given.name], self._changed_here = given.value, True
         super().set(given.name, given.value, given.scope)
 
     def unset(self, name: str, scope: str = "") -> None:
         scope = scope if (scope, name) in self._stored else self._spelt(scope)
         self._commit(lambda tx: state.put_rom(tx, scope, name, None))
+        self._stored.pop((scope, name), None)
+        self._changed_here = True
         super().unset(name, scope)
 
     def adopt(self, stored: Values) -> None:
         """Take over what has changed in the store since the last look."""
+        if self._changed_here:  # That may have come after `stored` was read.
+            stored, self._changed_here = self._commit(state.get_rom), False
         for scope, name in self._stored.keys() - stored.keys():
             super().unset(name, scope)
         for (scope, name), value in stored.items() - self._stored.items():

@@ -24,6 +24,13 @@ ROOT = Path(__file__).resolve().parents[1]
 TORCH = "torch==2.13.0"
 TINY = "{provider: local, model: HuggingFaceTB/SmolLM2-135M-Instruct, max_tokens: 48}"
 PATIENCE = 3600
+IMPORT_ALL = """# Every module but PostgreSQL's, to show that none needs an extra.
+import importlib, pkgutil
+for top in map(importlib.import_module, ("ltm", "rom", "brains", "runtime")):
+    for module in pkgutil.walk_packages(top.__path__, f"{top.__name__}."):
+        if not {"postgres", "__main__", "configs"} & set(module.name.split(".")):
+            importlib.import_module(module.name)
+"""
 
 
 class Installation:
@@ -44,7 +51,7 @@ class Installation:
     def run(self, program: str, *arguments: object) -> str:
         words, started = [*map(str, arguments)], time.monotonic()
         done = subprocess.run(**self.command(program, *words), timeout=PATIENCE)
-        print(f"{time.monotonic() - started:5.0f} s  {program} {' '.join(words)}", flush=True)
+        print(f"{time.monotonic() - started:5.0f} s  {program} {' '.join(words).splitlines()[0]}", flush=True)
         expect(done.returncode == 0, f"That exited with {done.returncode}: {done.stdout}")
         return done.stdout
 
@@ -76,6 +83,7 @@ def install(here: Installation, source: str) -> None:
     for package in ("ltm", "rom", "brains", "runtime"):
         missing = files_in(ROOT / package) - files_in(here.packages / package)
         expect(not missing, f"These files of {package} were not installed: {missing}")
+    here.run("python", "-c", IMPORT_ALL)
 
 
 def try_starter(here: Installation) -> None:

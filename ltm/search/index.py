@@ -93,7 +93,10 @@ class Index(Protocol):
 
 
 def open_index(tx: Transaction, corpus: Corpus) -> Index:
-    from ltm.search.postgres import PostgresIndex
+    if tx.db.dialect == "postgres":  # Its driver is an extra, and may not be installed.
+        from ltm.search.postgres import PostgresIndex
+
+        return PostgresIndex(tx, corpus)
     from ltm.search.sqlite import SQLiteIndex
 
-    return PostgresIndex(tx, corpus) if tx.db.dialect == "postgres" else SQLiteIndex(tx, corpus)
+    return SQLiteIndex(tx, corpus)

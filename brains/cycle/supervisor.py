@@ -188,4 +188,6 @@ class Supervisor:
                 frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file
             ]
             where = f" ({Path(file).name}:{lines[-1]})" if lines else ""
+        if isinstance(error, RuntimeError) and "event loop" in str(error):
+            where += ". Brains run on trio: use its functions, or call asyncio.run in trio.to_thread.run_sync"
         return checked_text(self._host.redact(f"{type(error).__name__}: {error}")[:1000] + where)

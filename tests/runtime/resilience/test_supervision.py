@@ -1,5 +1,6 @@
 """Failures, outages and limits: each is named, spares the other brains, and can be resumed from."""
 
+import asyncio
 import json
 import random
 from pathlib import Path
@@ -281,3 +282,8 @@ async def test_a_read_that_an_erasure_overtakes_is_made_again(location, monkeypa
     monkeypatch.setattr("brains.cycle.memory._still_live", overtaken)
     with swarm_of(location, {"A": gossip}, memories={"Ops:A:Pin": "zebra42"}) as swarm:
         assert said(await run(swarm, "go")) == ["[]"]
+
+
+async def test_a_brain_that_uses_asyncio_is_told_of_trio(location):
+    summary = await run(swarm_of(location, {"A": lambda cycle: asyncio.sleep(1)}), "go")
+    assert "Brains run on trio" in summary.dead[1]

@@ -123,6 +123,7 @@ class Scheduler:
 
     async def _take_turn(self, supervisor: Supervisor, member: str) -> None:
         slots = self._host.slots
+        await trio.lowlevel.checkpoint_if_cancelled()
         try:
             slots.acquire_nowait()  # The cycle's first write gives other tasks their turn.
         except trio.WouldBlock:

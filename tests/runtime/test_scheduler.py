@@ -247,3 +247,18 @@ async def test_a_dead_letter_names_the_line_of_the_brains_own_file(location):
 
     [reason] = (await ask_a(location, {"A": {"class": Broken}})).dead.values()
     assert reason.endswith(f"(test_scheduler.py:{Broken.think.__code__.co_firstlineno + 1})")
+
+
+async def test_a_cancelled_run_takes_no_more_messages_even_for_a_brain_that_awaits_nothing(location):
+    scope, seen = trio.CancelScope(), []
+
+    async def brief(cycle):
+        seen.append(cycle.message.text)
+        scope.cancel()
+
+    with swarm_of(location, {"A": brief}) as swarm:
+        for text in "abc":
+            swarm.send("Ops:A", text)
+        with scope:
+            await swarm.run()
+    assert seen == ["a"]

@@ -13,8 +13,6 @@ _FIRST = (
     "SELECT * FROM (SELECT block, recipient, hops, root, awaited, cycle FROM inbox "
     "WHERE recipient = ? ORDER BY block LIMIT 1) one"
 )
-_OLDEST = {1: _FIRST, 2: f"{_FIRST} UNION ALL {_FIRST}"}
-"""By the number of addresses: a brain has its own, and perhaps its role's."""
 
 
 class Origin(NamedTuple):
@@ -66,7 +64,7 @@ def oldest(
     tx: Transaction, inboxes: Sequence[str]
 ) -> tuple[int, str, int, int | None, int, int | None] | None:
     """The block, recipient, hops, root, awaited and cycle of the next message for any of the addresses."""
-    return min(tx.rows(_OLDEST[len(inboxes)], *inboxes), default=None)
+    return min(tx.rows(" UNION ALL ".join([_FIRST] * len(inboxes)), *inboxes), default=None)
 
 
 def has_any(tx: Transaction, inboxes: Sequence[str]) -> bool:

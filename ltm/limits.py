@@ -7,6 +7,8 @@ from typing import Any
 from ltm.errors import InvalidInput
 
 MAX_TEXT = 16_000_000
+MAX_TEXT_BYTES = 4 * MAX_TEXT + 8
+"""The longest text in any encoding, with a byte order mark and a line end."""
 MAX_JSON = 1_000_000
 MAX_DEPTH = 64
 MAX_LABEL = 500

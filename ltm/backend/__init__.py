@@ -28,7 +28,15 @@ from ltm.backend import (
 from ltm.backend.database import Database, Transaction, Write
 from ltm.backend.opening import is_url
 from ltm.ids import EOT, MAX_NAME, as_id, clean_name, fold, is_name, key_of
-from ltm.limits import MAX_LABEL, MAX_TEXT, checked_json, checked_label, checked_meta, checked_text
+from ltm.limits import (
+    MAX_LABEL,
+    MAX_TEXT,
+    MAX_TEXT_BYTES,
+    checked_json,
+    checked_label,
+    checked_meta,
+    checked_text,
+)
 from ltm.records import BlockKind, Mode, Progress, Tier
 from ltm.times import SECOND, AsOf, Clock, from_micros, to_micros
 
@@ -40,6 +48,7 @@ __all__ = [
     "MAX_LABEL",
     "MAX_NAME",
     "MAX_TEXT",
+    "MAX_TEXT_BYTES",
     "SECOND",
     "AsOf",
     "BlockKind",

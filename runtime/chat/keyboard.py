@@ -7,11 +7,8 @@ from contextlib import suppress
 
 import trio
 
-from ltm.backend import MAX_TEXT
+from ltm.backend import MAX_TEXT, MAX_TEXT_BYTES
 from runtime.errors import UsageError
-
-_LONGEST_LINE = 4 * MAX_TEXT + 8
-"""In bytes, with a byte order mark and a line end."""
 
 
 class Keyboard:
@@ -30,13 +27,13 @@ class Keyboard:
     def _read(self) -> str | None:
         # Unbuffered, since a thread that is left waiting in a buffered read aborts the interpreter's exit.
         source, searched = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), 0
-        while not (end := self._ahead.find(b"\n", searched) + 1) and len(self._ahead) <= _LONGEST_LINE:
+        while not (end := self._ahead.find(b"\n", searched) + 1) and len(self._ahead) <= MAX_TEXT_BYTES:
             searched = len(self._ahead)
             if not (more := source.read(2**16)):
                 break
             self._ahead += more
         line = self._ahead[: end or None]
-        if len(line) > _LONGEST_LINE:
+        if len(line) > MAX_TEXT_BYTES:
             raise UsageError(f"A line of the input has over {MAX_TEXT:,} characters. Split or shorten it.")
         del self._ahead[: len(line)]
         return line.decode("utf-8-sig", errors="replace") if line else None

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from ltm import Conflict, InvalidInput, Memory, NotFound, StoreError
-from ltm.backend import MAX_TEXT
+from ltm.backend import MAX_TEXT, MAX_TEXT_BYTES
 from runtime.cli import views
 from runtime.cli.groups import mem
 from runtime.cli.options import Embed, Id, Json, Store, Yes, agrees, embed_all, open_store, parse_meta
@@ -170,8 +170,7 @@ def _given(text: str) -> str:
         return text
     from rom.decoding import Undecodable, decode
 
-    most = 4 * MAX_TEXT + 8  # In any encoding, with a byte order mark and a line end.
-    if len(data := sys.stdin.buffer.read(most + 1)) > most:
+    if len(data := sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
         raise UsageError(f"The standard input has over {MAX_TEXT:,} characters. Split or shorten it.")
     try:
         return decode(data, strict=True).removesuffix("\n")

@@ -19,7 +19,9 @@ import trio
 from brains import Brain, Cycle
 from brains.models.base import Model, OnText, Reply, Request
 from brains.testing import WordEmbedder
-from ltm.backend import Transaction, database_of, inbox
+from ltm.db.database import Transaction
+from ltm.execution import inbox
+from ltm.store import database_of
 from runtime import Swarm
 from runtime.reports.status import status
 

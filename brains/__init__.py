@@ -2,8 +2,8 @@
 
 from brains.brain import Brain
 from brains.cycle import Cycle
-from brains.cycle.entries import RamFull
-from brains.cycle.journal import NoReply
+from brains.desk.ram import RamFull
+from brains.durable.journal import NoReply
 from brains.llm import LLMBrain
 from brains.tools.base import Tool, ToolError
 from brains.tools.function import tool

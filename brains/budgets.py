@@ -1,9 +1,10 @@
 """Keeping a brain and a run within their budgets. The counts are in the store, so all workers share them."""
 
-from brains.halt import Ending, Halt, over_limit
+from brains.durable.halt import Ending, Halt, over_limit
 from brains.settings import Budget, RunBudget
-from ltm.backend import Transaction, workers
-from ltm.backend.workers import Spent
+from ltm.db.database import Transaction
+from ltm.execution import workers
+from ltm.execution.workers import Spent
 
 
 def exhausted(budget: Budget, spent: Spent, *names: str) -> str | None:

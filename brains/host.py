@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Literal
 
 import trio
 
-from brains.halt import Ending
+from brains.durable.halt import Ending
+from brains.durable.writer import Writer
 from brains.models.base import Usage
 from brains.redaction import redact
 from brains.role import Role
 from brains.settings import Limits
-from brains.writer import Writer
 from ltm import LTM, Block, Memory, NotFound
-from ltm.backend import EOT, fold, tiers
-from ltm.backend.workers import Worker
+from ltm.execution.workers import Worker
+from ltm.ids import EOT, fold
+from ltm.memory import tiers
 from rom import ROM
 
 if TYPE_CHECKING:

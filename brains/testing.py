@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from brains.brain import Brain
-from brains.cycle.supervisor import Supervisor
-from brains.halt import Ending
+from brains.durable.halt import Ending
+from brains.durable.supervisor import Supervisor
+from brains.durable.writer import Writer
 from brains.host import Directory, Host, Outcome
 from brains.llm import LLMBrain
 from brains.models.base import Model, OnText, Reply, Request, ToolCall, Usage
@@ -27,9 +28,11 @@ from brains.role import Role
 from brains.settings import BrainLimits, BrainSettings, Limits
 from brains.tools.base import Tool
 from brains.tools.choice import tools_of
-from brains.writer import Writer
 from ltm import LTM, Block, Memory
-from ltm.backend import Transaction, blocks, cycles, database_of, inbox, workers
+from ltm.db.database import Transaction
+from ltm.execution import cycles, inbox, workers
+from ltm.store import database_of
+from ltm.timeline import blocks
 from rom import ROM
 
 __all__ = ["Clock", "Harness", "ScriptedModel", "WordEmbedder"]

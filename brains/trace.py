@@ -5,13 +5,15 @@ from importlib import import_module
 from typing import Any
 
 from brains.cycle.model import reply_of, turn_of
-from brains.cycle.snapshot import Start, kept_start
 from brains.desk.layout import Desk
 from brains.desk.record import from_record
+from brains.durable.snapshot import Start, kept_start
 from brains.models.base import Reply, Request, ToolSpec, Turn
 from ltm import Block, Memory
-from ltm.backend import Transaction, blocks, cycles, journal
-from ltm.backend.cycles import CycleRecord
+from ltm.db.database import Transaction
+from ltm.execution import cycles, journal
+from ltm.execution.cycles import CycleRecord
+from ltm.timeline import blocks
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
-from ltm.backend import versions
-from ltm.backend.database import Database
-from ltm.backend.versions import Author
+from ltm.db.database import Database
 from ltm.errors import InvalidInput
 from ltm.ids import MemId, as_id
 from ltm.limits import checked_meta
+from ltm.memory import versions
+from ltm.memory.versions import Author
 from ltm.records import Memory
 
 _Call = tuple[Callable[..., Memory], *tuple[Any, ...]]

@@ -10,19 +10,20 @@ from pathlib import Path
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from ltm.backend import changes, erasure, health, memories, tiers, undo, versions
-from ltm.backend.changes import Writes
-from ltm.backend.database import Transaction
-from ltm.backend.memories import Filter
-from ltm.backend.opening import Durability, open_database
-from ltm.backend.versions import Author
 from ltm.batch import Batch
+from ltm.db import health
+from ltm.db.database import Database, Transaction
+from ltm.db.opening import Durability, open_database
 from ltm.errors import Conflict
 from ltm.ids import MemId, as_id, key_of
 from ltm.limits import checked_label, checked_text, checked_timer
+from ltm.memory import changes, erasure, memories, tiers, undo, versions
+from ltm.memory.changes import Writes
+from ltm.memory.memories import Filter
+from ltm.memory.versions import Author
 from ltm.records import Difference, Event, Hits, Memory, Mode, Progress, Reversal, Tier
 from ltm.search import WAIT, Embedder, Engine
-from ltm.timeline import Timeline
+from ltm.timeline.timeline import Timeline
 from ltm.times import AsOf, Clock
 
 
@@ -267,3 +268,8 @@ class LTM:
 
     def _by(self, author: str | None) -> Author:
         return self._author if author is None else Author(checked_label(author, "author"))
+
+
+def database_of(store: LTM) -> Database:
+    """The store's database, for our other packages. It is not public."""
+    return store._db

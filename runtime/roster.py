@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from brains.brain import Brain
 from brains.host import Directory
 from brains.role import Role
-from ltm.backend import Transaction, marks
+from ltm.db.database import Transaction
+from ltm.execution import marks
 
 _PREFIX = "role:"
 

@@ -9,15 +9,18 @@ from typing import TypeVar
 
 import trio
 
-from brains.halt import first_of
+from brains.durable.halt import first_of
+from brains.durable.writer import Writer
 from brains.host import Directory, Host, Observer
 from brains.models.base import Model
 from brains.models.gate import Gate
 from brains.tools.base import ToolError
 from brains.tools.choice import tools_of
-from brains.writer import Writer
 from ltm import LTM, Block, Embedder, StoreError
-from ltm.backend import Clock, Transaction, cycles, database_of, inbox, state, workers
+from ltm.db.database import Transaction
+from ltm.execution import cycles, inbox, state, workers
+from ltm.store import database_of
+from ltm.times import Clock
 from runtime.plan import ModelPlan, Plan
 from runtime.roster import publish
 from runtime.scheduling.run import Run

@@ -7,7 +7,11 @@ from typing import Any
 
 from brains.redaction import redact
 from ltm import NotFound
-from ltm.backend import Clock, Transaction, checked_label, checked_text, fold, state
+from ltm.db.database import Transaction
+from ltm.execution import state
+from ltm.ids import fold
+from ltm.limits import checked_label, checked_text
+from ltm.times import Clock
 from rom import ROM
 
 Values = dict[tuple[str, str], str]

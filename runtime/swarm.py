@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from brains.models.base import Model
 from ltm import LTM, Block, Embedder
-from ltm.backend import Clock
+from ltm.times import Clock
 from rom import ROM
 from runtime import config
 from runtime.runner import Location, Runner

@@ -5,23 +5,23 @@ from functools import cached_property
 from typing import Any, TypeVar, overload
 
 from brains.budgets import Accounts
-from brains.cycle.asking import Exchange
-from brains.cycle.entries import Entries
-from brains.cycle.journal import Journal
-from brains.cycle.laying import Layer
 from brains.cycle.ledgers import Ledgers
 from brains.cycle.memory import CycleMemory
+from brains.cycle.messaging import Messaging
 from brains.cycle.model import CycleModel, Requests
-from brains.cycle.post import Post
 from brains.cycle.ram import Ram
 from brains.cycle.scratch import Scratchpad
 from brains.cycle.shown import CALLER, Shown
-from brains.cycle.snapshot import Start
 from brains.cycle.timeline import CycleTimeline
+from brains.desk.builder import DeskBuilder
+from brains.desk.ram import Entries
+from brains.durable.journal import Journal
+from brains.durable.snapshot import Start
+from brains.loop.tool_loop import ToolLoop
 from brains.role import Role
 from brains.tools.base import Tool
 from ltm import Block, Memory
-from ltm.backend.inbox import Origin
+from ltm.execution.inbox import Origin
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ class Cycle:
         self._journal = journal
         self._role = role
         self._entries = ram
-        self._post = Post(journal, origin)
+        self._messaging = Messaging(journal, origin)
         self._accounts = accounts
 
     @property
@@ -84,40 +84,42 @@ class Cycle:
 
         With `result`, a pydantic model or any type that pydantic knows, the answer is of that type.
         """
-        return await Exchange(self, self._journal, self._requests, tools, result).run(self._layer, task)
+        return await ToolLoop(self, self._journal, self._requests, tools, result).run(
+            self._desk_builder, task
+        )
 
     async def recall(self) -> list[Memory]:
         """The memories outside RAM that match the message, best first. The desk shows these."""
-        return (await self._layer.recall())[0]
+        return (await self._desk_builder.recall())[0]
 
     async def say(self, text: str) -> Block:
         """Tell the person, and any brains that the config routes this one to."""
-        said = await self._post.say(text)
+        said = await self._messaging.say(text)
         for address in self._role.settings.route:
             await self.send(address, text)
         return said
 
     async def send(self, to: str, text: str, *, thread: str | None = None) -> Block:
         """Send a message to `Agent:Brain`, or to a brain of this agent by its name."""
-        return await self._post.send(to, text, thread)
+        return await self._messaging.send(to, text, thread)
 
     async def request(self, to: str, text: str, *, timeout: float = 600.0) -> Block:
         """Send a message and wait for its reply. Raises `NoReply` if none can come, as in a deadlock."""
         if not (isinstance(timeout, int | float) and timeout > 0):
             raise ValueError(f"timeout must be a number of seconds above 0, or math.inf, not {timeout!r}.")
-        return await self._post.reply_to(await self._post.send(to, text, None, timeout), timeout)
+        return await self._messaging.reply_to(await self._messaging.send(to, text, None, timeout), timeout)
 
     async def reply(self, text: str) -> Block:
         """Answer whoever sent the message: a brain that waits, a brain that does not, or the person."""
         if self.requested:
-            return await self._post.answer(text)
+            return await self._messaging.answer(text)
         if self.message.kind == "assistant" and self._journal.host.directory.role_of(self.message.speaker):
             return await self.send(self.message.speaker, text, thread=self.message.thread)
         return await self.say(text)
 
     @cached_property
-    def _layer(self) -> Layer:
-        return Layer(self._journal, self._role, self.rom, self._entries, self._requests)
+    def _desk_builder(self) -> DeskBuilder:
+        return DeskBuilder(self._journal, self._role, self.rom, self._entries, self._requests)
 
     @cached_property
     def _requests(self) -> Requests:

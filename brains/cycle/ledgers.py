@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from brains.cycle.entries import RamFull
 from brains.cycle.memory import CycleMemory
 from brains.cycle.ram import Ram
+from brains.desk.ram import RamFull
 from ltm import Conflict, InvalidInput, MemId, Memory
-from ltm.backend import as_id
+from ltm.ids import as_id
 
 Status = Literal["todo", "doing", "done", "failed", "skipped"]
 

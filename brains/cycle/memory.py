@@ -9,21 +9,14 @@ from weakref import WeakValueDictionary
 
 import trio
 
-from brains.cycle.entries import Entries
-from brains.cycle.journal import Journal, Made
+from brains.desk.ram import Entries
+from brains.durable.journal import Journal, StepResult
 from ltm import Conflict, Hit, Hits, MemId, Memory
-from ltm.backend import (
-    AsOf,
-    Transaction,
-    as_id,
-    checked_text,
-    clean_name,
-    fold,
-    key_of,
-    memories,
-    tiers,
-    versions,
-)
+from ltm.db.database import Transaction
+from ltm.ids import as_id, clean_name, fold, key_of
+from ltm.limits import checked_text
+from ltm.memory import memories, tiers, versions
+from ltm.times import AsOf
 
 T = TypeVar("T")
 _Pair = tuple[Memory, Memory]
@@ -185,9 +178,9 @@ def _leads_to(change: Callable[[str], str], pair: _Pair) -> bool:
 async def read_step(journal: Journal, op: str, arguments: Any, read: Callable[[], T]) -> T:
     """A step that may be slow, and so runs on a thread of its own and not among the writes."""
 
-    async def produce(_: int) -> Made:
+    async def produce(_: int) -> StepResult:
         with journal.paused():
-            return Made(await trio.to_thread.run_sync(read, abandon_on_cancel=True), op)
+            return StepResult(await trio.to_thread.run_sync(read, abandon_on_cancel=True), op)
 
     return cast(T, (await journal.capture(op, arguments, produce)).value)
 

@@ -7,12 +7,14 @@ from typing import Any
 import trio
 
 from brains.budgets import Accounts, exhausted
-from brains.cycle.journal import Journal, Made
-from brains.halt import over_limit
+from brains.durable.halt import over_limit
+from brains.durable.journal import Journal, StepResult
 from brains.models.base import Model, OnText, Reply, Request, ToolCall, Turn, Usage
 from brains.models.gate import Gate
-from ltm.backend import Transaction, checked_text, cycles, journal
-from ltm.backend.workers import Spent
+from ltm.db.database import Transaction
+from ltm.execution import cycles, journal
+from ltm.execution.workers import Spent
+from ltm.limits import checked_text
 
 CHUNK_EVERY = 0.25
 """Seconds for which streamed text is gathered before it is stored."""
@@ -56,7 +58,7 @@ class Requests:
     async def step(self, key: Any, request: Request, lineage: Lineage | None) -> tuple[Reply, int]:
         """The reply, and the number of its step."""
 
-        async def produce(step: int) -> Made:
+        async def produce(step: int) -> StepResult:
             budget = self._journal.budget
             if name := exhausted(budget, self._spent, "requests", "tokens", "cost"):
                 raise over_limit("dead", f"cycle.{name}", getattr(budget, name))
@@ -70,7 +72,7 @@ class Requests:
         self._spent = Spent(0, requests + replayed, tokens, cost + recorded.value["cost"])
         return reply, recorded.block.step or 0
 
-    async def _ask(self, request: Request, lineage: Lineage | None, step: int) -> Made:
+    async def _ask(self, request: Request, lineage: Lineage | None, step: int) -> StepResult:
         host, outcome = self._journal.host, self._journal.outcome
         stream = _Stream(self._journal, step, spoken=request.schema is None and lineage is not None)
         started = trio.current_time()
@@ -86,7 +88,7 @@ class Requests:
             self._accounts.spend(tx, Spent(tokens=usage.input_tokens + usage.output_tokens, cost=cost))
             return self._keep(request, lineage, tx)
 
-        return Made(fields | {"text": None}, checked_text(reply.text), also)
+        return StepResult(fields | {"text": None}, checked_text(reply.text), also)
 
     def _keep(self, request: Request, lineage: Lineage | None, tx: Transaction) -> dict[str, Any]:
         """The request as a trace needs it, whether or not it was answered."""

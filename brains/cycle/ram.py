@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from brains.cycle.entries import Entries, Entry, refresh
-from brains.cycle.journal import Journal
+from brains.desk.ram import Entries, Entry, refresh
+from brains.durable.journal import Journal
 from ltm import MemId, Memory
-from ltm.backend import Transaction, as_id, memories, tiers
+from ltm.db.database import Transaction
+from ltm.ids import as_id
+from ltm.memory import memories, tiers
 
 
 class Ram:

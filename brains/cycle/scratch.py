@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
-from brains.cycle.journal import Journal
-from ltm.backend import checked_json, checked_label, state
+from brains.durable.journal import Journal
+from ltm.execution import state
+from ltm.limits import checked_json, checked_label
 
 
 class Scratchpad:

@@ -5,7 +5,7 @@ from contextvars import ContextVar
 
 from brains.desk.text import memory_entry, quote
 from ltm import MemId, Memory
-from ltm.backend import as_id, key_of
+from ltm.ids import as_id, key_of
 
 CALLER: ContextVar["Shown"] = ContextVar("caller")
 """What the model that called the running tool has been shown."""

@@ -3,10 +3,11 @@
 from functools import partial
 from typing import Any
 
-from brains.cycle.journal import Journal
 from brains.cycle.memory import read_step
+from brains.durable.journal import Journal
 from ltm import Block, Hits, NotFound
-from ltm.backend import Transaction, blocks
+from ltm.db.database import Transaction
+from ltm.timeline import blocks
 
 
 class CycleTimeline:

@@ -8,7 +8,7 @@ from typing import Any
 
 from brains.desk.layout import Desk
 from brains.desk.text import entry, quote
-from brains.halt import Halt
+from brains.durable.halt import Halt
 from brains.models.base import Model, ToolSpec, Turn
 from brains.tokens import Count, fitting, size_up_to
 from ltm import Block

@@ -5,7 +5,8 @@ from typing import Any
 
 from brains.desk.layout import Desk
 from ltm import Block
-from ltm.backend import Transaction, journal
+from ltm.db.database import Transaction
+from ltm.execution import journal
 from rom import Snapshot
 
 _ELSEWHERE = ("instructions", "rom", "message")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ltm import Block
-from ltm.backend import Transaction, blocks
+from ltm.db.database import Transaction
+from ltm.timeline import blocks
 
 PAGE = 100
 

@@ -9,7 +9,7 @@ import trio
 from pydantic import SecretStr
 
 from brains.budgets import Accounts
-from brains.halt import Halt
+from brains.durable.halt import Halt
 from brains.models.base import (
     Model,
     ModelError,
@@ -21,7 +21,8 @@ from brains.models.base import (
     Usage,
 )
 from brains.settings import Price
-from ltm.backend import Transaction, workers
+from ltm.db.database import Transaction
+from ltm.execution import workers
 
 if TYPE_CHECKING:
     from brains.host import Host

@@ -14,7 +14,7 @@ from typing import Any
 
 from brains.models.base import Reply, Request, ToolCall
 from ltm import InvalidInput
-from ltm.backend import checked_json
+from ltm.limits import checked_json
 
 _FENCE = re.compile(r"```(?:json|tool_call)?(?P<json>(?:(?!```).)*)```\s*\Z", re.DOTALL)
 _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)

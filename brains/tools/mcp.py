@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 import trio
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, SecretStr, model_validator
 
-from brains.halt import first_of
+from brains.durable.halt import first_of
 from brains.models.base import ToolSpec
 from brains.redaction import redact
 from brains.tools.base import Tool, ToolError

@@ -3,11 +3,12 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from brains.cycle.entries import RamFull
+from brains.desk.ram import RamFull
 from brains.tools.base import ToolError
 from brains.tools.function import tool
 from ltm import Conflict, MemId, Memory, NotFound
-from ltm.backend import EOT, as_id, clean_name, fold, versions
+from ltm.ids import EOT, as_id, clean_name, fold
+from ltm.memory import versions
 
 if TYPE_CHECKING:
     from brains.cycle import Cycle

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from ltm.backend.database import Row, Transaction
+from ltm.db.database import Row, Transaction
 
 _ROWS = 500
 """Few enough for the driver to keep the statement prepared."""

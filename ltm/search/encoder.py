@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltm.backend import marks
-from ltm.backend.database import Transaction
+from ltm.db.database import Transaction
 from ltm.errors import InvalidInput, StoreError
+from ltm.execution import marks
 from ltm.search import embedders
 from ltm.search.embedders import DEFAULT, Embedder, Floats
 

@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable
 from typing import get_args
 
-from ltm.backend import blocks
-from ltm.backend.database import Database, Transaction
-from ltm.backend.memories import Filter, View
+from ltm.db.database import Database, Transaction
 from ltm.errors import InvalidInput
 from ltm.limits import checked_count, checked_label, checked_text
+from ltm.memory.memories import Filter, View
 from ltm.records import Block, Hit, Hits, Item, Memory, Mode, Progress
 from ltm.search import encoder, memories, passages, text, turns
 from ltm.search.encoder import Choice, Encoder, Record
 from ltm.search.index import Memories, Query, Turns, open_index
 from ltm.search.indexer import Indexer
 from ltm.search.passages import CORPORA, Corpus, Cursor
+from ltm.timeline import blocks
 from ltm.times import AsOf
 
 WAIT = 30.0

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ltm.backend.database import Transaction
-from ltm.backend.memories import Filter, View
+from ltm.db.database import Transaction
+from ltm.memory.memories import Filter, View
 from ltm.search.embedders import Floats
 from ltm.search.passages import Corpus, Cursor, Passage
 

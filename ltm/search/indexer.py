@@ -13,7 +13,7 @@ from weakref import WeakSet
 
 import numpy as np
 
-from ltm.backend.database import Database, Transaction
+from ltm.db.database import Database, Transaction
 from ltm.errors import StoreError
 from ltm.search import encoder, passages
 from ltm.search.encoder import Encoder, Record

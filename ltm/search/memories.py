@@ -1,6 +1,6 @@
 """Searching memories."""
 
-from ltm.backend.memories import View
+from ltm.memory.memories import View
 from ltm.records import Hit, Memory
 from ltm.search import ranking
 from ltm.search.index import Index, Ints, Memories, Query

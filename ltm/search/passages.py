@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
-from ltm.backend.database import Transaction
-from ltm.backend.memories import Filter, labels_of
+from ltm.db.database import Transaction
 from ltm.ids import fold
 from ltm.limits import checked_label, checked_meta
+from ltm.memory.memories import Filter, labels_of
 from ltm.search import bulk, text
 
 Corpus = Literal["memory", "turn"]

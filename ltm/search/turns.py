@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from ltm.backend import blocks
-from ltm.backend.database import Transaction
+from ltm.db.database import Transaction
 from ltm.records import Block, Hit
 from ltm.search import conversation, ranking
 from ltm.search.conversation import Turn
 from ltm.search.embedders import Floats
 from ltm.search.index import Index, Query, Turns
 from ltm.search.passages import IS_TURN
+from ltm.timeline import blocks
 
 WHOLE = 4000
 """A scope of up to this many passages is ranked whole. In a larger one, the surroundings of the best are."""

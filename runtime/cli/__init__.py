@@ -11,7 +11,7 @@ from runtime.cli import exits, groups
 
 COMMANDS = [
     "run",
-    "chat",
+    "chat.command",
     "init",
     "check",
     "status",

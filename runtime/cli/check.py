@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from runtime.cli.display import counted, show, show_json
 from runtime.cli.groups import app
-from runtime.display import counted, show, show_json
 from runtime.errors import Failure, UsageError
 
 if TYPE_CHECKING:

@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from ltm import Conflict, NotFound
-from ltm.backend import Transaction, cycles, database_of
+from ltm.db.database import Transaction
+from ltm.execution import cycles
+from ltm.store import database_of
 from runtime.cli import groups, views
+from runtime.cli.display import counted, note, one_line, show, show_json
 from runtime.cli.options import Json, Limit, Store, open_store
-from runtime.display import counted, note, one_line, show, show_json
 from runtime.errors import Failure, UsageError
 
 Cycles = Annotated[list[int] | None, typer.Argument(metavar="[CYCLE]...")]

@@ -9,7 +9,7 @@ from typing import Any
 import typer
 
 from ltm import Conflict, InvalidInput, NotFound, StoreError
-from runtime.display import note
+from runtime.cli.display import note
 from runtime.errors import Failure, UsageError
 
 STATUSES: dict[type[BaseException], int] = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ltm import LTM
-from ltm.backend import database_of
+from ltm.store import database_of
 
 _PATIENCE = 1.0
 

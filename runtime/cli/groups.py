@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from runtime.display import show
+from runtime.cli.display import show
 from runtime.errors import UsageError
 
 

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from runtime.cli.display import note, show
 from runtime.cli.groups import app
-from runtime.display import note, show
 from runtime.errors import Failure
 from runtime.examples import examples
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ltm.backend import is_name
-from runtime import logs
+from ltm.ids import is_name
+from runtime.cli import logs
 from runtime.cli.groups import app
 from runtime.cli.options import Store, open_store
 from runtime.errors import UsageError

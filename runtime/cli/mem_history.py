@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from ltm import LTM, Difference, Event, Memory, NotFound, Reversal
-from ltm.backend import AsOf as Moment
-from ltm.backend import as_id
+from ltm.ids import as_id
+from ltm.times import AsOf as Moment
 from runtime.cli import following, views
+from runtime.cli.display import counted, note, show, show_json
 from runtime.cli.groups import mem
 from runtime.cli.options import (
     MOMENT,
@@ -26,7 +27,6 @@ from runtime.cli.options import (
     open_store,
     understood,
 )
-from runtime.display import counted, note, show, show_json
 from runtime.documents import changes
 from runtime.errors import UsageError
 

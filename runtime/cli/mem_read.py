@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from ltm import Event, Memory
-from ltm.backend import Tier
+from ltm.records import Tier
 from runtime.cli import views
+from runtime.cli.display import note, show, show_json, show_table, when
 from runtime.cli.groups import mem
 from runtime.cli.options import (
     Agent,
@@ -24,7 +25,6 @@ from runtime.cli.options import (
     parse_meta,
     understood,
 )
-from runtime.display import note, show, show_json, show_table, when
 from runtime.documents import changes, document
 
 Brain = Annotated[str | None, typer.Option(help="Only ids with this sub-brain.")]

@@ -13,11 +13,11 @@ from typing import Annotated
 import typer
 
 from ltm import Conflict, InvalidInput, Memory, NotFound, StoreError
-from ltm.backend import MAX_TEXT, MAX_TEXT_BYTES
+from ltm.limits import MAX_TEXT, MAX_TEXT_BYTES
 from runtime.cli import views
+from runtime.cli.display import note, progress, show, show_json
 from runtime.cli.groups import mem
 from runtime.cli.options import Embed, Id, Json, Store, Yes, agrees, embed_all, open_store, parse_meta
-from runtime.display import note, progress, show, show_json
 from runtime.errors import Failure, UsageError
 from runtime.imports.files import read_text
 from runtime.imports.memories import read_notes

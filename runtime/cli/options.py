@@ -12,8 +12,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ltm import LTM, NotFound, StoreError
-from ltm.backend import Mode, database_of, from_micros, is_url
-from runtime.display import note, progress
+from ltm.db.opening import is_url
+from ltm.records import Mode
+from ltm.store import database_of
+from ltm.times import from_micros
+from runtime.cli.display import note, progress
 from runtime.errors import UsageError
 from runtime.moments import parse_moment
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from ltm.backend import database_of
+from ltm.store import database_of
+from runtime.cli.display import note, one_line, show, show_json, show_table
 from runtime.cli.groups import rom
 from runtime.cli.options import Json, Store, as_usage, directory_of, is_config, open_store
-from runtime.display import note, one_line, show, show_json, show_table
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Scope = Annotated[str, typer.Option(metavar="AGENT[:BRAIN]", help="For these only. Default: the swarm.")]

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from runtime import logs
-from runtime.cli import options, serve
+from runtime.cli import logs, options, serve
+from runtime.cli.display import note, show, show_json
 from runtime.cli.groups import app
-from runtime.display import note, show, show_json
 from runtime.errors import UsageError
 
 if TYPE_CHECKING:
@@ -58,7 +57,8 @@ def run(
     """
     import trio
 
-    from runtime import config, narrator
+    from runtime import config
+    from runtime.cli import narrator
     from runtime.runner import Runner
 
     if port is not None and not serving:
@@ -89,7 +89,7 @@ def run(
 async def _run_until_signal(runner: "Runner", forever: bool) -> "Summary":
     import trio
 
-    from runtime.signals import STOPS, heeding
+    from runtime.cli.signals import STOPS, heeding
 
     def stop() -> None:
         note("Stopping. Once more, and running cycles are left for the next run.")

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from ltm.backend import database_of, inbox, workers
+from ltm.execution import inbox, workers
+from ltm.store import database_of
+from runtime.cli.display import note, show, show_json
 from runtime.cli.groups import app
 from runtime.cli.options import Json, Store, as_usage, directory_of, open_store
-from runtime.display import note, show, show_json
 
 
 @app.command()

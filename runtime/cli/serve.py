@@ -7,10 +7,10 @@ from typing import Annotated, Self, TypeVar
 import typer
 
 from ltm import LTM
-from runtime import logs
+from runtime.cli import logs
+from runtime.cli.display import note, show
 from runtime.cli.groups import app
 from runtime.cli.options import Store, open_store
-from runtime.display import note, show
 from runtime.errors import UsageError
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ def serve(
     """
     import trio
 
-    from runtime.signals import STOPS, heeding
+    from runtime.cli.signals import STOPS, heeding
 
     async def until_signal() -> None:
         stopped = trio.Event()

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ltm.backend import database_of
+from ltm.store import database_of
+from runtime.cli.display import counted, show, show_json, show_table
 from runtime.cli.groups import app
 from runtime.cli.options import Json, Store, open_store
-from runtime.display import counted, show, show_json, show_table
 
 if TYPE_CHECKING:
     from runtime.reports.status import BrainStatus

@@ -11,10 +11,12 @@ from typing import Annotated, cast
 
 import typer
 
-from ltm.backend import database_of, health, pruning, transfer
+from ltm.db import health, transfer
+from ltm.execution import pruning
+from ltm.store import database_of
 from runtime.cli import groups
+from runtime.cli.display import counted, progress, show, show_json
 from runtime.cli.options import MOMENT, Embed, Json, Store, embed_all, open_store, understood
-from runtime.display import counted, progress, show, show_json
 from runtime.documents import document
 from runtime.errors import Failure, UsageError
 

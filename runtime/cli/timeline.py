@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from ltm import LTM, Block, NotFound
-from ltm.backend import BlockKind
+from ltm.records import BlockKind
 from runtime.cli import following, views
+from runtime.cli.display import counted, note, one_line, progress, show, show_json
 from runtime.cli.groups import timeline
 from runtime.cli.options import (
     MAX_NUMBER,
@@ -25,7 +26,6 @@ from runtime.cli.options import (
     open_store,
     understood,
 )
-from runtime.display import counted, note, one_line, progress, show, show_json
 from runtime.errors import UsageError
 from runtime.imports.chats import ImportedTurns, read_turns, store_turns
 

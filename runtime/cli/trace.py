@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ltm import Block
-from ltm.backend import database_of
+from ltm.store import database_of
 from runtime.cli import groups
+from runtime.cli.display import counted, note, one_line, show, show_json, when
 from runtime.cli.options import Id, Json, Store, open_store
 from runtime.cli.views import show_text
-from runtime.display import counted, note, one_line, show, show_json, when
 from runtime.errors import Failure
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from textwrap import indent
 from typing import Any
 
 from ltm import Block, Difference, Event, Hits, Memory
-from runtime.display import counted, harmless, note, one_line, show, show_json, when
+from runtime.cli.display import counted, harmless, note, one_line, show, show_json, when
 from runtime.documents import Found
 
 _PATCH_STYLES = {"+": "green", "-": "red", "@": "cyan"}

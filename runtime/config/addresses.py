@@ -1,6 +1,6 @@
 """The addresses of a swarm's brains."""
 
-from ltm.backend import MAX_NAME, fold, is_name
+from ltm.ids import MAX_NAME, fold, is_name
 from runtime.config.node import Node
 from runtime.config.report import suggestion
 from runtime.config.schema import MAX_BRAINS

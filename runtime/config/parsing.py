@@ -14,7 +14,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from ltm.backend import checked_text
+from ltm.limits import checked_text
 from rom.decoding import decode
 from runtime.config.node import MAX_CHARACTERS, MAX_DEPTH, Node
 from runtime.config.report import ConfigError, Report

@@ -17,7 +17,7 @@ from pydantic import (
 
 from brains.settings import BrainLimits, BrainSettings, IdText, Limits, Price, Settings
 from brains.tools.mcp import McpServer
-from ltm.backend import MAX_LABEL
+from ltm.limits import MAX_LABEL
 from rom.sources import TimeZone
 
 MAX_BRAINS = 1_000_000

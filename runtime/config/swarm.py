@@ -10,7 +10,8 @@ from urllib.parse import unquote
 from pydantic import SecretStr
 
 from ltm import InvalidInput, MemId
-from ltm.backend import is_url, key_of
+from ltm.db.opening import is_url
+from ltm.ids import key_of
 from runtime.config.addresses import Addresses
 from runtime.config.checking import checked
 from runtime.config.node import Node, from_python

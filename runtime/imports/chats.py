@@ -9,7 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ltm import LTM, InvalidInput
-from ltm.backend import BlockKind, Progress, Transaction, blocks, database_of, marks, to_micros
+from ltm.db.database import Transaction
+from ltm.execution import marks
+from ltm.records import BlockKind, Progress
+from ltm.store import database_of
+from ltm.timeline import blocks
+from ltm.times import to_micros
 from runtime.imports.dates import read_times
 from runtime.imports.files import bad
 from runtime.imports.rows import Row, read_rows

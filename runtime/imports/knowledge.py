@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ltm import LTM
-from ltm.backend import MAX_NAME, clean_name, fold
+from ltm.ids import MAX_NAME, clean_name, fold
 from runtime.errors import UsageError
 from runtime.imports.files import read_text, unwatched
 from runtime.imports.notes import OWNER, Imported, Note, owned, store_notes

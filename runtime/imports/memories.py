@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ltm.backend import clean_name
+from ltm.ids import clean_name
 from runtime.imports.files import bad
 from runtime.imports.knowledge import read_documents
 from runtime.imports.notes import Note, owned

@@ -5,18 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ltm import LTM, InvalidInput, MemId
-from ltm.backend import (
-    Progress,
-    Transaction,
-    checked_meta,
-    checked_text,
-    database_of,
-    key_of,
-    memories,
-    tiers,
-    undo,
-    versions,
-)
+from ltm.db.database import Transaction
+from ltm.ids import key_of
+from ltm.limits import checked_meta, checked_text
+from ltm.memory import memories, tiers, undo, versions
+from ltm.records import Progress
+from ltm.store import database_of
 from runtime.errors import UsageError
 from runtime.imports.files import bad
 

@@ -4,8 +4,11 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 
 from ltm import Block
-from ltm.backend import Transaction, blocks, checked_label, cycles
-from ltm.backend.cycles import CycleRecord, State
+from ltm.db.database import Transaction
+from ltm.execution import cycles
+from ltm.execution.cycles import CycleRecord, State
+from ltm.limits import checked_label
+from ltm.timeline import blocks
 
 
 @dataclass(frozen=True)

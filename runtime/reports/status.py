@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
-from ltm.backend import Transaction, cycles, inbox, workers
-from ltm.backend.cycles import CycleRecord, Totals
+from ltm.db.database import Transaction
+from ltm.execution import cycles, inbox, workers
+from ltm.execution.cycles import CycleRecord, Totals
 from runtime import roster
 
 BrainState = Literal["running", "interrupted", "waiting", "idle"]

@@ -9,7 +9,7 @@ from brains.models import base
 from brains.models.base import ToolCall, ToolSpec, Usage
 from brains.tokens import estimate_tokens
 from ltm import Block, MemId
-from ltm.backend import Transaction
+from ltm.db.database import Transaction
 from runtime.reports.cycles import Cycle, cycle_of
 
 

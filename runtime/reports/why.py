@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 
 from ltm import Block, MemId, Memory, NotFound
-from ltm.backend import Transaction, as_id, blocks, cycles, memories
+from ltm.db.database import Transaction
+from ltm.execution import cycles
+from ltm.ids import as_id
+from ltm.memory import memories
+from ltm.timeline import blocks
 from runtime.reports.cycles import Cycle, cycle_of
 
 SIGHTS_SHOWN = 50

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import trio
 
-from brains.compactor import Compactor, compacts
-from brains.halt import Halt
+from brains.durable.halt import Halt
+from brains.facts.compactor import Compactor, compacts
 from brains.host import Host
 from brains.role import Role
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import trio
 
 from brains.host import Host
-from ltm.backend import Transaction, state, workers
+from ltm.db.database import Transaction
+from ltm.execution import state, workers
 from runtime.plan import Plan
 from runtime.scheduling.compaction import Compaction
 from runtime.scheduling.scheduler import Scheduler, Survey

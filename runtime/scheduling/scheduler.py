@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import trio
 
-from brains.cycle.supervisor import Supervisor
-from brains.halt import Halt
+from brains.durable.halt import Halt
+from brains.durable.supervisor import Supervisor
 from brains.host import Host
 from brains.role import Role
-from ltm.backend import Transaction, cycles, inbox, workers
+from ltm.db.database import Transaction
+from ltm.execution import cycles, inbox, workers
 
 SURVEY_GAP = 0.05
 """For all of the workers together, so that more of them put no more load on the store."""

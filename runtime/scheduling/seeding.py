@@ -4,9 +4,11 @@ from collections import Counter
 
 from brains.cycle.ledgers import OPEN
 from brains.host import Directory
-from ltm.backend import Transaction, inbox, journal, marks, memories, versions
-from ltm.backend.memories import Filter
-from ltm.backend.versions import Author
+from ltm.db.database import Transaction
+from ltm.execution import inbox, journal, marks
+from ltm.memory import memories, versions
+from ltm.memory.memories import Filter
+from ltm.memory.versions import Author
 from runtime.plan import Plan
 from runtime.scheduling.wakeups import wake_up
 

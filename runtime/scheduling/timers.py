@@ -8,7 +8,9 @@ from datetime import datetime, timedelta
 import trio
 
 from brains.host import Host
-from ltm.backend import SECOND, Transaction, from_micros, marks, to_micros
+from ltm.db.database import Transaction
+from ltm.execution import marks
+from ltm.times import SECOND, from_micros, to_micros
 from runtime.plan import WakePlan
 from runtime.scheduling.wakeups import has_other_work, wake_up
 

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from ltm.backend import Transaction, inbox, journal, marks
-from ltm.backend.inbox import OUTSIDE, Origin
+from ltm.db.database import Transaction
+from ltm.execution import inbox, journal, marks
+from ltm.execution.inbox import OUTSIDE, Origin
 
 Sender = Literal["timer", "rom", "watch", "ledger"]
 

@@ -8,8 +8,11 @@ from functools import partial
 
 from brains.host import Host
 from ltm import MemId
-from ltm.backend import Transaction, cycles, journal, key_of, marks, memories
-from ltm.backend.inbox import OUTSIDE, Origin
+from ltm.db.database import Transaction
+from ltm.execution import cycles, journal, marks
+from ltm.execution.inbox import OUTSIDE, Origin
+from ltm.ids import key_of
+from ltm.memory import memories
 from runtime.plan import WakePlan
 from runtime.scheduling.wakeups import has_other_work, wake_up
 

@@ -12,18 +12,22 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from brains.cycle.guest import Call, Guest
 from brains.cycle.shown import Shown
+from brains.durable.external import Call, Guest
+from brains.durable.writer import Writer
 from brains.host import Host
 from brains.role import Role
 from brains.settings import BrainLimits, Limits
 from brains.tools import memory, work
 from brains.tools.base import Tool
-from brains.writer import Writer
 from ltm import LTM, InvalidInput, StoreError
-from ltm.backend import MAX_TEXT, Transaction, blocks, checked_text, cycles, database_of, inbox
-from ltm.backend.cycles import Taken
-from ltm.backend.workers import Worker
+from ltm.db.database import Transaction
+from ltm.execution import cycles, inbox
+from ltm.execution.cycles import Taken
+from ltm.execution.workers import Worker
+from ltm.limits import MAX_TEXT, checked_text
+from ltm.store import database_of
+from ltm.timeline import blocks
 from rom import ROM
 from runtime.roster import directory_of
 

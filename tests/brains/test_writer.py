@@ -3,9 +3,10 @@ import threading
 import pytest
 import trio
 
-from brains.writer import Writer
+from brains.durable.writer import Writer
 from ltm import Conflict
-from ltm.backend import database_of, inbox
+from ltm.execution import inbox
+from ltm.store import database_of
 
 
 async def test_a_cancelled_write_ends_whole_and_a_failed_one_spoils_no_other(store):

@@ -16,7 +16,8 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, InvalidInput, StoreError
-from ltm.backend import database_of, schema, sqlite
+from ltm.db import schema, sqlite
+from ltm.store import database_of
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and permissions")
 PRELUDE = """

@@ -1,4 +1,6 @@
-from ltm.backend import SECOND, database_of, workers
+from ltm.execution import workers
+from ltm.store import database_of
+from ltm.times import SECOND
 
 LEASE = 15
 

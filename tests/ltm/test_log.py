@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from ltm.backend import database_of, sqlite
+from ltm.db import sqlite
+from ltm.store import database_of
 
 pytestmark = pytest.mark.sqlite
 

@@ -6,8 +6,11 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, Conflict, MemId, NotFound
-from ltm.backend import blocks, cycles, database_of, inbox, journal, state, tiers
-from ltm.backend.versions import Author
+from ltm.execution import cycles, inbox, journal, state
+from ltm.memory import tiers
+from ltm.memory.versions import Author
+from ltm.store import database_of
+from ltm.timeline import blocks
 
 HOME = "Ziggy:Chat:HomeCity"
 

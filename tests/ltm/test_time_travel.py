@@ -1,7 +1,8 @@
 import pytest
 
 from ltm import InvalidInput, MemId, NotFound, Reversal
-from ltm.backend import database_of, versions
+from ltm.memory import versions
+from ltm.store import database_of
 
 PLAN, NOTE, BAD = "Ops:Shared:Plan", "Ops:Shared:Note", "Ops:Worker"
 

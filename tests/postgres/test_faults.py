@@ -9,10 +9,11 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, StoreError
-from ltm.backend import database_of, marks
-from ltm.backend.postgres import database
-from ltm.backend.postgres.connection import Connection
-from ltm.backend.postgres.server import LOCKS
+from ltm.db.postgres import database
+from ltm.db.postgres.connection import Connection
+from ltm.db.postgres.server import LOCKS
+from ltm.execution import marks
+from ltm.store import database_of
 from tests.support import fleet
 from tests.support.postgres import new_schema, sql
 

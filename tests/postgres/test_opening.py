@@ -9,7 +9,7 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, InvalidInput, StoreError
-from ltm.backend import database_of
+from ltm.store import database_of
 from tests.support.cli import brains
 from tests.support.postgres import new_schema, sql
 

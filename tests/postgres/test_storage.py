@@ -9,10 +9,11 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, MemId
-from ltm.backend import database_of, journal, state
-from ltm.backend.postgres import connection, database
-from ltm.backend.postgres.transaction import PostgresTransaction
+from ltm.db.postgres import connection, database
+from ltm.db.postgres.transaction import PostgresTransaction
+from ltm.execution import journal, state
 from ltm.search.postgres import index, scopes
+from ltm.store import database_of
 from tests.support.cli import brains
 from tests.support.postgres import new_schema, sql
 

@@ -6,7 +6,8 @@ import pytest
 import trio
 
 from brains.testing import ScriptedModel
-from ltm.backend import database_of, workers
+from ltm.execution import workers
+from ltm.store import database_of
 from runtime.scheduling import timers
 from tests.support.swarms import brain_of, said, swarm_of
 
@@ -80,7 +81,7 @@ async def test_the_compactor_reads_each_turn_once_for_all_workers(location, monk
         read.append(turn.text)
         return []
 
-    monkeypatch.setattr("brains.compactor.read_turn", read_turn)
+    monkeypatch.setattr("brains.facts.compactor.read_turn", read_turn)
     brains = {"Echo": {"class": brain_of(echo), "compactor": "people"}}
     await run_all(swarm_of(location, brains, model=ScriptedModel(), input=inputs(10)) for _ in range(3))
     assert read == [str(number) for number in range(10)]

@@ -1,6 +1,7 @@
 import pytest
 
-from ltm.backend import database_of, state
+from ltm.execution import state
+from ltm.store import database_of
 from runtime.shared_rom import SharedROM
 
 

@@ -6,7 +6,7 @@ import pytest
 import trio
 
 from ltm import NotFound
-from ltm.backend import from_micros, to_micros
+from ltm.times import from_micros, to_micros
 from runtime.plan import WakePlan
 from runtime.scheduling.timers import next_firing
 from tests.support.swarms import brain_of, said, swarm_of

@@ -16,7 +16,9 @@ import trio
 from brains import Brain, tool
 from brains.testing import WordEmbedder
 from ltm import LTM
-from ltm.backend import blocks, cycles, database_of, inbox
+from ltm.execution import cycles, inbox
+from ltm.store import database_of
+from ltm.timeline import blocks
 from runtime import Swarm
 from tests.support.model_server import Call, ModelServer
 

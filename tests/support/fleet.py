@@ -13,7 +13,8 @@ import trio
 
 from brains.testing import WordEmbedder
 from ltm import LTM
-from ltm.backend import database_of, inbox
+from ltm.execution import inbox
+from ltm.store import database_of
 from tests.support.swarms import brain_of
 
 ADDRESS = "Ops:Worker"
@@ -119,7 +120,7 @@ def endure(server, url, messages, lease):
 
 
 async def _work(url, job, lease, size):
-    from ltm.backend.postgres.connection import Connection
+    from ltm.db.postgres.connection import Connection
     from runtime import Swarm
 
     round_trips, receive = [], Connection._receive

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ltm.backend.database import Transaction
-from ltm.backend.postgres.connection import Fault
+from ltm.db.database import Transaction
+from ltm.db.postgres.connection import Fault
 from ltm.search import ranking
 from ltm.search.embedders import Floats
 from ltm.search.index import Evidence, Ints, Query, Scope

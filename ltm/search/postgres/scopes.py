@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ltm.backend import blocks
-from ltm.backend.database import Row, Transaction
+from ltm.db.database import Row, Transaction
 from ltm.search import passages
 from ltm.search.index import Memories, Scope, Turns
 from ltm.search.passages import Corpus
+from ltm.timeline import blocks
 
 FEW = 5000
 """Up to this many passages are counted, and compared with a vector, one by one."""

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ltm.backend.database import Transaction
+from ltm.db.database import Transaction
 from ltm.errors import StoreError
 from ltm.search import passages, ranking
 from ltm.search.embedders import Floats

@@ -4,8 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from ltm.backend.blocks import END
-from ltm.backend.database import Transaction
+from ltm.db.database import Transaction
 from ltm.search import bulk
 from ltm.search.embedders import Floats
 from ltm.search.index import Ints
@@ -13,6 +12,7 @@ from ltm.search.passages import Corpus, Cursor
 from ltm.search.sqlite import runs
 from ltm.search.sqlite.column import Column
 from ltm.search.sqlite.sketch import Sketch
+from ltm.timeline.blocks import END
 
 EXACT = 5000
 """Up to this many vectors are all compared with the query."""

@@ -9,7 +9,7 @@ from functools import lru_cache
 import apsw
 import numpy as np
 
-from ltm.backend.database import Transaction
+from ltm.db.database import Transaction
 from ltm.search.index import Ints
 from ltm.search.passages import Corpus
 from ltm.search.text import STOP_WORDS

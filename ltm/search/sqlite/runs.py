@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ltm.backend.database import Transaction
+from ltm.db.database import Transaction
 from ltm.errors import StoreError
 from ltm.search import bulk
 from ltm.search.embedders import Floats

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ltm.backend.blocks import END
-from ltm.backend.database import Transaction
+from ltm.db.database import Transaction
 from ltm.search import passages
 from ltm.search.index import Flags, Ints, Memories, Scope, Turns
 from ltm.search.sqlite.column import Column
 from ltm.search.sqlite.mirror import Mirror
 from ltm.search.sqlite.postings import Postings, token
+from ltm.timeline.blocks import END
 
 
 class Scopes:

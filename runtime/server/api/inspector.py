@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ltm import LTM, Block
-from ltm.backend import Transaction, blocks, database_of, from_micros
+from ltm.db.database import Transaction
+from ltm.store import database_of
+from ltm.timeline import blocks
+from ltm.times import from_micros
 from runtime.reports.cycles import Cycle
 from runtime.server.api import swarm
 from runtime.server.api.memories import Reading

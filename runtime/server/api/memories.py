@@ -5,19 +5,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ltm import LTM, Event, MemId, Memory
-from ltm.backend import (
-    Mode,
-    Tier,
-    Transaction,
-    as_id,
-    database_of,
-    key_of,
-    memories,
-    undo,
-    versions,
-)
-from ltm.backend.inbox import PERSON
-from ltm.backend.versions import Author
+from ltm.db.database import Transaction
+from ltm.execution.inbox import PERSON
+from ltm.ids import as_id, key_of
+from ltm.memory import memories, undo, versions
+from ltm.memory.versions import Author
+from ltm.records import Mode, Tier
+from ltm.store import database_of
 from runtime.documents import Found, Version, changes
 from runtime.reports.why import Why, why
 from runtime.server.problems import Stale

@@ -8,7 +8,10 @@ import trio
 from starlette.responses import StreamingResponse
 
 from ltm import LTM, Block, Event, Memory, StoreError
-from ltm.backend import Database, Transaction, blocks, changes, database_of
+from ltm.db.database import Database, Transaction
+from ltm.memory import changes
+from ltm.store import database_of
+from ltm.timeline import blocks
 from runtime.documents import document
 from runtime.server.routing import Input, Number, Routes
 

@@ -3,7 +3,9 @@
 from functools import partial
 
 from ltm import LTM
-from ltm.backend import Transaction, cycles, database_of
+from ltm.db.database import Transaction
+from ltm.execution import cycles
+from ltm.store import database_of
 from runtime import roster, shared_rom
 from runtime.reports.cycles import Cycle, latest_cycles
 from runtime.reports.status import Status, status

@@ -1,7 +1,10 @@
 """Routes for the timeline, and for sending a message."""
 
 from ltm import LTM, Block
-from ltm.backend import BlockKind, Transaction, database_of, inbox
+from ltm.db.database import Transaction
+from ltm.execution import inbox
+from ltm.records import BlockKind
+from ltm.store import database_of
 from runtime.documents import Found
 from runtime.roster import directory_of
 from runtime.server.api.memories import Query, Reading

@@ -10,8 +10,9 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, InvalidInput, StoreError
-from ltm.backend import blocks, database_of
 from ltm.search import indexer, passages
+from ltm.store import database_of
+from ltm.timeline import blocks
 from tests.support.embedders import GatedEmbedder
 
 

@@ -11,11 +11,12 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, StoreError
-from ltm.backend import database_of, tiers
-from ltm.backend.versions import Author
 from ltm.ids import MemId
+from ltm.memory import tiers
+from ltm.memory.versions import Author
 from ltm.search.embedders import unit
 from ltm.search.sqlite import index, mirror, postings, runs, saved, sketch
+from ltm.store import database_of
 from tests.support.embedders import GatedEmbedder
 
 EMBEDDER = WordEmbedder(dimension=130)

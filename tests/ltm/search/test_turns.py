@@ -2,8 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ltm.backend import database_of, exchanges
 from ltm.search import turns
+from ltm.store import database_of
+from ltm.timeline import exchanges
 
 START = datetime(2025, 3, 1, 12, tzinfo=UTC)
 

@@ -8,7 +8,7 @@ import shlex
 import typing
 from pathlib import Path
 
-from runtime.chat.commands import NAMES
+from runtime.cli.chat.commands import NAMES
 from tests.release.format_1.team import PLAN, copy_to
 from tests.release.surface.pins import REQUIRED, default
 from tests.release.surface.python import OURS

@@ -9,8 +9,8 @@ import trio
 
 from brains.testing import WordEmbedder
 from runtime import config
-from runtime.chat.keyboard import Keyboard
-from runtime.chat.session import Chat
+from runtime.cli.chat.keyboard import Keyboard
+from runtime.cli.chat.session import Chat
 from runtime.runner import Runner
 from tests.support.cli import brains
 from tests.support.swarms import brain_of, swarm_of
@@ -49,7 +49,7 @@ def test_a_chat_remembers_across_a_restart_and_a_change_of_model(chat):
 
 @pytest.mark.usefixtures("chat")
 def test_a_piped_line_that_no_text_could_hold_ends_the_chat(tmp_path, location, monkeypatch):
-    monkeypatch.setattr("runtime.chat.keyboard.MAX_TEXT_BYTES", 20)
+    monkeypatch.setattr("runtime.cli.chat.keyboard.MAX_TEXT_BYTES", 20)
     lines = ["/model".ljust(19), "x" * 200_000, "/model"]
     outcome = brains("chat", tmp_path / "pal.yaml", "--store", location, stdin="\n".join(lines))
     assert (outcome.status, outcome.out) == (2, "default (in use), other\n")

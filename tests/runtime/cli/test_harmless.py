@@ -9,7 +9,7 @@ from rich.console import Console
 from brains import Brain
 from brains.models.base import ToolCall
 from brains.testing import ScriptedModel
-from runtime import display
+from runtime.cli import display
 from tests.support.cli import brains, commands
 
 BAD = "[bold]red[/] \x1b[2J\x1b]0;title\x07\x08\r\x9b\x7f\u202e\u2066\u2028 :smile:"

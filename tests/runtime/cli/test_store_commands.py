@@ -7,7 +7,9 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, MemId
-from ltm.backend import cycles, database_of, inbox, journal, schema, state, workers
+from ltm.db import schema
+from ltm.execution import cycles, inbox, journal, state, workers
+from ltm.store import database_of
 
 PLAN = "Ops:Shared:Plan"
 

@@ -12,9 +12,11 @@ import trio
 
 from brains.models.base import ToolCall
 from brains.testing import ScriptedModel
-from ltm.backend import database_of, pruning, tiers
-from ltm.backend.versions import Author
+from ltm.execution import pruning
 from ltm.ids import MemId
+from ltm.memory import tiers
+from ltm.memory.versions import Author
+from ltm.store import database_of
 from tests.support.cli import brains
 from tests.support.swarms import said, swarm_of
 

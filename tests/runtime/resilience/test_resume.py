@@ -7,12 +7,13 @@ import pytest
 import trio
 
 from brains import tool
-from brains.cycle import past
+from brains.durable import replay as past
+from brains.durable.writer import Writer
 from brains.models.base import Model, ModelError, Reply, Request, ToolCall, Turn
 from brains.testing import ScriptedModel
-from brains.writer import Writer
 from ltm import NotFound, StoreError
-from ltm.backend import database_of, workers
+from ltm.execution import workers
+from ltm.store import database_of
 from runtime.reports.trace import trace
 from tests.support.crashing import Chain, count
 from tests.support.swarms import said, swarm_of

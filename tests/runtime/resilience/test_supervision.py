@@ -11,7 +11,8 @@ import trio
 from brains.models import gate
 from brains.models.base import ModelUnavailable, Reply, Request, ToolCall, Turn, Usage
 from brains.testing import ScriptedModel
-from ltm.backend import database_of, workers
+from ltm.execution import workers
+from ltm.store import database_of
 from runtime.reports.trace import trace
 from tests.support.cli import brains
 from tests.support.model_server import Call, Fail, ModelServer, Say

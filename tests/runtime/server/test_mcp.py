@@ -6,7 +6,8 @@ import trio
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
 from brains.tools import memory
-from ltm.backend import cycles, database_of, state
+from ltm.execution import cycles, state
+from ltm.store import database_of
 from runtime.reports.status import status
 from runtime.reports.trace import trace
 from runtime.server.mcp import Session, server_for
@@ -110,7 +111,7 @@ async def test_a_call_that_is_cut_off_leaves_nothing_for_a_swarm_to_resume(store
         scope.cancel()
         await trio.sleep_forever()
 
-    monkeypatch.setattr("brains.cycle.guest.attempt", cut_off)
+    monkeypatch.setattr("brains.durable.external.attempt", cut_off)
     with trio.CancelScope() as scope:
         await Session(store, "Ops:Guide").call("search", {"query": "key"})
     db = database_of(store)

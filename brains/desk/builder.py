@@ -1,0 +1,141 @@
+"""The desk builder: the steps that recall memories and gather a prompt."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from importlib.resources import files
+from typing import Any
+
+import trio
+
+from brains.cycle.memory import read_step
+from brains.cycle.model import Requests
+from brains.desk.fitting import fit, room_in
+from brains.desk.layout import Desk
+from brains.desk.ram import Entries
+from brains.desk.record import from_record, to_record
+from brains.desk.window import in_order_of_exchange, recent_turns
+from brains.durable.journal import Journal, StepResult
+from brains.models.base import Model, ToolSpec
+from brains.role import Role
+from brains.tokens import estimate_tokens, fitting, size_up_to
+from ltm import Block, Memory
+from ltm.db.database import Transaction
+from ltm.execution import journal
+from ltm.limits import checked_text
+from rom import Snapshot
+
+QUERY_CHARACTERS = 2_000
+HEADING_TOKENS = 16
+
+
+class DeskBuilder:
+    """Builds each desk of one cycle. They share one recall, until the brain forgets something."""
+
+    def __init__(self, journal: Journal, role: Role, rom: Snapshot, ram: Entries, requests: Requests) -> None:
+        self._journal = journal
+        self._role = role
+        self._rom = rom
+        self._ram = ram
+        self._requests = requests
+        self._forgotten = 0
+        self._recalling = trio.Lock()
+        self._recalled: tuple[list[Memory], list[Block]] | None = None
+
+    async def recall(self) -> tuple[list[Memory], list[Block]]:
+        """The memories, and old turns if the config asks for them, that match the message."""
+        async with self._recalling:
+            if self._recalled is None or self._forgotten != self._ram.forgotten:
+                self._forgotten = self._ram.forgotten
+                wanted = self._role.settings.recall.tokens
+                memories, turns = (
+                    await read_step(self._journal, "recall", (), self._search) if wanted else ([], [])
+                )
+                self._recalled = memories, turns
+                self._journal.outcome.recalled = memories
+            return self._recalled
+
+    async def build(
+        self, task: str, tools: Sequence[ToolSpec], schema: dict[str, Any] | None
+    ) -> tuple[Desk, int]:
+        """A desk that leaves room for these schemas, and the number of its step."""
+        task, recalled = checked_text(task, "prompt"), await self.recall()
+        writer, outcome = self._journal.host.writer, self._journal.outcome
+        built: Desk | None = None
+
+        async def produce(_: int) -> StepResult:
+            nonlocal built
+            model, desk = await self._requests.opened(), self._gather(task, *recalled)
+            await writer.read(partial(self._fit, desk=desk, model=model, tools=tools, schema=schema))
+            built = desk
+            return StepResult(
+                to_record(desk),
+                f"desk of {desk.tokens:,} tokens",
+                lambda tx: {"instructions": journal.put_part(tx, outcome.cycle, desk.instructions)},
+            )
+
+        step = await self._journal.capture("desk", task, produce)
+        desk = built or await writer.read(lambda tx: from_record(tx, step.value, self._rom, outcome.message))
+        return desk, step.block.step or 0
+
+    def _search(self) -> tuple[list[Memory], list[Block]]:
+        store, message = self._journal.host.store, self._journal.outcome.message
+        settings = self._role.settings.recall
+        query = message.text[:QUERY_CHARACTERS]
+        hits = store.search(query, settings.k + len(self._ram.by_key), relevant=True)
+        memories = [hit.item for hit in hits if not self._ram.get(hit.item.id)][: settings.k]
+        turns = store.timeline.search(query, settings.k + 1, relevant=True) if settings.timeline else []
+        return memories, [hit.item for hit in turns if hit.item.id != message.id][: settings.k]
+
+    def _gather(self, task: str, memories: list[Memory], turns: list[Block]) -> Desk:
+        brain, settings = self._journal.outcome.brain, self._role.settings
+        instructions = f"{settings.instructions.strip()}\n\n{_guide().format(brain=brain)}".strip()
+        message = self._journal.outcome.message
+        replicas = [member for member in self._role.members[:100] if member != message.speaker]
+        desk = Desk(instructions, self._rom, message, list(dict.fromkeys([brain, *replicas])), task)
+        desk.evicted = [id.delimited for id in self._ram.evicted]
+        for memory, held, keep in self._ram.fitted():
+            desk.ram.append(memory)
+            desk.held += [str(memory.id)] * held
+            if keep < len(memory.text):
+                desk.cuts[str(memory.id)] = keep
+        outside_ram = [memory for memory in memories if not self._ram.get(memory.id)]
+        _place_recalled(desk, outside_ram, turns, settings.recall.tokens)
+        return desk
+
+    def _fit(
+        self,
+        tx: Transaction,
+        desk: Desk,
+        model: Model,
+        tools: Sequence[ToolSpec],
+        schema: dict[str, Any] | None,
+    ) -> None:
+        outcome = self._journal.outcome
+        past = recent_turns(tx, outcome.message, outcome.cycle, self._role.inboxes(outcome.brain))
+        room, working = room_in(model, tools, schema), bool(tools or schema)
+        fit(desk, room, working, self._role.settings.window, past, model.count_tokens)
+        desk.window = in_order_of_exchange(tx, desk.window, desk.own)
+        desk.recalled_turns = [block for block in desk.recalled_turns if block not in desk.window]
+
+
+def _place_recalled(desk: Desk, memories: list[Memory], turns: list[Block], budget: int) -> None:
+    """Best first, while there is room. None gets over half of it, unless it is alone."""
+    found: list[Memory | Block] = [*memories, *turns]
+    most, left = (budget if len(found) == 1 else budget // 2) - HEADING_TOKENS, budget
+    for item in found:
+        size = size_up_to(item.text, most, estimate_tokens)
+        if min(size, most) + HEADING_TOKENS > left:
+            continue
+        left -= min(size, most) + HEADING_TOKENS
+        if isinstance(item, Memory):
+            desk.recalled.append(item)
+        else:
+            desk.recalled_turns.append(item)
+        if size > most:
+            key = str(item.id) if isinstance(item, Memory) else f"block {item.id}"
+            desk.cuts[key] = fitting(item.text, most)
+
+
+@cache
+def _guide() -> str:
+    return (files("brains.desk") / "guide.txt").read_text(encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Doing each step of a cycle exactly once: the journal, its replay, and the supervisor."""

@@ -1,0 +1,196 @@
+"""One cycle from start to end: take a message, let the brain think, try again if it fails, and settle."""
+
+import inspect
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple, cast
+
+import trio
+
+from brains.brain import Brain
+from brains.budgets import Accounts
+from brains.cycle.cycle import Cycle
+from brains.desk.ram import Entries, refresh
+from brains.durable.halt import Ending, Halt, first_of, over_limit
+from brains.durable.journal import TAKEN, Journal
+from brains.durable.replay import NO_REPLAY, Replay, load_replay
+from brains.durable.snapshot import Start, kept_start
+from brains.host import Host, Outcome
+from brains.role import Role
+from ltm import Block
+from ltm.db.database import Transaction
+from ltm.execution import cycles, inbox
+from ltm.execution.cycles import Taken
+from ltm.execution.workers import Spent
+from ltm.limits import checked_text
+from ltm.memory.versions import Author
+from ltm.timeline import blocks, exchanges
+from rom import Snapshot
+
+Take = Callable[[Transaction, str, str, Sequence[str]], Taken | None]
+
+LONGEST_BACKOFF = 60.0
+
+
+class _Begun(NamedTuple):
+    taken: Taken
+    message: Block
+    start: Start
+    past: Replay
+    refusal: str | None = None
+
+
+class Supervisor:
+    """Runs the cycles of the brain at one address, one at a time."""
+
+    saves_ram = True
+
+    def __init__(self, host: Host, role: Role, address: str, brain: Brain | None = None) -> None:
+        self.has_more = False
+        """Whether more messages were waiting when the last cycle ended."""
+        self._host = host
+        self._role = role
+        self._address = address
+        self._inboxes = role.inboxes(address)
+        self._brain = brain
+        self._accounts = Accounts(host.worker.run, host.limits.run, address, role.limits.brain)
+
+    async def run_cycle(self, take: Take = cycles.take) -> Outcome | None:
+        """Returns None if there was nothing to take. Raises `Halt` if a budget allows no new cycle."""
+        host, self.has_more = self._host, False
+        rom = await host.rom.snapshot(self._role.agent, self._role.address, self._address)
+        begun = await host.writer.write(lambda tx: self._begin(tx, take, rom))
+        if isinstance(begun, Halt):
+            raise begun
+        if begun is None:
+            return None
+        outcome = Outcome(begun.taken.id, self._address, begun.message, begun.taken.snapshot is not None)
+        started = trio.current_time()
+        host.observer.woke(outcome)
+        try:
+            if begun.refusal:
+                outcome.ending, outcome.reason, self.has_more = "dead", begun.refusal, True
+            else:
+                await self._see_through(begun, outcome)
+        finally:
+            if outcome.ending == "running":
+                outcome.ending, outcome.reason = "stopped", "the run ended first"
+            outcome.seconds = trio.current_time() - started
+            host.nudge(begun.message.id)
+            host.observer.ended(outcome)
+        return outcome
+
+    def _begin(self, tx: Transaction, take: Take, rom: Snapshot) -> _Begun | Halt | None:
+        if halt := self._accounts.check(tx, "steps"):
+            return halt if inbox.has_any(tx, self._inboxes) or self._address in cycles.holders(tx) else None
+        if not (taken := take(tx, self._host.worker.id, self._address, self._inboxes)):
+            return None
+        message = blocks.get(tx, taken.message)
+        if taken.snapshot is not None:
+            return _Begun(taken, message, kept_start(tx, taken.snapshot), load_replay(tx, taken.id))
+        stored = refresh(tx, self._address, self._role.settings.ram, Author(self._address, taken.id))
+        start = Start(rom, stored, taken.awaited)
+        start.keep(tx, taken.id)
+        if runaway := self._runaway(tx, taken):
+            cycles.end(tx, taken.id, "dead", runaway.reason)
+        return _Begun(taken, message, start, NO_REPLAY, runaway.reason if runaway else None)
+
+    def _runaway(self, tx: Transaction, taken: Taken) -> Halt | None:
+        (hops, root), limits = taken.origin, self._role.limits
+        if limits.hops is not None and hops > limits.hops:
+            return over_limit("dead", "hops", limits.hops)
+        if limits.chain and root and cycles.lengthen_chain(tx, root) > limits.chain:
+            return over_limit("dead", "chain", limits.chain)
+        return None
+
+    async def _see_through(self, begun: _Begun, outcome: Outcome) -> None:
+        taken, _, start, past, _ = begun
+        limits, failures = self._role.limits, taken.attempts
+        while True:
+            journal = Journal(self._host, outcome, limits.cycle, past)
+            ram = Entries(self._role.settings.ram.tokens, start.ram)
+            cycle = Cycle(journal, self._role, taken.origin, start, ram, self._accounts)
+            error = await self._think(cycle, journal)
+            halt = journal.halted
+            if halt or error is None:
+                break
+            failures += 1
+            try:
+                past = await self._note_failure(journal, error)
+            except Halt as lost:
+                halt = lost
+                break
+            if failures > limits.retries:
+                halt, outcome.error = Halt("dead", self._summary(error)), error
+                break
+            self._host.observer.noticed(
+                f"{self._address} will try cycle {taken.id} again: {self._summary(error)}"
+            )
+            await trio.sleep(min(limits.backoff * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF))
+        await self._settle(cycle, ram, journal, halt, start)
+
+    async def _think(self, cycle: Cycle, journal: Journal) -> BaseException | None:
+        error: BaseException | None = None
+        try:
+            with journal.timer:
+                self._brain = self._brain or self._role.new_brain()
+                await self._brain.think(cycle)
+                journal.finish()
+        except* Halt as group:
+            journal.halted = journal.halted or cast(Halt, first_of(group))
+        except* (Exception, SystemExit) as group:
+            error = first_of(group)
+        journal.closed = True
+        if journal.timer.cancelled_caught:
+            return TimeoutError(over_limit("dead", "cycle.timeout", journal.budget.timeout or 0).reason)
+        return error
+
+    async def _note_failure(self, journal: Journal, error: BaseException) -> Replay:
+        report = checked_text(self._host.redact("".join(traceback.format_exception(error)))[-100_000:])
+
+        def note(tx: Transaction) -> Replay:
+            journal.note(tx, report)
+            cycles.count_failure(tx, journal.outcome.cycle, self._summary(error))
+            self._accounts.spend(tx, Spent(steps=journal.new_steps))
+            return load_replay(tx, journal.outcome.cycle)
+
+        past = await journal.write(note)
+        journal.new_steps = 0
+        return past
+
+    async def _settle(
+        self, cycle: Cycle, ram: Entries, journal: Journal, halt: Halt | None, start: Start
+    ) -> None:
+        outcome = journal.outcome
+        ending: Ending = halt.ending if halt else "done"
+        reason = halt.reason if halt else None
+        state: cycles.State = "done" if ending == "done" else "dead" if ending == "dead" else "open"
+
+        def settle(tx: Transaction) -> tuple[Ending, str | None]:
+            self.has_more = inbox.has_any(tx, self._inboxes)
+            if not cycles.is_held(tx, cycle.id, self._host.worker.id):
+                now = cycles.get(tx, cycle.id)
+                return ("dead", now.error) if now.state == "dead" else ("lost", TAKEN)
+            cycles.end(tx, cycle.id, state, reason)
+            self._accounts.spend(tx, Spent(steps=journal.new_steps))
+            if outcome.said or outcome.sent or outcome.resumed:
+                exchanges.hide_late_replies(tx, cycle.id)
+            if state != "open" and self.saves_ram:
+                ram.save(tx, self._address, start.ram if outcome.resumed else None)
+            return ending, reason
+
+        outcome.ending, outcome.reason = await self._host.writer.write(settle)
+
+    def _summary(self, error: BaseException) -> str:
+        """The error and, for a user's brain, the last line of its file that the error passed through."""
+        kind, where = self._role.kind, ""
+        if not kind.__module__.startswith("brains."):
+            file = inspect.unwrap(kind.think).__code__.co_filename
+            lines = [
+                frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file
+            ]
+            where = f" ({Path(file).name}:{lines[-1]})" if lines else ""
+        if isinstance(error, RuntimeError) and "event loop" in str(error):
+            where += ". Brains run on trio: use its functions, or call asyncio.run in trio.to_thread.run_sync"
+        return checked_text(self._host.redact(f"{type(error).__name__}: {error}")[:1000] + where)

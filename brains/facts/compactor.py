@@ -1,0 +1,204 @@
+"""The compactor: it reads each turn once, in the background, and reports its facts as mentions.
+
+A turn's mentions commit together with the cursor. The model's replies are not stored, so a turn that a crash
+cuts off is read again from its start.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from brains.budgets import Accounts
+from brains.facts.reading import Mention, read_turn
+from brains.host import Host
+from brains.models.base import ModelError, Reply, Request
+from brains.role import Role
+from brains.trace import texts_shown
+from ltm import Block, MemId, Memory, StoreError
+from ltm.db.database import Transaction
+from ltm.execution import marks, workers
+from ltm.execution.workers import Spent
+from ltm.ids import clean_name
+from ltm.memory import memories, tiers
+from ltm.memory.versions import Author
+from ltm.timeline import blocks
+
+ATTEMPTS = 3
+STRIDE = 1_000
+"""Blocks after which a cursor with nothing to read moves up, so that they are not scanned again."""
+
+
+class _Feed(NamedTuple):
+    """Turns behind one cursor: those of one role's messages, or those of one thread."""
+
+    cursor: str
+    role: Role
+    thread: str | None = None
+
+
+def reach_of(role: Role) -> str:
+    return role.settings.compactor or role.kind.compactor
+
+
+def compacts(role: Role) -> bool:
+    return role.settings.write != "none" and (reach_of(role) != "off" or bool(role.settings.learn_from))
+
+
+class Compactor:
+    """For the brains of one agent, as they share its keywords. One worker at a time does the reading."""
+
+    def __init__(self, host: Host, roles: Sequence[Role]) -> None:
+        self._host = host
+        self._lease = f"compactor:{roles[0].agent}"
+        self._accounts = Accounts(host.worker.run, host.limits.run)
+        self._feeds = [_Feed(f"compacted:{role.address}", role) for role in roles if reach_of(role) != "off"]
+        self._feeds += [
+            _Feed(f"compacted:{role.agent}:thread:{thread}", role, thread)
+            for role in roles
+            for thread in role.settings.learn_from
+        ]
+
+    async def catch_up(self) -> None:
+        """Read, oldest first, until no turn is ready. A message is ready once its cycle has ended."""
+        if await self._host.writer.read(self._next):
+            while due := await self._host.writer.write(self._claim):
+                await self._compact(*due)
+        if await self._host.writer.read(self._lagging):
+            await self._host.writer.write(self._move_up)
+
+    def _lagging(self, tx: Transaction) -> list[_Feed]:
+        behind = _last_block(tx) - STRIDE
+        return [feed for feed in self._feeds if _cursor(tx, feed) < behind and not _first_unread(tx, feed)]
+
+    def _move_up(self, tx: Transaction) -> None:
+        for feed in self._lagging(tx):
+            marks.put(tx, feed.cursor, str(_last_block(tx)))
+
+    async def _compact(self, feed: _Feed, turn: Block) -> None:
+        host = self._host
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                shown = await host.writer.read(partial(_shown_to_speaker, turn=turn))
+                mentions = await read_turn(
+                    partial(self._ask, feed.role), host.store, feed.role.agent, turn, shown
+                )
+            except ModelError as error:
+                if attempt < ATTEMPTS:
+                    continue
+                host.observer.noticed(host.redact(f"The compactor skipped block {turn.id}: {error}"))
+                mentions = []
+            learned = await host.writer.write(partial(self._report, feed=feed, turn=turn, mentions=mentions))
+            for memory in learned or ():
+                host.observer.learned(memory, turn)
+            return
+
+    async def _ask(self, role: Role, request: Request) -> Reply:
+        gate = self._host.gates[role.model]
+        try:
+            reply = await gate.request(self._host, self._accounts, request)
+        except (ModelError, StoreError):
+            raise
+        except Exception as error:  # A user's provider fails a cycle with it, and must not end the run here.
+            raise ModelError(f"{type(error).__name__}: {error}") from error
+        spent = Spent(
+            tokens=reply.usage.input_tokens + reply.usage.output_tokens, cost=gate.cost(reply.usage)
+        )
+        if self._accounts:
+            await self._host.writer.write(lambda tx: self._accounts.spend(tx, spent))
+        self._host.observer.compacted(reply.usage, spent.cost)
+        return reply
+
+    def _claim(self, tx: Transaction) -> tuple[_Feed, Block] | None:
+        """The lease ends when nothing is ready, so a worker that is refused can rely on its holder."""
+        holder = marks.get(tx, self._lease)
+        if holder != self._host.worker.id and holder in workers.living(tx):
+            return None
+        due = self._next(tx)
+        marks.put(tx, self._lease, self._host.worker.id if due else "")
+        return due
+
+    def _next(self, tx: Transaction) -> tuple[_Feed, Block] | None:
+        ready = [(feed, turn) for feed in self._feeds if (turn := _next_turn(tx, feed))]
+        return min(ready, key=lambda pair: pair[1].id, default=None)
+
+    def _report(
+        self, tx: Transaction, feed: _Feed, turn: Block, mentions: list[Mention]
+    ) -> list[Memory] | None:
+        """Commit the mentions with the cursor, or none if what they rest on has changed meanwhile."""
+        current = _next_turn(tx, feed)
+        if current is None or current.id != turn.id:
+            return None
+        if any(mention.of and not _is_latest(tx, mention.of) for mention in mentions):
+            return None
+        marks.put(tx, feed.cursor, str(turn.id))
+        by = Author(feed.role.address, None, turn.id)
+        return [
+            tiers.mention(tx, _target(tx, feed.role, mention), mention.text, by, self._host.fade_after)
+            for mention in mentions
+            if not _is_overtaken(tx, turn, mention)
+        ]
+
+
+def _cursor(tx: Transaction, feed: _Feed) -> int:
+    return int(marks.get(tx, feed.cursor) or 0)
+
+
+def _last_block(tx: Transaction) -> int:
+    return int(tx.value("SELECT max(id) FROM blocks") or 0)
+
+
+def _next_turn(tx: Transaction, feed: _Feed) -> Block | None:
+    turn = _first_unread(tx, feed)
+    return None if turn is None or _is_under_way(tx, turn) else turn
+
+
+def _first_unread(tx: Transaction, feed: _Feed) -> Block | None:
+    role = feed.role
+    among, addresses = tx.among({role.address, *role.members})
+    kinds = "b.kind IN ('user', 'assistant')" if reach_of(role) == "all" else "b.kind = 'user'"
+    if feed.thread is not None:
+        whose, parameters = "b.thread = ? AND b.recipient IS NULL", [feed.thread]
+    elif reach_of(role) == "all":
+        whose = f"(b.recipient {among} OR (b.speaker {among} AND b.recipient = 'user'))"
+        parameters = [addresses, addresses]
+    else:
+        whose, parameters = f"b.recipient {among}", [addresses]
+    where = f"b.id > ? AND {kinds} AND {whose} AND {blocks.VISIBLE} ORDER BY b.id LIMIT 1"
+    return next(iter(blocks.select(tx, where, _cursor(tx, feed), *parameters)), None)
+
+
+def _is_latest(tx: Transaction, memory: Memory) -> bool:
+    now = memories.find(tx, memory.id.latest)
+    return now is not None and now.id == memory.id
+
+
+def _is_overtaken(tx: Transaction, turn: Block, mention: Mention) -> bool:
+    """Whether it would undo what a brain has since written in answer to a later message."""
+    if mention.of is None or mention.of.text == mention.text:
+        return False
+    return bool(tx.rows("SELECT 1 FROM cycles WHERE id = ? AND message > ?", mention.of.cycle, turn.id))
+
+
+def _is_under_way(tx: Transaction, turn: Block) -> bool:
+    sql = (
+        "SELECT 1 FROM inbox WHERE recipient = ? AND block = ? UNION ALL "
+        "SELECT 1 FROM cycles WHERE message = ? AND state = 'open'"
+    )
+    return bool(tx.rows(sql, turn.recipient, turn.id, turn.id))
+
+
+def _shown_to_speaker(tx: Transaction, turn: Block) -> list[str]:
+    """What a brain had in front of it when it said this, so that its echo is not taken for news."""
+    return [] if turn.cycle is None else texts_shown(tx, turn.cycle)
+
+
+def _target(tx: Transaction, role: Role, mention: Mention) -> MemId:
+    """The memory that is meant, or for a new fact, a keyword that no live memory has."""
+    if mention.of:
+        return mention.of.id.latest
+    stem = clean_name(mention.keyword)[:100]
+    id, number = MemId(role.agent, role.name, stem), 1
+    while tiers.is_claimed(tx, id):
+        number += 1
+        id = MemId(role.agent, role.name, f"{stem}{number}")
+    return id

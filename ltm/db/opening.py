@@ -1,0 +1,56 @@
+"""Choosing the back end for a location."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from ltm.db.database import Database
+from ltm.db.schema import migrate
+from ltm.db.sqlite import SQLite
+from ltm.errors import InvalidInput, StoreError
+from ltm.times import Clock
+
+Durability = Literal["full", "relaxed"]
+
+
+def is_url(location: str | os.PathLike[str]) -> bool:
+    return isinstance(location, str) and "://" in location
+
+
+def open_database(
+    location: str | os.PathLike[str],
+    clock: Clock | None,
+    workspace: Path,
+    durability: Durability,
+    cache_mb: int,
+) -> Database:
+    if durability not in ("full", "relaxed"):
+        raise InvalidInput(f"{durability!r} is not a durability. Use 'full' or 'relaxed'.")
+    if not isinstance(cache_mb, int) or not 0 < cache_mb <= 1_000_000:
+        raise InvalidInput(f"cache_mb must be a whole number from 1 to 1,000,000, not {cache_mb!r:.60}.")
+    relaxed = durability == "relaxed"
+    if isinstance(location, str) and location.startswith(("postgresql://", "postgres://")):
+        db = _postgres(location, clock, workspace, relaxed)
+    elif is_url(location) or str(location) in ("", ":memory:"):
+        raise InvalidInput("A store is the path of a file, such as team.db, or a postgresql:// URL.")
+    else:
+        db = SQLite(Path(location).expanduser(), clock, workspace, relaxed, cache_mb)
+    try:
+        migrate(db)
+    except BaseException:
+        db.close()
+        raise
+    db.migrated = True
+    return db
+
+
+def _postgres(url: str, clock: Clock | None, workspace: Path, relaxed: bool) -> Database:
+    try:
+        import psycopg  # noqa: F401
+    except ImportError:
+        raise StoreError(
+            "A PostgreSQL store needs psycopg. Run: pip install 'brains-runtime[postgres]'"
+        ) from None
+    from ltm.db.postgres import Postgres
+
+    return Postgres(url, clock, workspace, relaxed)

@@ -1,0 +1,126 @@
+"""A transaction that makes a round trip only when a result is read."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from ltm.db import schema
+from ltm.db.database import Database, Row, Stamp, Transaction
+from ltm.db.postgres.connection import Connection
+
+_CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
+_HEAD = (
+    f"SELECT {_CLOCK}, c.number, c.at FROM (SELECT) one "
+    "LEFT JOIN (SELECT number, at FROM commits ORDER BY number DESC LIMIT 1) c ON true"
+)
+_INSERT = re.compile(r"INSERT INTO (\w+) \((?!id\b)([^)]*)\) VALUES \((.*)", re.DOTALL)
+_PAGE = 200
+
+
+class PostgresTransaction(Transaction):
+    """A fault in a change may come out of any later call, and ends the transaction.
+
+    There are no sequences. Only the lock's holder adds rows, so it counts on from each table's highest
+    id, as SQLite does, and need not wait to learn what the id was.
+    """
+
+    def __init__(self, db: Database, connection: Connection) -> None:
+        super().__init__(db)
+        self.connection = connection
+        self.wrote = False
+        self.repeatable = True
+        """False once rows have been streamed, as they may have been passed on."""
+        self._opening: list[Row] | None = None
+        self._highest: list[Row] = []
+        self._ids: dict[str, int] = {}
+        self._cursors = 0
+
+    def look_ahead(self, write: bool) -> None:
+        """Ask, along with the first statement, for what most transactions come to need."""
+        self._opening = self.connection.queue(_HEAD)
+        if write:
+            self._highest = self.connection.queue(_highest_ids())
+
+    def rows(self, sql: str, *parameters: Any) -> list[Row]:
+        self.wrote = self.wrote or not sql.startswith("SELECT")
+        return self.connection.run(sql, *parameters)
+
+    def stream(self, sql: str, *parameters: Any) -> Iterator[Row]:
+        self.repeatable = False
+        self._cursors += 1
+        cursor = f"stream_{self._cursors}"
+        self.connection.queue(f"DECLARE {cursor} NO SCROLL CURSOR FOR {sql}", *parameters)
+        while page := self.connection.run(f"FETCH {_PAGE} FROM {cursor}"):
+            yield from page
+
+    def change(self, sql: str, *parameters: Any) -> None:
+        self.changed = self.wrote = True
+        if numbered := _with_id(sql):
+            table, sql = numbered
+            parameters = (self._next_id(table), *parameters)
+        self.connection.queue(sql, *parameters)
+
+    def change_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self.changed = True
+        for row in rows:
+            self.change(sql, *row)
+
+    def insert(self, sql: str, *parameters: Any) -> int:
+        numbered = _with_id(sql)
+        assert numbered is not None
+        self.change(sql, *parameters)
+        return self._ids[numbered[0]]
+
+    def flush(self) -> None:
+        self.connection.exchange()
+
+    def among(self, values: Iterable[int] | Iterable[str]) -> tuple[str, Any]:
+        return "= ANY(?)", list(values)
+
+    def wall_time(self) -> int:
+        """The server's clock as the transaction began, which for a writer is when it got the lock."""
+        return int(self._opened()[0])
+
+    @property
+    def head(self) -> Stamp:
+        if self._head is None:
+            _, number, at = self._opened()
+            self._head = Stamp(number, at) if number else Stamp(0, -(2**62))
+        return self._head
+
+    def recount(self) -> None:
+        """Look up the highest ids again before the next new row."""
+        self._highest, self._ids = [], {}
+
+    def _opened(self) -> Row:
+        if self._opening is None:
+            self._opening = self.connection.queue(_HEAD)
+        if not self._opening:
+            self.flush()
+        return self._opening[0]
+
+    def _next_id(self, table: str) -> int:
+        if not self._ids:
+            [highest] = self._highest or self.rows(_highest_ids())
+            self._ids = dict(zip(_numbered_tables(), highest, strict=True))
+        self._ids[table] += 1
+        return self._ids[table]
+
+
+@cache
+def _numbered_tables() -> list[str]:
+    return [name for name, columns in schema.tables().items() if columns[0][:2] == ("id", int)]
+
+
+@cache
+def _highest_ids() -> str:
+    return "SELECT " + ", ".join(f"(SELECT coalesce(max(id), 0) FROM {name})" for name in _numbered_tables())
+
+
+@lru_cache(maxsize=256)
+def _with_id(sql: str) -> tuple[str, str] | None:
+    """For an INSERT that leaves out its table's id: the table, and the statement with the id first."""
+    if (found := _INSERT.match(sql)) and found[1] in _numbered_tables():
+        return found[1], f"INSERT INTO {found[1]} (id, {found[2]}) VALUES (?, {found[3]}"
+    return None

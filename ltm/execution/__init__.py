@@ -1,0 +1,1 @@
+"""What a running swarm keeps in the store: inboxes, cycles, steps, leases, budgets and cursors."""

@@ -1,0 +1,207 @@
+"""A cycle's row: taking a message, ending, and the dead letters.
+
+A brain has at most one open cycle, and only the worker that is named in it may add to it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from ltm.db.database import Row, Transaction
+from ltm.errors import Conflict, NotFound
+from ltm.execution import inbox
+from ltm.execution.inbox import Origin
+from ltm.timeline import blocks
+from ltm.times import from_micros, from_optional
+
+State = Literal["open", "done", "dead", "retried", "dropped"]
+"""retried: a dead letter that is queued to go on. dropped: one that was given up, or begun afresh."""
+
+
+class Fenced(Exception):
+    """The cycle is no longer this worker's."""
+
+
+@dataclass(frozen=True)
+class CycleRecord:
+    id: int
+    brain: str
+    message: int
+    state: State
+    worker: str | None
+    attempts: int
+    error: str | None
+    hops: int
+    root: int | None
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    snapshot: str | None
+    started_at: datetime
+    finished_at: datetime | None
+
+
+class Taken(NamedTuple):
+    """A cycle that a worker now holds. One that is resumed has a `snapshot`."""
+
+    id: int
+    message: int
+    origin: Origin
+    awaited: bool = False
+    attempts: int = 0
+    snapshot: str | None = None
+
+
+class Totals(NamedTuple):
+    """All that a brain's cycles have used, in every run."""
+
+    cycles: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+
+
+_ADD_TO_TOTALS = "INSERT INTO totals VALUES (?, ?, ?, ?, ?) ON CONFLICT (brain) DO UPDATE SET " + ", ".join(
+    f"{name} = totals.{name} + excluded.{name}" for name in Totals._fields
+)
+
+
+def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> Taken | None:
+    """Resume the brain's open cycle, unless another worker has it, or else begin one on its next message."""
+    if unfinished := tx.row("SELECT id, worker FROM cycles WHERE brain = ? AND state = 'open'", brain):
+        return _resume(tx, worker, unfinished[0]) if unfinished[1] in (None, worker) else None
+    if not (waiting := inbox.oldest(tx, inboxes)):
+        return None
+    block, recipient, hops, root, awaited, retried = waiting
+    tx.change("DELETE FROM inbox WHERE recipient = ? AND block = ?", recipient, block)
+    if retried is not None:
+        return _resume(tx, worker, retried)
+    return begin(tx, worker, brain, block, Origin(hops, root), bool(awaited))
+
+
+def begin(
+    tx: Transaction,
+    worker: str,
+    brain: str,
+    message: int,
+    origin: Origin,
+    awaited: bool = False,
+    state: State = "open",
+) -> Taken:
+    """The cycle's snapshot is empty, until `keep_snapshot`."""
+    id = tx.insert(
+        "INSERT INTO cycles (brain, message, state, worker, hops, root, started_at, snapshot) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, '{}')",
+        *(brain, message, state, worker, *origin, tx.now),
+    )
+    _add_to_totals(tx, brain, Totals(cycles=1))
+    return Taken(id, message, origin, awaited)
+
+
+def lengthen_chain(tx: Transaction, root: int) -> int:
+    tx.changed = True
+    return int(tx.value("UPDATE cycles SET chain = chain + 1 WHERE id = ? RETURNING chain", root) or 0)
+
+
+def keep_snapshot(tx: Transaction, id: int, snapshot: str) -> None:
+    tx.change("UPDATE cycles SET snapshot = ? WHERE id = ?", snapshot, id)
+
+
+def is_held(tx: Transaction, id: int, worker: str) -> bool:
+    return bool(tx.value("SELECT worker FROM cycles WHERE id = ?", id) == worker)
+
+
+def charge(tx: Transaction, id: int, input_tokens: int, output_tokens: int, cost: float) -> None:
+    tx.change(
+        "UPDATE cycles SET input_tokens = input_tokens + ?, output_tokens = output_tokens + ?, "
+        "cost = cost + ? WHERE id = ?",
+        *(input_tokens, output_tokens, cost, id),
+    )
+    brain = tx.value("SELECT brain FROM cycles WHERE id = ?", id)
+    _add_to_totals(tx, brain, Totals(0, input_tokens, output_tokens, cost))
+
+
+def totals(tx: Transaction) -> dict[str, Totals]:
+    rows = tx.rows("SELECT brain, cycles, input_tokens, output_tokens, cost FROM totals")
+    return {brain: Totals(*sums) for brain, *sums in rows}
+
+
+def count_failure(tx: Transaction, id: int, error: str) -> None:
+    tx.change("UPDATE cycles SET attempts = attempts + 1, error = ? WHERE id = ?", error, id)
+
+
+def end(tx: Transaction, id: int, state: State, error: str | None = None) -> None:
+    """Let go of a cycle that is held. One that stays `open` will be resumed."""
+    sql = "UPDATE cycles SET state = ?, error = ?, finished_at = ?, worker = NULL WHERE id = ?"
+    tx.change(sql, state, error, None if state == "open" else tx.now, id)
+
+
+def holders(tx: Transaction, other_than: str = "") -> dict[str, str | None]:
+    """Each brain that has an open cycle, and the worker that holds it."""
+    sql = "SELECT brain, worker FROM cycles WHERE state = 'open' AND (worker IS NULL OR worker <> ?)"
+    return dict(tx.rows(sql, other_than))
+
+
+def select(tx: Transaction, where: str, *parameters: Any) -> list[CycleRecord]:
+    columns = ", ".join(CycleRecord.__dataclass_fields__)
+    rows = tx.rows(f"SELECT {columns} FROM cycles WHERE {where}", *parameters)
+    return [CycleRecord(*fields) for fields in map(_with_times, rows)]
+
+
+def get(tx: Transaction, id: int) -> CycleRecord:
+    found = select(tx, "id = ?", id) if 0 < id < blocks.END else []
+    if not found:
+        raise NotFound(f"There is no cycle {id}.")
+    return found[0]
+
+
+def dead_letters(tx: Transaction, limit: int | None = None) -> list[CycleRecord]:
+    """Oldest first. The `limit` keeps the newest."""
+    return select(tx, "state = 'dead' ORDER BY id DESC LIMIT ?", blocks.END if limit is None else limit)[::-1]
+
+
+def drop(tx: Transaction, id: int) -> None:
+    """Take a dead letter off the list. Its trace stays."""
+    _dead_letter(tx, id)
+    tx.change("UPDATE cycles SET state = 'dropped' WHERE id = ?", id)
+
+
+def retry(tx: Transaction, id: int, fresh: bool) -> None:
+    """Queue a dead letter again: to go on from its journal, or `fresh`, as a new cycle that may repeat it."""
+    cycle = _dead_letter(tx, id)
+    if not tx.row(f"SELECT 1 FROM blocks b WHERE id = ? AND {blocks.VISIBLE}", cycle.message):
+        raise Conflict(f"The message of cycle {id} was forgotten or erased. Send a new one.")
+    if not fresh and cycle.snapshot is None and tx.row("SELECT 1 FROM blocks WHERE cycle = ?", id):
+        raise Conflict(f"Cycle {id} has lost its journal. Retry it with --fresh, which may repeat its work.")
+    if resumable := not fresh and cycle.snapshot is not None:
+        sql = (
+            "UPDATE cycles SET state = 'retried', attempts = 0, hops = 0, root = NULL, chain = 0 WHERE id = ?"
+        )
+        tx.change(sql, id)
+    else:
+        drop(tx, id)
+    recipient = cycle.brain if resumable else blocks.get(tx, cycle.message).recipient or cycle.brain
+    awaited = tx.row("SELECT 1 FROM requests WHERE block = ?", cycle.message) is not None
+    inbox.enqueue(tx, recipient, cycle.message, inbox.OUTSIDE, awaited, id if resumable else None)
+
+
+def _dead_letter(tx: Transaction, id: int) -> CycleRecord:
+    cycle = get(tx, id)
+    if cycle.state != "dead":
+        raise Conflict(f"Cycle {id} is {cycle.state}, not a dead letter.")
+    return cycle
+
+
+def _resume(tx: Transaction, worker: str, id: int) -> Taken:
+    tx.change("UPDATE cycles SET state = 'open', worker = ?, finished_at = NULL WHERE id = ?", worker, id)
+    cycle = get(tx, id)
+    return Taken(id, cycle.message, Origin(cycle.hops, cycle.root), False, cycle.attempts, cycle.snapshot)
+
+
+def _add_to_totals(tx: Transaction, brain: str, more: Totals) -> None:
+    tx.change(_ADD_TO_TOTALS, brain, *more)
+
+
+def _with_times(row: Row) -> Row:
+    return (*row[:-2], from_micros(row[-2]), from_optional(row[-1]))

@@ -1,0 +1,164 @@
+"""A cycle's steps, as blocks.
+
+A step's result is JSON in which memories and turns are references, so that each text is stored once
+and `erase` has one place to reach.
+"""
+
+import hashlib
+import json
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from ltm.db.database import Transaction
+from ltm.ids import MemId, key_of
+from ltm.memory import memories
+from ltm.records import Block, Hit, Hits, Memory
+from ltm.timeline import blocks
+
+dump = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class Step(NamedTuple):
+    """`data` holds `op`, a `key` made of its arguments, and a `result` or an `error`. A note has none.
+
+    `heard` is the block of the last failed step that the cycle knew of when this one began.
+    """
+
+    block: Block
+    data: dict[str, Any]
+
+
+def steps(tx: Transaction, cycle: int) -> list[Step]:
+    """In the order in which they were committed."""
+    data: dict[int, str | None] = dict(tx.rows("SELECT id, data FROM blocks WHERE cycle = ?", cycle))
+    found = blocks.select(tx, "b.cycle = ? ORDER BY b.id", cycle)
+    return [Step(block, json.loads(data[block.id] or "{}")) for block in found]
+
+
+def void(tx: Transaction, step: Step) -> None:
+    """Keep a step for the trace, but without the key by which it would be replayed."""
+    data = {name: value for name, value in step.data.items() if name != "key"}
+    tx.change("UPDATE blocks SET data = ? WHERE id = ?", dump(data), step.block.id)
+
+
+def encode(value: Any, seen: list[Memory | Block]) -> Any:
+    """The value as JSON. The memories and blocks in it are added to `seen`."""
+    match value:
+        case None | str() | int() | float():
+            return value
+        case Memory():
+            seen.append(value)
+            return {"memory": [str(value.id), value.tier, value.expires_at and value.expires_at.isoformat()]}
+        case Block():
+            seen.append(value)
+            return {"block": value.id}
+        case Hit():
+            return {"hit": [encode(value.item, seen), value.score, value.why]}
+        case Hits():
+            return {"hits": [[encode(hit, seen) for hit in value], value.pending]}
+        case [Block(), *_] if all(isinstance(item, Block) for item in value):
+            seen.extend(value)
+            return {"blocks": [block.id for block in value]}
+        case list() | tuple():
+            return [encode(item, seen) for item in value]
+        case dict():
+            return {"dict": {name: encode(item, seen) for name, item in value.items()}}
+    raise TypeError(f"The journal cannot record a {type(value).__name__}.")
+
+
+def decode(tx: Transaction, value: Any) -> Any:
+    match value:
+        case list():
+            return [decode(tx, item) for item in value]
+        case {"memory": [id, tier, expiry]}:
+            memory = memories.version(tx, MemId.parse(id))
+            return replace(memory, tier=tier, expires_at=expiry and datetime.fromisoformat(expiry))
+        case {"block": id}:
+            return blocks.get(tx, id)
+        case {"blocks": ids}:
+            return blocks.get_many(tx, ids)
+        case {"hit": [item, score, why]}:
+            return Hit(decode(tx, item), score, why)
+        case {"hits": [hits, pending]}:
+            return Hits(decode(tx, hits), pending)
+        case {"dict": entries}:
+            return {name: decode(tx, item) for name, item in entries.items()}
+    return value
+
+
+def witness(tx: Transaction, cycle: int, seen: list[Memory | Block]) -> None:
+    """Record what a cycle was shown, other than its own work."""
+    sights = set()
+    stretches: dict[str, list[int]] = {}
+    for item in seen:
+        if item.cycle == cycle:
+            continue
+        if isinstance(item, Memory):
+            sights.add((item.version, cycle, key_of(item.id)))
+        else:
+            stretches.setdefault(item.thread or "", []).append(item.id)
+    if sights:
+        tx.change_many(
+            "INSERT INTO sights (memory, version, cycle) SELECT id, ?, ? FROM memories WHERE key = ? "
+            "ON CONFLICT DO NOTHING",
+            sights,
+        )
+    if stretches:
+        tx.change_many(
+            "INSERT INTO readings (cycle, thread, first_block, last_block) VALUES (?, ?, ?, ?) "
+            "ON CONFLICT DO NOTHING",
+            [(cycle, thread, min(ids), max(ids)) for thread, ids in stretches.items()],
+        )
+
+
+def holds_erased(tx: Transaction, value: Any) -> bool:
+    """Whether a value that was read earlier has text that the store has erased since."""
+    seen: list[Memory | Block] = []
+    encode(value, seen)
+    keys = [key_of(item.id) for item in seen if item.text and isinstance(item, Memory)]
+    turns = [item.id for item in seen if item.text and isinstance(item, Block)]
+    queries: list[tuple[str, list[str] | list[int]]] = [
+        ("memories WHERE erased_at IS NOT NULL AND key", keys),
+        ("hidden h JOIN blocks b ON b.id = h.block WHERE b.text = '' AND h.block", turns),
+    ]
+    for rows, wanted in queries:
+        among, parameter = tx.among(wanted)
+        if wanted and tx.row(f"SELECT 1 FROM {rows} {among} LIMIT 1", parameter):
+            return True
+    return False
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
+
+
+def put_part(tx: Transaction, cycle: int, value: Any) -> str:
+    """Store JSON that many prompts share, once, and return its hash."""
+    text = dump(value)
+    tx.change(
+        "INSERT INTO parts (hash, cycle, text) VALUES (?, ?, ?) "
+        "ON CONFLICT (hash) DO UPDATE SET cycle = excluded.cycle WHERE parts.cycle < excluded.cycle",
+        *(hash := digest(text), cycle, text),
+    )
+    return hash
+
+
+def get_part(tx: Transaction, hash: str) -> Any:
+    return json.loads(tx.value("SELECT text FROM parts WHERE hash = ?", hash))
+
+
+def add_chunk(tx: Transaction, cycle: int, step: int, text: str) -> None:
+    tx.change("INSERT INTO streams (cycle, step, text) VALUES (?, ?, ?)", cycle, step, text)
+
+
+def chunks(tx: Transaction, cycle: int) -> list[str]:
+    """What has arrived of the cycle's unfinished replies."""
+    return tx.column("SELECT text FROM streams WHERE cycle = ? ORDER BY step, id", cycle)
+
+
+def drop_chunks(tx: Transaction, cycle: int, step: int | None = None) -> None:
+    if step is None:
+        tx.change("DELETE FROM streams WHERE cycle = ?", cycle)
+    else:
+        tx.change("DELETE FROM streams WHERE cycle = ? AND step = ?", cycle, step)

@@ -1,0 +1,104 @@
+"""Dropping the journals of old cycles, in short transactions so that a running swarm is not held up.
+
+Turns, versions and cycle rows stay, and so does the record of who saw what, which erasure needs.
+"""
+
+import re
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from ltm.db.database import Database, Transaction
+
+T = TypeVar("T")
+
+BATCH = 200
+_IS_OVER = "state IN ('done', 'dropped') AND finished_at < ?"
+_HASH = re.compile(r'"([0-9a-f]{24})"')
+
+
+class Pruned(NamedTuple):
+    cycles: int
+    blocks: int
+    parts: int
+
+
+def prune(db: Database, before: int) -> Pruned:
+    """For the cycles that ended before this time. Open cycles and dead letters keep their journals."""
+    cycles = blocks = after = 0
+    while due := db.read(partial(_due, after=after, before=before)):
+        blocks += _in_turn(db, partial(_drop_journals, cycles=due))
+        cycles, after = cycles + len(due), due[-1]
+    top = db.read(lambda tx: tx.value(f"SELECT MAX(id) FROM cycles WHERE {_IS_OVER}", before))
+    return Pruned(cycles, blocks, _drop_parts(db, top or 0))
+
+
+def _in_turn(db: Database, work: Callable[[Transaction], T]) -> T:
+    """Write, and then leave the store to others for as long again."""
+    started = time.monotonic()
+    result = db.write(work)
+    time.sleep(min(time.monotonic() - started, 0.1))
+    return result
+
+
+def _due(tx: Transaction, after: int, before: int) -> list[int]:
+    """The cycle with the newest block is spared, as SQLite would give that block's id to the next one."""
+    newest = tx.row("SELECT cycle, thread FROM blocks ORDER BY id DESC LIMIT 1")
+    spared = newest[0] if newest and newest[1] is None else 0
+    sql = f"SELECT id FROM cycles WHERE id > ? AND id <> ? AND {_IS_OVER} AND snapshot IS NOT NULL"
+    return tx.column(f"{sql} ORDER BY id LIMIT ?", after, spared, before, BATCH)
+
+
+def _drop_journals(tx: Transaction, cycles: list[int]) -> int:
+    among, ids = tx.among(cycles)
+    tx.change(f"UPDATE cycles SET snapshot = NULL WHERE id {among}", ids)
+    tx.change(f"DELETE FROM streams WHERE cycle {among}", ids)
+    tx.change(f"DELETE FROM requests WHERE block IN (SELECT id FROM blocks WHERE cycle {among})", ids)
+    return _delete(tx, f"blocks WHERE cycle {among} AND thread IS NULL", ids)
+
+
+def _drop_parts(db: Database, top: int) -> int:
+    """A part names only the highest cycle that used it, so the journals left up to `top` are searched."""
+    dropped, after = 0, ""
+    needed, head = db.read(partial(_needed, top=top))
+    sql = "SELECT hash FROM parts WHERE hash > ? AND cycle <= ? ORDER BY hash LIMIT ?"
+
+    def next_page(tx: Transaction) -> list[str]:
+        return tx.column(sql, after, top, BATCH * 5)
+
+    def drop(tx: Transaction) -> tuple[int, int]:
+        # The `+ 0` keeps the planner off the index of cycles, and on the few new blocks.
+        since = tx.column("SELECT data FROM blocks WHERE id > ? AND cycle + 0 <= ?", head, top)
+        needed.update(_hashes(since))
+        among, unused = tx.among(set(page) - needed)
+        return _delete(tx, f"parts WHERE hash {among} AND cycle <= ?", unused, top), _head(tx)
+
+    while page := db.read(next_page):
+        count, head = _in_turn(db, drop)
+        dropped, after = dropped + count, page[-1]
+    return dropped
+
+
+def _needed(tx: Transaction, top: int) -> tuple[set[str], int]:
+    """The parts that those journals use, and the last block that this takes account of."""
+    needed = set()
+    for id, snapshot in tx.rows(
+        "SELECT id, snapshot FROM cycles WHERE id <= ? AND snapshot IS NOT NULL", top
+    ):
+        needed |= _hashes([snapshot, *tx.column("SELECT data FROM blocks WHERE cycle = ?", id)])
+    return needed, _head(tx)
+
+
+def _delete(tx: Transaction, rows: str, *parameters: object) -> int:
+    count = int(tx.value(f"SELECT count(*) FROM {rows}", *parameters))
+    tx.change(f"DELETE FROM {rows}", *parameters)
+    return count
+
+
+def _hashes(records: list[str | None]) -> set[str]:
+    return {hash for record in records for hash in _HASH.findall(record or "")}
+
+
+def _head(tx: Transaction) -> int:
+    return int(tx.value("SELECT MAX(id) FROM blocks") or 0)

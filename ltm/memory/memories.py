@@ -1,0 +1,219 @@
+"""Reading memories, as they are or as they were."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ltm.db.database import Row, Transaction
+from ltm.errors import InvalidInput, NotFound
+from ltm.ids import MemId, fold, key_of
+from ltm.limits import checked_count, checked_json, checked_label, checked_meta
+from ltm.records import Memory, Tier
+from ltm.times import AsOf, from_micros, from_optional
+
+TABLES = "memories m JOIN versions v ON v.memory = m.id"
+_COLUMNS = (
+    "m.agent, m.brain, m.name, v.version, v.text, v.meta, m.keyword, v.author, v.cycle, "
+    "v.commit_number, v.committed_at, m.erased_at"
+)
+
+
+class Head(NamedTuple):
+    """A memory's row: who it is, and its present state."""
+
+    row: int
+    id: MemId
+    expires_at: int | None
+    erased_at: int | None
+
+    def is_live(self, now: int) -> bool:
+        return self.expires_at is None or self.expires_at > now
+
+
+class View:
+    """SQL over `TABLES` for one instant. The instant is an integer of ours, so it is written in."""
+
+    def __init__(self, tx: Transaction, as_of: AsOf = None) -> None:
+        self.tx = tx
+        self.at = at = tx.instant(as_of)
+        if as_of is None:
+            self.expiry, self.written, self.current = "m.expires_at", "1 = 1", "v.replaced_at IS NULL"
+        else:
+            self.expiry = (
+                f"(SELECT e.expires_at FROM events e WHERE e.memory = m.id AND e.committed_at <= {at} "
+                "ORDER BY e.id DESC LIMIT 1)"
+            )
+            self.written = f"v.committed_at <= {at}"
+            self.current = f"{self.written} AND (v.replaced_at IS NULL OR v.replaced_at > {at})"
+        self.live = f"m.erased_at IS NULL AND COALESCE({self.expiry}, {at + 1}) > {at}"
+
+    def select(self, where: str, *parameters: Any) -> list[Memory]:
+        return list(self.by_row(where, *parameters).values())
+
+    def by_row(self, where: str, *parameters: Any) -> dict[int, Memory]:
+        """The versions that match, by the id of their row."""
+        sql = f"SELECT v.id, {_COLUMNS}, {self.expiry} FROM {TABLES} WHERE {where}"
+        return {row[0]: self._memory(row) for row in self.tx.rows(sql, *parameters)}
+
+    def _memory(self, row: Row) -> Memory:
+        _, agent, brain, name, version, text, meta, keyword, author, cycle, commit, at, erased, expiry = row
+        return Memory(
+            MemId(agent, brain, name, version),
+            text,
+            {} if meta == "{}" else json.loads(meta),
+            tier_of(expiry, self.at) if erased is None else "gone",
+            from_optional(expiry),
+            keyword,
+            author,
+            cycle,
+            commit,
+            from_micros(at),
+        )
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Which versions a list or a search covers. Without a `tier`, it is those that are live."""
+
+    agent: str | None = None
+    brain: str | None = None
+    author: str | None = None
+    tier: Tier | None = None
+    meta: dict[str, Any] | None = None
+    all_versions: bool = False
+
+    def sql(self, view: View) -> tuple[str, list[Any]]:
+        tiers = {
+            None: view.live,
+            "salient": f"{view.live} AND {view.expiry} IS NULL",
+            "fading": f"{view.live} AND {view.expiry} IS NOT NULL",
+            "gone": f"NOT ({view.live})",
+        }
+        if self.tier not in tiers:
+            raise InvalidInput(f"{self.tier!r} is not a tier. Use salient, fading or gone.")
+        clauses = [view.written if self.all_versions else view.current, tiers[self.tier]]
+        parameters: list[Any] = []
+        if self.agent is not None:
+            # A range of keys, because the index on them can serve that. ';' comes after ':'.
+            prefix = agent_key(self.agent)
+            clauses.append("m.key > ? AND m.key < ?")
+            parameters += [f"{prefix}:", f"{prefix};"]
+        if self.brain is not None:
+            infix = f":{fold(checked_label(self.brain, 'brain'))}:"
+            clauses.append(f"substr(m.key, length(m.agent_key) + 1, {len(infix)}) = ?")
+            parameters.append(infix)
+        if self.author is not None:
+            test, author = signed_by(view.tx, "versions", self.author)
+            clauses.append(test)
+            parameters.append(author)
+        for label in labels_of(checked_meta(self.meta) or "{}"):
+            clauses.append("v.id IN (SELECT version FROM labels WHERE label = ?)")
+            parameters.append(label)
+        return " AND ".join(clauses), parameters
+
+
+def agent_key(agent: str) -> str:
+    key = fold(checked_label(agent, "agent"))
+    if ":" in key:
+        raise InvalidInput(f"{agent!r:.60} is not an agent. Give only the first part of an id, such as Ops.")
+    return key
+
+
+def signed_by(tx: Transaction, table: str, author: str) -> tuple[str, Any]:
+    """A test on `versions v` or `events e` that ignores case, and its parameter. SQL folds only ASCII."""
+    column, key = f"{table[0]}.author", fold(checked_label(author, "author"))
+    if author.isascii():
+        return f"lower({column}) = ?", key
+    authors = tx.column(f"SELECT DISTINCT author FROM {table}")
+    among, spellings = tx.among([name for name in authors if fold(name) == key])
+    return f"{column} {among}", spellings
+
+
+def tier_of(expires_at: int | None, now: int) -> Tier:
+    return "salient" if expires_at is None else "fading" if expires_at > now else "gone"
+
+
+def labels_of(meta: str) -> list[str]:
+    entries = [] if meta == "{}" else json.loads(meta).items()
+    return [hashlib.blake2b(checked_json(e, "meta").encode(), digest_size=12).hexdigest() for e in entries]
+
+
+def find_head(tx: Transaction, where: str, *parameters: Any) -> Head | None:
+    sql = f"SELECT id, agent, brain, name, version, expires_at, erased_at FROM memories WHERE {where}"
+    row = tx.row(sql, *parameters)
+    return Head(row[0], MemId(*row[1:5]), row[5], row[6]) if row else None
+
+
+def head_of(tx: Transaction, id: MemId, *, live: bool) -> Head:
+    head = find_head(tx, "key = ?", key_of(id))
+    if head is None:
+        raise NotFound(f"There is no memory {id.latest}.")
+    if live and not head.is_live(tx.now):
+        raise NotFound(f"The memory {id.latest} is gone.")
+    return head
+
+
+def exists(tx: Transaction, id: MemId) -> bool:
+    """Whether the id was ever taken."""
+    return tx.row("SELECT 1 FROM memories WHERE key = ?", key_of(id)) is not None
+
+
+def get(tx: Transaction, id: MemId, as_of: AsOf = None) -> Memory:
+    view = View(tx, as_of)
+    current = view.current if as_of is not None else "v.version = m.version"
+    found = view.select(f"m.key = ? AND {current} ORDER BY v.version DESC LIMIT 1", key_of(id))
+    then = "" if as_of is None else " at that time"
+    if not found:
+        raise NotFound(f"There is no memory {id.latest}{then}.")
+    latest = found[0]
+    if latest.tier == "gone":
+        raise NotFound(f"The memory {id.latest} is gone{then}.")
+    wanted = id.version if id.version and id.version > 0 else latest.version + (id.version or 0)
+    if not 1 <= wanted <= latest.version:
+        raise NotFound(f"There is no version {id}{then}. The latest is {latest.id}.")
+    if wanted == latest.version:
+        return latest
+    return view.select("m.key = ? AND v.version = ?", key_of(id), wanted)[0]
+
+
+def find(tx: Transaction, id: MemId) -> Memory | None:
+    try:
+        return get(tx, id)
+    except NotFound:
+        return None
+
+
+def version(tx: Transaction, id: MemId) -> Memory:
+    """The numbered version, even of a memory that is gone."""
+    found = View(tx).select("m.key = ? AND v.version = ?", key_of(id), id.version)
+    if not found:
+        raise NotFound(f"There is no version {id}.")
+    return found[0]
+
+
+def history(tx: Transaction, id: MemId, as_of: AsOf = None) -> list[Memory]:
+    view = View(tx, as_of)
+    versions = view.select(f"m.key = ? AND {view.written} ORDER BY v.version", key_of(id))
+    if not versions:
+        raise NotFound(f"There is no memory {id.latest}{'' if as_of is None else ' at that time'}.")
+    return versions
+
+
+def listing(
+    tx: Transaction, only: Filter, as_of: AsOf, after: MemId | None, limit: int | None
+) -> list[Memory]:
+    view = View(tx, as_of)
+    where, parameters = only.sql(view)
+    return view.select(
+        f"{where} AND m.key > ? ORDER BY m.key, v.version LIMIT ?",
+        *parameters,
+        key_of(after) if after else "",
+        checked_count(limit, "limit"),
+    )
+
+
+def backlinks(tx: Transaction, id: MemId, as_of: AsOf = None) -> list[Memory]:
+    view = View(tx, as_of)
+    linking = "v.id IN (SELECT version FROM links WHERE target = ?)"
+    return view.select(f"{linking} AND {view.current} AND {view.live} ORDER BY m.key", key_of(id))

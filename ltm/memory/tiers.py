@@ -1,0 +1,116 @@
+"""How a memory moves between fading, salient and gone."""
+
+from datetime import timedelta
+from itertools import zip_longest
+from typing import Any
+
+from ltm.db.database import Row, Transaction
+from ltm.errors import Conflict, NotFound
+from ltm.ids import MemId, fold, key_of
+from ltm.limits import checked_text
+from ltm.memory import memories, versions
+from ltm.memory.memories import Head
+from ltm.memory.versions import Author, add_event, refuse_relative
+from ltm.records import Event, Memory
+from ltm.timeline import exchanges
+from ltm.times import SECOND, AsOf, from_micros, from_optional, to_micros
+
+FADE_AFTER = timedelta(days=7)
+
+
+def mention(tx: Transaction, id: MemId, text: str, by: Author, fade_after: timedelta = FADE_AFTER) -> Memory:
+    """Report a fact. The name in `id` is its keyword, or the name of the live memory that holds it."""
+    refuse_relative(id)
+    text = checked_text(text)
+    head = holder(tx, id.agent, id.name) or memories.find_head(tx, "key = ?", key_of(id))
+    if head is None or not head.is_live(tx.now):
+        head = memories.head_of(tx, versions.create(tx, id.latest, text, by, rename=True).id, live=True)
+        cause, expires_at = "first mention", tx.stamp().at + round(fade_after.total_seconds() * SECOND)
+    elif tx.row("SELECT 1 FROM events WHERE memory = ? AND block = ?", head.row, by.block):
+        return memories.version(tx, head.id)
+    else:
+        stated = versions.update(tx, head.id, text, by, pin=False)
+        cause, expires_at = "said again" if stated.id == head.id else "new value", None
+        head = head._replace(id=stated.id)
+    tx.change(
+        "UPDATE memories SET keyword = ?, keyword_key = ? WHERE id = ? AND keyword IS NULL",
+        *(id.name, fold(id.name), head.row),
+    )
+    add_event(tx, head, "mention", cause, expires_at, by)
+    return memories.version(tx, head.id)
+
+
+def pin(tx: Transaction, id: MemId, by: Author, cause: str = "pinned") -> Memory:
+    refuse_relative(id)
+    head = memories.head_of(tx, id, live=True)
+    add_event(tx, head, "pin", cause, None, by)
+    return memories.version(tx, head.id)
+
+
+def forget(tx: Transaction, id: MemId, by: Author, cause: str = "forgotten", hide: bool = True) -> None:
+    """With `hide`, the exchanges that stated the memory, or asked to forget it, go out of sight too."""
+    refuse_relative(id)
+    head = memories.head_of(tx, id, live=True)
+    add_event(tx, head, "forget", cause, tx.stamp().at, by)
+    if hide:
+        exchanges.hide(tx, head.row, exchanges.stating(tx, head.row))
+
+
+def unforget(tx: Transaction, id: MemId, by: Author) -> Memory:
+    refuse_relative(id)
+    head = memories.head_of(tx, id, live=False)
+    if head.erased_at is not None:
+        raise NotFound(f"The memory {id.latest} was erased, and nothing can bring it back.")
+    memory = memories.version(tx, head.id)
+    if head.is_live(tx.now):
+        return memory
+    if memory.keyword and (rival := holder(tx, id.agent, memory.keyword)):
+        raise Conflict(
+            f"The keyword {memory.keyword} is live again, as {rival.id.latest}. Forget that one first.",
+            memories.version(tx, rival.id),
+        )
+    add_event(tx, head, "unforget", "brought back", None, by)
+    tx.change("DELETE FROM hidden WHERE memory = ?", head.row)
+    return memories.version(tx, head.id)
+
+
+def events(tx: Transaction, id: MemId, as_of: AsOf = None) -> list[Event]:
+    """A memory's events, oldest first, with an `expire` wherever a timer ran out."""
+    head, now = memories.head_of(tx, id, live=False), tx.instant(as_of)
+    written = select(tx, "m.id = ? AND e.committed_at <= ? ORDER BY e.id", head.row, now)
+    found = []
+    for event, following in zip_longest(written, written[1:]):
+        found.append(event)
+        until = to_micros(following.committed_at) - 1 if following else now
+        if (timer := event.expires_at) and to_micros(timer) <= until:
+            found.append(
+                Event(event.id, "expire", "not said again", "gone", None, "system", None, None, None, timer)
+            )
+    return found
+
+
+def select(tx: Transaction, where: str, *parameters: Any) -> list[Event]:
+    """The events, known as `e`, of memories `m` that match."""
+    sql = (
+        "SELECT m.agent, m.brain, m.name, e.version, e.kind, e.cause, e.expires_at, e.author, e.cycle, "
+        "e.block, e.commit_number, e.committed_at FROM memories m JOIN events e ON e.memory = m.id"
+    )
+    return [_event(row) for row in tx.rows(f"{sql} WHERE {where}", *parameters)]
+
+
+def is_claimed(tx: Transaction, id: MemId) -> bool:
+    """Whether a mention under this id would go to a memory that exists."""
+    return bool(holder(tx, id.agent, id.name) or memories.find(tx, id))
+
+
+def holder(tx: Transaction, agent: str, keyword: str) -> Head | None:
+    """The live memory that has this keyword."""
+    where = "agent_key = ? AND keyword_key = ? AND (expires_at IS NULL OR expires_at > ?)"
+    return memories.find_head(tx, where, fold(agent), fold(keyword), tx.now)
+
+
+def _event(row: Row) -> Event:
+    kind, cause, expiry, author, cycle, block, commit, at = row[4:]
+    tier = memories.tier_of(expiry, at)
+    timer = from_optional(expiry) if tier == "fading" else None
+    return Event(MemId(*row[:4]), kind, cause, tier, timer, author, cycle, block, commit, from_micros(at))

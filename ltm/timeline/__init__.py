@@ -1,0 +1,1 @@
+"""What was said: blocks, threads, and what is hidden."""

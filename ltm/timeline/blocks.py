@@ -1,0 +1,138 @@
+"""The timeline's rows: adding blocks, following threads, and branching them."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from ltm.db.database import Row, Transaction
+from ltm.errors import Conflict, InvalidInput, NotFound
+from ltm.limits import checked_count, checked_label, checked_text
+from ltm.records import Block, BlockKind
+from ltm.times import from_micros
+
+END = 2**62
+VISIBLE = "NOT EXISTS (SELECT 1 FROM hidden h WHERE h.block = b.id)"
+_COLUMNS = (
+    "id, thread, parent, kind, speaker, recipient, text, at, cycle, step, git, commit_number, committed_at"
+)
+_INSERT = f"INSERT INTO blocks ({_COLUMNS.removeprefix('id, ')}, data) VALUES ({', '.join('?' * 13)})"
+_KINDS = get_args(BlockKind)
+
+
+def append(
+    tx: Transaction,
+    thread: str | None,
+    speaker: str,
+    text: str,
+    kind: BlockKind,
+    *,
+    recipient: str | None = None,
+    at: int | None = None,
+    cycle: int | None = None,
+    step: int | None = None,
+    parent: int | None = None,
+    data: str | None = None,
+) -> Block:
+    """Add a block. In a thread, its parent is that thread's last block."""
+    speaker, text, kind = checked_label(speaker, "speaker"), checked_text(text), checked_kind(kind)
+    if thread is not None:
+        thread = checked_label(thread, "thread")
+        parent = last_of(tx, thread)
+    number, now = tx.stamp()
+    said = now if at is None else at
+    row = (thread, parent, kind, speaker, recipient, text, said, cycle, step, tx.git, number, now)
+    return _block((tx.insert(_INSERT, *row, data), *row))
+
+
+def checked_kind(kind: BlockKind) -> BlockKind:
+    if kind not in _KINDS:
+        raise InvalidInput(f"{kind!r} is not a kind of block. Use one of {', '.join(_KINDS)}.")
+    return kind
+
+
+def select(tx: Transaction, where: str, *parameters: Any) -> list[Block]:
+    """The blocks, known as `b`, that match."""
+    return [_block(row) for row in tx.rows(f"SELECT {_COLUMNS} FROM blocks b WHERE {where}", *parameters)]
+
+
+def get(tx: Transaction, id: int) -> Block:
+    found = select(tx, "b.id = ?", id) if isinstance(id, int) and 0 < id < END else []
+    if not found:
+        raise NotFound(f"There is no block {id}.")
+    return found[0]
+
+
+def get_many(tx: Transaction, ids: list[int]) -> list[Block]:
+    """In the order given, without those that have been pruned."""
+    among, parameter = tx.among(ids)
+    found = {block.id: block for block in select(tx, f"b.id {among}", parameter)}
+    return [found[id] for id in ids if id in found]
+
+
+def last_of(tx: Transaction, thread: str) -> int | None:
+    last: int | None = tx.value("SELECT id FROM blocks WHERE thread = ? ORDER BY id DESC LIMIT 1", thread)
+    return last or tx.value("SELECT base FROM branches WHERE thread = ?", thread)
+
+
+def lineage(tx: Transaction, thread: str) -> Iterator[tuple[str, int]]:
+    """The thread and those that it branched from, each with the last block that belongs to it."""
+    sql = "SELECT b.thread, b.id FROM branches r JOIN blocks b ON b.id = r.base WHERE r.thread = ?"
+    stretch: Row | None = (checked_label(thread, "thread"), END)
+    while stretch:
+        yield stretch[0], stretch[1]
+        stretch = tx.row(sql, stretch[0])
+
+
+def listing(
+    tx: Transaction,
+    thread: str | None = None,
+    *,
+    where: str = VISIBLE,
+    parameters: tuple[Any, ...] = (),
+    after: int | None = None,
+    before: int | None = None,
+    limit: int | None = None,
+) -> list[Block]:
+    """Oldest first. The `limit` keeps the first blocks when there is an `after`, and else the last."""
+    room = checked_count(limit, "limit")
+    first = 0 if after is None else checked_count(after, "after") + 1
+    last = checked_count(before, "before") - 1
+    stretches: list[tuple[str | None, int]] = [(None, END)] if thread is None else [*lineage(tx, thread)]
+    order = "DESC" if after is None else "ASC"
+    found: list[Block] = []
+    for name, end in stretches if after is None else reversed(stretches):
+        in_thread, names = ("", ()) if name is None else ("b.thread = ? AND ", (name,))
+        sql = f"{in_thread}b.id BETWEEN ? AND ? AND {where} ORDER BY b.id {order} LIMIT ?"
+        found += select(tx, sql, *names, first, min(last, end), *parameters, room - len(found))
+    return found[::-1] if after is None else found
+
+
+def branch(tx: Transaction, base: int, thread: str | None) -> str:
+    """Start a thread whose past is that of `base`. A step of a cycle stands for the cycle's message."""
+    block = get(tx, base)
+    while block.thread is None:
+        assert block.parent is not None
+        block = get(tx, block.parent)
+    if thread is None:
+        thread = f"{block.thread[:400]}@{block.id}"
+        stem, number = thread, 1
+        while last_of(tx, thread):
+            number += 1
+            thread = f"{stem}.{number}"
+    elif last_of(tx, thread := checked_label(thread, "thread")):
+        raise Conflict(f"The thread {thread!r} exists. Give the branch another name.")
+    tx.change("INSERT INTO branches (thread, base) VALUES (?, ?)", thread, block.id)
+    return thread
+
+
+def threads(tx: Transaction) -> list[str]:
+    sql = "SELECT thread FROM blocks WHERE thread IS NOT NULL UNION SELECT thread FROM branches ORDER BY 1"
+    return tx.column(sql)
+
+
+def _block(row: Row) -> Block:
+    id, thread, parent, kind, speaker, recipient, text, at, cycle, step, git, commit, committed = row
+    committed_at = from_micros(committed)
+    said_at = committed_at if at == committed else from_micros(at)
+    return Block(
+        id, thread, parent, kind, speaker, recipient, text, said_at, cycle, step, git, commit, committed_at
+    )

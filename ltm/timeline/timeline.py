@@ -1,0 +1,91 @@
+"""`store.timeline`: everything that was said and done, as blocks."""
+
+from datetime import datetime
+from typing import Any
+
+from ltm.db.database import Database, Transaction
+from ltm.limits import checked_count, checked_label
+from ltm.records import Block, BlockKind, Hits, Mode
+from ltm.search import WAIT, Engine
+from ltm.timeline import blocks
+from ltm.times import AsOf, to_micros
+
+
+class Timeline:
+    def __init__(self, db: Database, engine: Engine) -> None:
+        self._db = db
+        self._engine = engine
+
+    def append(
+        self,
+        thread: str,
+        speaker: str,
+        text: str,
+        *,
+        at: datetime | str | None = None,
+        kind: BlockKind = "user",
+    ) -> Block:
+        """Add a turn to a thread. `at` is when it was said, if that was not now."""
+        thread, said = checked_label(thread, "thread"), None if at is None else to_micros(at)
+        return self._db.write(lambda tx: blocks.append(tx, thread, speaker, text, kind, at=said))
+
+    def get(self, id: int) -> Block:
+        return self._db.read(lambda tx: blocks.get(tx, id))
+
+    def search(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        thread: str | None = None,
+        speaker: str | None = None,
+        as_of: AsOf = None,
+        mode: Mode = "hybrid",
+        relevant: bool = False,
+        wait: float = WAIT,
+    ) -> Hits[Block]:
+        """The turns that best match. A branch's search covers the past that it shares."""
+        return self._engine.search_turns(query, k, thread, speaker, as_of, mode, wait, relevant)
+
+    def branch(self, block: int, thread: str | None = None) -> str:
+        """Start a thread that shares the past up to `block`, and return its name."""
+        return self._db.write(lambda tx: blocks.branch(tx, block, thread))
+
+    def threads(self) -> list[str]:
+        return self._db.read(blocks.threads)
+
+    def list(
+        self,
+        thread: str | None = None,
+        *,
+        kind: BlockKind | None = None,
+        speaker: str | None = None,
+        cycle: int | None = None,
+        git: str | None = None,
+        after: int | None = None,
+        before: int | None = None,
+        limit: int | None = None,
+        as_of: AsOf = None,
+    ) -> list[Block]:
+        """Blocks, oldest first: the last `limit` of them, or the first `limit` that come `after` an id.
+
+        `git` is a commit's hash, or the start of one. Turns about a forgotten memory are left out.
+        """
+        tests: dict[str, Any] = {
+            "b.kind = ?": None if kind is None else blocks.checked_kind(kind),
+            "b.speaker = ?": None if speaker is None else checked_label(speaker, "speaker"),
+            "b.cycle = ?": None if cycle is None else checked_count(cycle, "cycle"),
+        }
+        if git is not None:
+            start = checked_label(git, "Git commit").lower()
+            tests[f"substr(b.git, 1, {len(start)}) = ?"] = start
+
+        def read(tx: Transaction) -> list[Block]:
+            asked = tests | {"b.committed_at <= ?": None if as_of is None else tx.instant(as_of)}
+            asked = {sql: value for sql, value in asked.items() if value is not None}
+            where, values = " AND ".join([blocks.VISIBLE, *asked]), tuple(asked.values())
+            return blocks.listing(
+                tx, thread, where=where, parameters=values, after=after, before=before, limit=limit
+            )
+
+        return self._db.read(read)

@@ -1,0 +1,72 @@
+"""What a chat prints: replies on stdout, and what was recalled and learned on stderr."""
+
+import trio
+
+from brains.host import Observer, Outcome
+from ltm import Block, Memory
+from runtime.cli.display import note, one_line, out, show
+
+
+class Screen(Observer):
+    def __init__(self) -> None:
+        self.learned_last: Memory | None = None
+        self._awaited: int | None = None
+        self.ending: str | None = None
+        """How the expected message's cycle stands, once this process has taken it."""
+        self.ended_here = trio.Event()
+        self._streamed = ""
+        self._told_of: int | None = None
+        self._held_back: list[Memory] = []
+
+    def expect(self, message: Block) -> None:
+        self._awaited, self.ending = message.id, None
+
+    def woke(self, outcome: Outcome) -> None:
+        if outcome.message.id == self._awaited:
+            self.ending = outcome.ending
+
+    def streamed(self, outcome: Outcome, text: str) -> None:
+        if outcome.message.id == self._awaited and (text := text if self._streamed else text.lstrip()):
+            if not self._streamed:
+                self._tell_recalled(outcome)
+                self._name(outcome)
+            self._streamed += text
+            show(text, end="")
+
+    def ended(self, outcome: Outcome) -> None:
+        streamed = ""
+        if outcome.message.id == self._awaited:
+            streamed, self._streamed, self.ending = self._streamed, "", outcome.ending
+            if streamed:
+                show()
+            self._tell_recalled(outcome)
+            self.ended_here.set()
+        for block in outcome.said:
+            if block.text.strip() not in streamed:
+                self._name(outcome)
+                show(block.text.strip())
+        if outcome.ending == "dead":
+            note(("No answer: ", "red"), f"{outcome.reason} (brains trace {outcome.cycle})")
+        learned, self._held_back = [*self._held_back, *outcome.wrote], []
+        for memory in learned:
+            self.learned(memory, outcome.message)
+
+    def learned(self, memory: Memory, turn: Block) -> None:
+        if self._streamed:
+            self._held_back.append(memory)
+        else:
+            self.learned_last = memory
+            note((f"  learned {memory.id} ({memory.tier}): {one_line(memory.text, 100)}", "green"))
+
+    def noticed(self, text: str) -> None:
+        note("\n" * bool(self._streamed), (text, "yellow"))
+
+    def _tell_recalled(self, outcome: Outcome) -> None:
+        if self._told_of != outcome.cycle:
+            self._told_of = outcome.cycle
+            for memory in outcome.recalled:
+                note((f"  recalled {memory.id}: {one_line(memory.text, 100)}", "dim"))
+
+    def _name(self, outcome: Outcome) -> None:
+        if out.is_terminal:
+            show((f"{outcome.brain}> ", "bold cyan"), end="")

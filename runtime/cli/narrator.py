@@ -1,0 +1,79 @@
+"""Telling a person what a run is doing, and how it ended."""
+
+from brains.host import Observer, Outcome
+from ltm import Block, Memory
+from runtime.cli.display import counted, note, one_line, show
+from runtime.summary import Summary
+
+_ENDINGS = {"dead": "dead letter", "paused": "paused", "stopped": "left unfinished", "lost": "handed over"}
+_LISTED = 10
+
+
+class Narrator(Observer):
+    """A cycle's doings are printed together when it ends, so that those of many brains do not mingle."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self._quiet = quiet
+        self._latest: int | None = None
+
+    def woke(self, outcome: Outcome) -> None:
+        if not self._quiet:
+            verb, message = "resumed" if outcome.resumed else "woke", outcome.message
+            self._head(outcome, f" {verb} for {one_line(message.speaker)}: {one_line(message.text, 160)}")
+
+    def ended(self, outcome: Outcome) -> None:
+        lines = [("said", "cyan", block.text.strip().replace("\n", "\n       ")) for block in outcome.said]
+        if not self._quiet:
+            wrote = [
+                ("wrote", "green", f"{memory.id}  {one_line(memory.text, 120)}") for memory in outcome.wrote
+            ]
+            sent = [
+                ("sent", "blue", f"to {block.recipient}: {one_line(block.text, 120)}")
+                for block in outcome.sent
+            ]
+            lines = [*wrote, *sent, *lines]
+        if outcome.ending != "done":
+            lines.append((_ENDINGS[outcome.ending] + ":", "red", outcome.reason or ""))
+        if lines and self._latest != outcome.cycle:
+            self._head(outcome, "")
+        for verb, style, text in lines:
+            show((f"  {verb} ", style), text)
+
+    def learned(self, memory: Memory, turn: Block) -> None:
+        if not self._quiet:
+            self._latest = None
+            show(("learned ", "green"), f"{memory.id} ({memory.tier})  {one_line(memory.text, 120)}")
+
+    def _head(self, outcome: Outcome, rest: str) -> None:
+        self._latest = outcome.cycle
+        show((f"[{outcome.cycle}] ", "dim"), (outcome.brain, "bold"), rest)
+
+
+def show_summary(summary: Summary, store: str) -> None:
+    """`store` is what to pass to `--store` in the commands that it suggests."""
+    figures = [counted(summary.cycles, "cycle"), f"{counted(summary.versions, 'version')} written"]
+    if summary.input_tokens or summary.output_tokens:
+        figures.append(f"{summary.input_tokens:,} tokens in and {summary.output_tokens:,} out")
+    if summary.cost:
+        figures.append(f"cost {summary.cost:,.4f}")
+    if summary.dead:
+        figures.append(counted(len(summary.dead), "dead letter"))
+    if summary.waiting:
+        figures.append(f"{counted(summary.waiting, 'message')} waiting")
+    word = "Failed" if not summary.ok else "Stopped" if summary.waiting else "Done"
+    show("\n" * bool(summary.cycles), (word, "bold"), f" in {summary.seconds:.1f} s: {', '.join(figures)}.")
+    show_troubles(summary, store)
+
+
+def show_troubles(summary: Summary, store: str) -> None:
+    for cycle, reason in list(summary.dead.items())[:_LISTED]:
+        note(("Dead letter: ", "red"), f"cycle {cycle}: {reason}")
+    if summary.dead:
+        note(f"To see one:   brains trace {next(iter(summary.dead))} --store {store}")
+        note(f"To try again: brains dead retry --all --store {store}")
+    for brain, reason in list(summary.paused.items())[:_LISTED]:
+        note(("Paused: ", "red"), f"{brain}, as {reason.rstrip('.')}.")
+    if summary.stopped:
+        note(("Stopped: ", "red"), f"{summary.stopped.rstrip('.')}.")
+    if summary.waiting:
+        note("Nothing is lost. Run it again to resume.")

@@ -1,16 +1,24 @@
-"""The stored format, and the migrations that lead to it."""
+"""The stored format, and the migrations that lead to it.
+
+Format N is format N - 1, then `formats/format-N.sql`, then `formats/format-N-DIALECT.sql` if there is one.
+Those scripts are the only description of the tables: `tables` runs them, and looks at what they made.
+"""
 
 import re
 import uuid
-from collections.abc import Callable
+from contextlib import closing
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
 from ltm.db.database import Database, Transaction
+from ltm.db.temporary import Temporary
 from ltm.errors import StoreError
 
-_TYPES = {"{id}": int, "BIGINT": int, "TEXT": str, "DOUBLE PRECISION": float}
-_COLUMN = re.compile(rf"(\w+) ({'|'.join(map(re.escape, _TYPES))})( NOT NULL| PRIMARY KEY)?")
+FORMAT = 2
+"""The format that this release writes. The scripts of a released format never change."""
+
+_TYPES = {"INTEGER": int, "BIGINT": int, "TEXT": str, "DOUBLE PRECISION": float}
 
 
 class Column(NamedTuple):
@@ -19,52 +27,75 @@ class Column(NamedTuple):
     required: bool
 
 
-def _script(name: str) -> str:
-    return (files("ltm.db") / "formats" / name).read_text(encoding="utf-8")
+class Table(NamedTuple):
+    """`key` names the primary key's columns. A table is `numbered` if the store gives each row an `id`."""
+
+    columns: list[Column]
+    key: list[str]
+    numbered: bool
 
 
-def _create(tx: Transaction) -> None:
-    for name in ("format-1.sql", f"format-1-{tx.db.dialect}.sql"):
-        for statement in _script(name).format_map(tx.db.types).split(";\n"):
-            if statement.strip():
-                tx.change(statement)
-    tx.change("INSERT INTO store_format (version, store) VALUES (0, ?)", uuid.uuid4().hex)
-
-
-MIGRATIONS: list[Callable[[Transaction], None]] = [_create]
-"""Entry n turns format n into format n + 1. A released entry, or a file that it reads, never changes."""
-
-
-def migrate(db: Database) -> None:
-    """Bring the store to the current format. Each migration commits with its own record."""
-    while db.read(format_of) < len(MIGRATIONS):
-        db.write(_advance)
+def migrate(db: Database, to: int = FORMAT) -> None:
+    """Bring a store, or an empty database, to a format in one transaction."""
+    if db.read(format_of) < to:
+        db.write(lambda tx: _advance(tx, to))
 
 
 def format_of(tx: Transaction) -> int:
+    """The store's format, or 0 for an empty database."""
     version = tx.value("SELECT version FROM store_format") if tx.db.has_table(tx, "store_format") else 0
-    if version > len(MIGRATIONS):
+    if version > FORMAT:
         raise StoreError(
-            f"The store {tx.db.name} has format {version}, and this release reads up to {len(MIGRATIONS)}. "
+            f"The store {tx.db.name} has format {version}, and this release reads up to {FORMAT}. "
             "Upgrade brains-runtime to open it. It has not been changed."
         )
     return int(version)
 
 
-def tables() -> dict[str, list[Column]]:
-    """The tables that hold a store's contents: all but its identity and what search derives."""
-    return {
-        table: [
-            Column(name, _TYPES[kind], kind == "{id}" or bool(required))
-            for name, kind, required in _COLUMN.findall(body)
-        ]
-        for table, body in re.findall(r"CREATE TABLE (\w+) \((.*?);\n", _script("format-1.sql"), re.DOTALL)
-        if table != "store_format"
-    }
+@cache
+def tables(format: int = FORMAT) -> dict[str, Table]:
+    """The tables that hold a store's contents, which are those that the shared scripts create.
+
+    Tables that only one back end's script creates, as for search, can be rebuilt from these.
+    """
+    shared = "".join(_script(f"format-{number}.sql") for number in range(1, format + 1))
+    names = dict.fromkeys(re.findall(r"CREATE TABLE (\w+)", shared))
+    del names["store_format"]
+    with closing(Temporary()) as db:
+        migrate(db, format)
+        return db.read(lambda tx: {name: _table(tx, name) for name in names if db.has_table(tx, name)})
 
 
-def _advance(tx: Transaction) -> None:
-    version = format_of(tx)
-    if version < len(MIGRATIONS):
-        MIGRATIONS[version](tx)
-        tx.change("UPDATE store_format SET version = ?", version + 1)
+def _table(tx: Transaction, name: str) -> Table:
+    found = tx.rows('SELECT name, type, "notnull", pk FROM pragma_table_info(?)', name)
+    return Table(
+        columns=[Column(name, _TYPES[kind], bool(required or key)) for name, kind, required, key in found],
+        key=tx.column("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", name),
+        numbered=found[0][:2] == ("id", "INTEGER"),
+    )
+
+
+def _advance(tx: Transaction, to: int) -> None:
+    found = format_of(tx)
+    if found >= to:  # Another process got there first.
+        return
+    for number in range(found + 1, to + 1):
+        for name in (f"format-{number}.sql", f"format-{number}-{tx.db.dialect}.sql"):
+            _run(tx, _script(name))
+    if not found:
+        tx.change("INSERT INTO store_format (version, store) VALUES (0, ?)", uuid.uuid4().hex)
+    tx.change("UPDATE store_format SET version = ?", to)
+
+
+def _run(tx: Transaction, script: str) -> None:
+    script = re.sub(r"\{(\w+)\}", lambda placeholder: tx.db.types[placeholder[1]], script)
+    for statement in re.split(r";$", script, flags=re.MULTILINE):
+        if statement.strip():
+            tx.change(statement)
+
+
+def _script(name: str) -> str:
+    """A script's statements, without the comments between them."""
+    file = files("ltm.db") / "formats" / name
+    text = file.read_text(encoding="utf-8") if file.is_file() else ""
+    return re.sub(r"^ *--.*\n", "", text, flags=re.MULTILINE)

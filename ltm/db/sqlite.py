@@ -73,13 +73,41 @@ class SQLiteTransaction(Transaction):
         return "IN (SELECT value FROM json_each(?))", json.dumps(list(values))
 
 
-class SQLite(Database):
+class SQLiteBase(Database):
+    """What a store's file and a temporary database have in common."""
+
     dialect = "sqlite"
     types: ClassVar[Mapping[str, str]] = {
         "id": "INTEGER PRIMARY KEY",
         "bytes": "BLOB",
         "compact": "WITHOUT ROWID",
     }
+
+    def is_fault(self, error: BaseException) -> bool:
+        return isinstance(error, apsw.Error)
+
+    def is_duplicate(self, error: BaseException) -> bool:
+        return isinstance(error, apsw.ConstraintError)
+
+    def has_table(self, tx: Transaction, name: str) -> bool:
+        return tx.row("SELECT 1 FROM sqlite_schema WHERE name = ?", name) is not None
+
+    def resume_ids(self, tx: Transaction, table: str) -> None:
+        """SQLite always goes on from the highest."""
+
+    def size(self, tx: Transaction) -> int:
+        return int(tx.value("PRAGMA page_count") * tx.value("PRAGMA page_size"))
+
+    @staticmethod
+    def _copy(source: apsw.Connection, target: Path) -> None:
+        try:
+            with closing(apsw.Connection(str(target))) as copy, copy.backup("main", source, "main") as job:
+                job.step()
+        except (apsw.FullError, apsw.IOError) as error:
+            raise StoreError("The backup could not be written. Check that its disk has room.") from error
+
+
+class SQLite(SQLiteBase):
     path: Path
 
     def __init__(
@@ -126,37 +154,15 @@ class SQLite(Database):
             self._sync = threading.Timer(RELAXED_SYNC, self._sync_log)
             self._sync.start()
 
-    def is_fault(self, error: BaseException) -> bool:
-        return isinstance(error, apsw.Error)
-
-    def is_duplicate(self, error: BaseException) -> bool:
-        return isinstance(error, apsw.ConstraintError)
-
-    def has_table(self, tx: Transaction, name: str) -> bool:
-        return tx.row("SELECT 1 FROM sqlite_schema WHERE name = ?", name) is not None
-
-    def resume_ids(self, tx: Transaction, table: str) -> None:
-        """SQLite always goes on from the highest."""
-
     def damage(self, tx: Transaction) -> list[str]:
         # A connection that has read an FTS5 table would check it against the layout that it last saw.
         with closing(self._connect()) as fresh:
             return [finding for (finding,) in fresh.execute("PRAGMA integrity_check(20)") if finding != "ok"]
 
-    def size(self, tx: Transaction) -> int:
-        return int(tx.value("PRAGMA page_count") * tx.value("PRAGMA page_size"))
-
     def backup(self, target: Path) -> None:
         with self._explained(), closing(self._connect()) as source:
             source.execute("BEGIN; SELECT 1 FROM store_format").fetchall()
-            try:
-                with (
-                    closing(apsw.Connection(str(target))) as copy,
-                    copy.backup("main", source, "main") as job,
-                ):
-                    job.step()
-            except (apsw.FullError, apsw.IOError) as error:
-                raise StoreError("The backup could not be written. Check that its disk has room.") from error
+            self._copy(source, target)
 
     def wait(self, seen: object, timeout: float) -> object:
         deadline = time.monotonic() + timeout

@@ -6,60 +6,97 @@ The first line is `{"brains_export": FORMAT, "rows": N}`. Each other is `{TABLE:
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, islice
+from contextlib import closing
 from typing import Any
 
 from ltm.db import health, schema
-from ltm.db.database import Row, Transaction
-from ltm.db.schema import Column
+from ltm.db.database import Database, Row, Transaction
+from ltm.db.schema import Column, Table
+from ltm.db.temporary import Temporary
 from ltm.errors import Conflict, InvalidInput
 from ltm.limits import checked_text
 from ltm.records import Progress
 from ltm.times import from_micros, to_micros
 
 _HEADER = "brains_export"
-_CHUNK = 200
 
 
 def dump(tx: Transaction, write: Callable[[str], object], progress: Progress) -> int:
     """Write every row as a line, and return how many there were."""
     tables = schema.tables()
-    total = sum(tx.value(f"SELECT count(*) FROM {table}") for table in tables)
-    write(json.dumps({_HEADER: schema.format_of(tx), "rows": total}) + "\n")
+    total = sum(tx.value(f"SELECT count(*) FROM {name}") for name in tables)
+    write(json.dumps({_HEADER: schema.FORMAT, "rows": total}) + "\n")
     done = 0
-    for table, columns in tables.items():
-        for row in tx.stream(f"SELECT {_names(columns)} FROM {table} ORDER BY 1, 2"):
-            record = {
-                column.name: _written(column, value) for column, value in zip(columns, row, strict=True)
-            }
-            write(json.dumps({table: record}, separators=(",", ":")) + "\n")
+    for name, table in tables.items():
+        for row in _rows(tx, name, table):
+            values = zip(table.columns, row, strict=True)
+            record = {column.name: _written(column, value) for column, value in values}
+            write(json.dumps({name: record}, separators=(",", ":")) + "\n")
             progress(done := done + 1, total)
     return int(total)
 
 
-def load(tx: Transaction, lines: Iterable[str], progress: Progress) -> int:
-    """Fill an empty store from an export, and return the number of rows. Use `Database.write_alone`."""
-    tables = schema.tables()
-    if any(tx.row(f"SELECT 1 FROM {table} LIMIT 1") for table in tables):
+def load(db: Database, lines: Iterable[str], progress: Progress) -> int:
+    """Fill an empty store from an export of this format or an earlier one, and return its number of rows.
+
+    The rows are read, checked and migrated in a temporary database, so the store waits for no slow input.
+    """
+    db.read(_refuse_unless_empty)
+    records = _records(lines)
+    format, total = _header(next(records, (0, None))[1])
+    with closing(Temporary()) as staged:
+        schema.migrate(staged, format)
+        staged.write_alone(lambda tx: _stage(tx, format, records, total, progress))
+        schema.migrate(staged)
+        if faults := staged.read(health.contradictions):
+            raise InvalidInput(f"The export contradicts itself. {faults[0]}")
+        db.write(lambda tx: staged.read(lambda source: copy(source, tx)))
+    return total
+
+
+def copy(source: Transaction, target: Transaction) -> None:
+    """Fill an empty store with the contents of another, of the same format."""
+    _refuse_unless_empty(target)
+    for name, table in schema.tables(schema.format_of(source)).items():
+        target.change_many(_insertion(name, table), _rows(source, name, table))
+        if table.numbered:
+            target.db.resume_ids(target, name)
+
+
+def _refuse_unless_empty(tx: Transaction) -> None:
+    if any(tx.row(f"SELECT 1 FROM {name} LIMIT 1") for name in schema.tables(schema.format_of(tx))):
         raise Conflict(
             f"The store {tx.db.name} is not empty. An export keeps its ids, so it needs a new one."
         )
-    records = _records(lines)
-    total, done = _promised(next(records, (0, None))[1]), 0
-    for table, rows in groupby((_row(tables, *record) for record in records), key=lambda row: row[1]):
-        while chunk := list(islice(rows, _CHUNK)):
-            _insert(tx, table, tables[table], chunk)
-            progress(done := done + len(chunk), total)
+
+
+def _stage(
+    tx: Transaction, format: int, records: Iterable[tuple[int, Any]], total: int, progress: Progress
+) -> None:
+    tables, done = schema.tables(format), 0
+    insertions = {name: _insertion(name, table) for name, table in tables.items()}
+    for line, record in records:
+        name, row = _row(tables, line, record)
+        try:
+            tx.change(insertions[name], *row)
+        except Exception as error:
+            if tx.db.is_duplicate(error):
+                raise InvalidInput(f"The row in line {line} repeats another's id.") from None
+            raise
+        progress(done := done + 1, total)
     if done != total:
         raise InvalidInput(
             f"The export has {done:,} rows of {total:,}. It was cut or edited: export it again."
         )
-    for table, columns in tables.items():
-        if columns[0].type is int and columns[0].name in ("id", "number"):
-            tx.db.resume_ids(tx, table)
-    if faults := health.contradictions(tx):
-        raise InvalidInput(f"The export contradicts itself. {faults[0]}")
-    return total
+
+
+def _rows(tx: Transaction, name: str, table: Table) -> Iterator[Row]:
+    columns = _names(table.columns)
+    return tx.stream(f"SELECT {columns} FROM {name} ORDER BY {', '.join(table.key) or columns}")
+
+
+def _insertion(name: str, table: Table) -> str:
+    return f"INSERT INTO {name} ({_names(table.columns)}) VALUES ({', '.join('?' * len(table.columns))})"
 
 
 def _names(columns: list[Column]) -> str:
@@ -85,22 +122,26 @@ def _records(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
                 ) from None
 
 
-def _promised(header: Any) -> int:
+def _header(header: Any) -> tuple[int, int]:
+    """The export's format, and the number of rows that it promises."""
     match header:
-        case {"brains_export": int(version), "rows": int(rows)} if version == len(schema.MIGRATIONS):
-            return rows
-        case {"brains_export": int(version), "rows": int()}:
-            raise InvalidInput(f"The export has format {version}. Import it with the release that wrote it.")
+        case {"brains_export": int(format), "rows": int(rows)} if 1 <= format <= schema.FORMAT:
+            return format, rows
+        case {"brains_export": int(format), "rows": int()} if format > schema.FORMAT:
+            raise InvalidInput(
+                f"The export has format {format}, and this release reads up to {schema.FORMAT}. "
+                "Upgrade brains-runtime to import it."
+            )
     raise InvalidInput(
         "The file is not from `brains store export`. For your own data, use `brains mem import`."
     )
 
 
-def _row(tables: dict[str, list[Column]], line: int, record: Any) -> tuple[int, str, Row]:
+def _row(tables: dict[str, Table], line: int, record: Any) -> tuple[str, Row]:
     match [*record.items()] if isinstance(record, dict) else None:
-        case [(table, dict(values))] if table in tables and len(values) == len(tables[table]):
+        case [(name, dict(values))] if name in tables and len(values) == len(tables[name].columns):
             try:
-                return line, table, tuple(_read(column, values) for column in tables[table])
+                return name, tuple(_read(column, values) for column in tables[name].columns)
             except InvalidInput as error:
                 raise InvalidInput(f"Line {line}: {error}") from None
     raise InvalidInput(f"Line {line} is not a row of a store. Export it again.")
@@ -121,16 +162,3 @@ def _read(column: Column, values: dict[str, Any]) -> Any:
         case float() if column.type is float and math.isfinite(value):
             return value
     raise InvalidInput(f"its {column.name} is missing or of the wrong type. Export it again.")
-
-
-def _insert(tx: Transaction, table: str, columns: list[Column], chunk: list[tuple[int, str, Row]]) -> None:
-    sql = f"INSERT INTO {table} ({_names(columns)}) VALUES ({', '.join('?' * len(columns))})"
-    try:
-        tx.change_many(sql, [row for _, _, row in chunk])
-        tx.flush()
-    except Exception as error:
-        if tx.db.is_duplicate(error):
-            raise InvalidInput(
-                f"A row in lines {chunk[0][0]} to {chunk[-1][0]} repeats another's id."
-            ) from None
-        raise

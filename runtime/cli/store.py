@@ -53,7 +53,7 @@ def import_store(
     """
     with _lines_of(file) as lines, open_store(store, create=True) as ltm:
         with progress("Importing") as advance:
-            rows = database_of(ltm).write_alone(lambda tx: transfer.load(tx, lines, advance))
+            rows = transfer.load(database_of(ltm), lines, advance)
         show(f"Imported {counted(rows, 'row')}.")
         if embed:
             embed_all(ltm)

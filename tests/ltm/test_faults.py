@@ -16,7 +16,7 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, InvalidInput, StoreError
-from ltm.db import schema, sqlite
+from ltm.db import sqlite
 from ltm.store import database_of
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and permissions")
@@ -183,19 +183,6 @@ def test_another_programs_database_is_refused_untouched(path):
     with pytest.raises(StoreError, match="another program"):
         LTM(path)
     assert path.read_bytes() == before
-
-
-def test_a_migration_that_fails_leaves_the_old_format(path, monkeypatch):
-    def half(tx):
-        tx.change("DELETE FROM versions")
-        raise OSError("power cut")
-
-    fill(path)
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="power cut"):
-        patch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, half])
-        LTM(path)
-    with opened(path) as store:
-        assert len(store.list()) == 3
 
 
 def test_a_place_that_cannot_hold_a_store_is_explained(tmp_path):

@@ -1,7 +1,6 @@
 """Whole transactions on PostgreSQL, which outlast a lost connection and never apply twice."""
 
 import math
-import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -120,14 +119,9 @@ class Postgres(Database):
 
     def backup(self, target: Path) -> None:
         """The copy is a SQLite store, which indexes and embeds its texts when it is first searched."""
-        with (
-            tempfile.TemporaryFile("w+", encoding="utf-8", dir=target.parent) as lines,
-            closing(SQLite(target, None, target.parent, relaxed=False, cache_mb=64)) as copy,
-        ):
-            self.read(lambda tx: transfer.dump(tx, lines.write, lambda *_: None))
-            lines.seek(0)
+        with closing(SQLite(target, None, target.parent, relaxed=False, cache_mb=64)) as copy:
             schema.migrate(copy)
-            copy.write_alone(lambda tx: transfer.load(tx, lines, lambda *_: None))
+            self.read(lambda source: copy.write_alone(lambda tx: transfer.copy(source, tx)))
 
     def wait(self, seen: object, timeout: float) -> object:
         deadline = time.monotonic() + timeout

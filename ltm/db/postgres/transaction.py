@@ -110,7 +110,7 @@ class PostgresTransaction(Transaction):
 
 @cache
 def _numbered_tables() -> list[str]:
-    return [name for name, columns in schema.tables().items() if columns[0][:2] == ("id", int)]
+    return [name for name, table in schema.tables().items() if table.numbered]
 
 
 @cache

@@ -16,7 +16,7 @@ PLAN = "Ops:Shared:Plan"
 
 @pytest.fixture
 def busy(store, clock):
-    """A store with a row in every table."""
+    """A store with a row in every table of format 1."""
     plan = store.create(PLAN, "Launch \0 on Friday\u2028 😀", meta={"team": "ops"})
     store.mention("Ops:Chat:Mood", f"Tired of {MemId.parse(PLAN).delimited}")
     store.erase(store.create("Ops:Shared:Secret", "Hush").id)
@@ -55,7 +55,7 @@ def test_an_export_in_an_empty_store_gives_the_same_answers(cli, busy, tmp_path,
     assert cli("store", "export", tmp_path / "all.jsonl").status == 0
     assert cli("store", "import", tmp_path / "all.jsonl", "--store", tmp_path / "copy.db").status == 0
     with LTM(tmp_path / "copy.db", embedder=WordEmbedder(), clock=clock) as copy:
-        assert [name for name, rows in rows_of(busy).items() if not rows] == []
+        assert [name for name in schema.tables(1) if not rows_of(busy)[name]] == []
         assert rows_of(copy) == rows_of(busy)
         assert copy.history(PLAN) == busy.history(PLAN)
         for commit in range(busy.log()[-1].commit + 1):
@@ -77,7 +77,7 @@ def test_an_export_goes_through_a_pipe_and_survives_being_saved_as_utf16(cli, bu
 def without(table):
     def edit(lines):
         kept = [line for line in lines[1:] if table not in json.loads(line)]
-        return [json.dumps({"brains_export": 1, "rows": len(kept)}), *kept]
+        return [json.dumps({"brains_export": schema.FORMAT, "rows": len(kept)}), *kept]
 
     return edit
 

@@ -1,0 +1,1 @@
+-- Format 2: what SQLite needs after format-2.sql. Tables that are created here are not exported.

@@ -18,10 +18,8 @@ from pydantic import (
     AfterValidator,
     ConfigDict,
     Field,
-    PositiveFloat,
     ValidationInfo,
     WithJsonSchema,
-    field_validator,
     model_validator,
 )
 
@@ -47,6 +45,8 @@ def _known_zone(zone: str) -> str:
 
 
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
+ConfigPath = Annotated[Path, AfterValidator(_from_folder)]
+"""A path that is relative to the config's folder."""
 
 
 class _Unpolled(Source.Options):
@@ -87,31 +87,12 @@ class Clock(Source):
         return f"{local:%A %Y-%m-%d %H:%M:%S} UTC{offset[:3]}:{offset[3:5]} ({self.options.clock})"
 
 
-class File(Source):
-    """The text of a file."""
-
-    class Options(Source.Options):
-        file: Path
-        every: PositiveFloat = 1.0
-
-        _anchor = field_validator("file")(_from_folder)
-
-    options: Options
-    kind = "eager"
-
-    def read(self, now: datetime) -> str:
-        with self.options.file.open("rb") as file:
-            return from_bytes(file.read(MAX_BYTES))
-
-
 class Command(Source):
     """What a command prints. A string runs in the shell, and a list is the program and its arguments."""
 
     class Options(Source.Options):
         command: str | list[str] = Field(min_length=1, repr=False)
-        cwd: Path = Field(default=Path(), validate_default=True)
-
-        _anchor = field_validator("cwd")(_from_folder)
+        cwd: ConfigPath = Field(default=Path(), validate_default=True)
 
     options: Options
 
@@ -182,12 +163,3 @@ async def call(function: Callable[[], object], limiter: trio.CapacityLimiter) ->
     # In a list, because trio refuses a coroutine as a thread's result and a lambda may return one.
     [result] = await trio.to_thread.run_sync(lambda: [function()], abandon_on_cancel=True, limiter=limiter)
     return await result if inspect.isawaitable(result) else result
-
-
-BUILT_IN: dict[str, type[Source]] = {
-    "text": Text,
-    "clock": Clock,
-    "file": File,
-    "command": Command,
-    "python": Python,
-}

@@ -13,6 +13,7 @@ from pydantic import NonNegativeInt
 from brains.models.repair import encodable
 from brains.tools.base import Tool, ToolError
 from brains.tools.function import Function, tool
+from ltm.db import store_files
 from rom.decoding import decode
 
 PAGE_FILES = 200
@@ -58,7 +59,8 @@ class _Folder:
                 raise ToolError(f"There is no file {path}. Call list_files to see what there is.")
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise ToolError(f"{path} is too large to read: the limit is {MAX_FILE_BYTES:,} bytes.")
-            text = decode(file.read_bytes())
+            with store_files.open_file(file) as data:
+                text = decode(data.read())
         if "\0" in text:
             raise ToolError(f"{path} is not a text file.")
         if offset > len(text):
@@ -85,6 +87,7 @@ class _Folder:
         # Hidden files hold secrets (.env) and code that other programs run (.git/hooks).
         if any(part.startswith(".") for part in real.relative_to(self._root).parts):
             raise ToolError(f"{path} is hidden. Names that start with a dot are out of reach.")
+        store_files.refuse(real)
         return real
 
     def _walk(self, folder: Path) -> Iterator[str]:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import apsw
 
+from ltm.db import store_files
 from ltm.db.database import Database, Row, Transaction
 from ltm.errors import StoreError
 from ltm.times import Clock
@@ -127,6 +128,9 @@ class SQLite(SQLiteBase):
             os.access(place, os.W_OK) for place in (self.path, self.path.parent)
         )
         self._log = Path(f"{self.path}-wal")
+        if (owner := store_files.owner(self.path)) and not _is_one_name(owner, self.path):
+            raise StoreError(f"{self.name} is a file of the store {owner}. Open that, or use another path.")
+        store_files.protect(self, self.path)
         with self._explained():
             self._writer = self._connect()
             self._refuse_foreign()
@@ -196,6 +200,7 @@ class SQLite(SQLiteBase):
         while self._readers:
             self._readers.pop().close()
         self._writer.close()
+        store_files.release(self)
 
     def _version(self) -> object:
         if not self.read_only:
@@ -221,6 +226,7 @@ class SQLite(SQLiteBase):
         tables = {name for (name,) in self._writer.execute("SELECT name FROM sqlite_schema")}
         if tables and "store_format" not in tables:
             self._writer.close()
+            store_files.release(self)
             raise StoreError(f"{self.name} is another program's database. Give the store a path of its own.")
 
     def _use_wal(self) -> None:
@@ -283,6 +289,11 @@ class SQLite(SQLiteBase):
             yield
         except tuple(_FAULTS) as error:
             raise StoreError(f"The store {self.name} {_FAULTS[type(error)]}.") from error
+
+
+def _is_one_name(one: Path, other: Path) -> bool:
+    """Under a second name, such as a hard link, SQLite would keep a second log for the same file."""
+    return one.name.casefold() == other.name.casefold() and one.parent.samefile(other.parent)
 
 
 def _wait_for_turn(tries: int) -> bool:

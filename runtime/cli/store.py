@@ -11,7 +11,7 @@ from typing import Annotated, cast
 
 import typer
 
-from ltm.db import health, transfer
+from ltm.db import health, store_files, transfer
 from ltm.execution import pruning
 from ltm.store import database_of
 from runtime.cli import groups
@@ -140,6 +140,7 @@ def stats(store: Store = None, as_json: Json = False) -> None:
 @contextmanager
 def _new_file(path: Path) -> Iterator[Path]:
     """A draft that takes the name only when it is whole and on disk."""
+    store_files.refuse(path)
     if path.exists():
         raise UsageError(f"{path} exists. Remove it, or choose another name.")
     if not path.parent.is_dir():
@@ -159,7 +160,7 @@ def _lines_of(file: Path) -> Iterator[Iterator[str]]:
 
     if file != STANDARD and not file.exists():
         raise UsageError(f"There is no file {file}.")
-    data = cast(io.BufferedReader, sys.stdin.buffer) if file == STANDARD else file.open("rb")
+    data = cast(io.BufferedReader, sys.stdin.buffer if file == STANDARD else store_files.open_file(file))
     with io.TextIOWrapper(data, encoding_of(data.peek())) as lines:
         try:
             yield lines

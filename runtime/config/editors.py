@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rom.sources import BUILT_IN as SOURCES
 from runtime.config.checking import DURATION, DURATION_KEYS
 from runtime.config.parts import PROVIDERS
 from runtime.config.schema import SwarmFile
+from runtime.config.sources import SOURCES
 
 Schema = dict[str, Any]
 

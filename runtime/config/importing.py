@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
+from ltm.db import store_files
 from runtime.config.node import Node
 from runtime.config.places import place
 from runtime.config.report import suggestion
@@ -89,6 +90,7 @@ def _search_in(folder: Path) -> None:
 def _module_of(file: Path) -> ModuleType:
     """Under its own name if that is free, so that its neighbours get the same module."""
     if file not in _modules:
+        store_files.refuse(file)
         _modules[file] = importlib.import_module(file.stem) if _owns_name(file) else _import_aside(file)
     return _modules[file]
 

@@ -14,6 +14,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
+from ltm.db import store_files
 from ltm.limits import checked_text
 from rom.decoding import decode
 from runtime.config.node import MAX_CHARACTERS, MAX_DEPTH, Node
@@ -61,7 +62,7 @@ def parse(file: Path, report: Report) -> Node:
 
 def _text_of(file: Path) -> str:
     try:
-        with file.open("rb") as stream:
+        with store_files.open_file(file) as stream:
             data = stream.read(MAX_BYTES + 1)
     except FileNotFoundError:
         raise ConfigError(f"There is no file {file}. `brains init` writes one to start from.") from None

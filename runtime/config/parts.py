@@ -20,13 +20,13 @@ from brains.tools.files import file_tools
 from brains.tools.function import tool
 from brains.tools.mcp import connect
 from rom import Source
-from rom.sources import BUILT_IN as SOURCES
 from runtime.config.checking import checked, keys_of, unknown_key
 from runtime.config.importing import imported, imported_class
 from runtime.config.node import Node
 from runtime.config.places import name_or_folder, place
 from runtime.config.report import suggestion
 from runtime.config.schema import FileTools, McpTools, ModelEntry, PythonTool
+from runtime.config.sources import SOURCES
 from runtime.plan import ModelPlan, RomPlan, Toolbox
 
 PROVIDERS = {

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ltm.db import store_files
 from runtime.errors import UsageError
 
 MAX_BYTES = 500_000_000
@@ -15,7 +16,10 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise UsageError(f"{path} is larger than {MAX_BYTES // 10**6} MB. Split it into several files.")
     try:
-        return decode(path.read_bytes(), strict=True)
+        with store_files.open_file(path) as file:
+            return decode(file.read(), strict=True)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
     except Undecodable as error:
         raise UsageError(f"{path} cannot be read: {error}. Save it as UTF-8 text.") from None
 

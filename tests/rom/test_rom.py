@@ -9,11 +9,11 @@ import rom
 from rom import ROM, Source
 from rom.feed import SNAPSHOT_WAIT
 from rom.memory import START_WAIT
-from rom.sources import BUILT_IN
+from runtime.config.sources import SOURCES
 
 
 def source(**keys):
-    kind = BUILT_IN[next(iter(keys))]
+    kind = SOURCES[next(iter(keys))]
     return kind(kind.Options(**keys))
 
 

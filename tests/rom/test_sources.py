@@ -6,12 +6,12 @@ import trio
 from pydantic import ValidationError
 
 from rom import ROM
-from rom.sources import BUILT_IN
 from rom.text import MAX_CHARACTERS
+from runtime.config.sources import SOURCES
 
 
 def memory_of(folder=".", **keys):
-    kind = BUILT_IN[next(iter(keys))]
+    kind = SOURCES[next(iter(keys))]
     memory = ROM()
     memory.add("it", kind(kind.Options.model_validate(keys, context={"folder": folder})))
     return memory
@@ -78,6 +78,6 @@ def test_bad_options_are_refused_with_the_cure(keys, cure):
         memory_of(**keys)
 
 
-@pytest.mark.parametrize("key", BUILT_IN)
+@pytest.mark.parametrize("key", SOURCES)
 def test_the_main_option_is_named_as_the_key(key):
-    assert BUILT_IN[key].Options.model_json_schema()["required"] == [key]
+    assert SOURCES[key].Options.model_json_schema()["required"] == [key]

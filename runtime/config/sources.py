@@ -1,0 +1,37 @@
+"""The ROM sources that a config can name by a key.
+
+The source for files is here and not in `rom`, which knows nothing of stores and so could not keep off theirs.
+"""
+
+from datetime import datetime
+
+from pydantic import PositiveFloat
+
+from ltm.db import store_files
+from rom import Source
+from rom.sources import Clock, Command, ConfigPath, Python, Text
+from rom.text import MAX_BYTES, from_bytes
+
+
+class File(Source):
+    """The text of a file."""
+
+    class Options(Source.Options):
+        file: ConfigPath
+        every: PositiveFloat = 1.0
+
+    options: Options
+    kind = "eager"
+
+    def read(self, now: datetime) -> str:
+        with store_files.open_file(self.options.file) as file:
+            return from_bytes(file.read(MAX_BYTES))
+
+
+SOURCES: dict[str, type[Source]] = {
+    "text": Text,
+    "clock": Clock,
+    "file": File,
+    "command": Command,
+    "python": Python,
+}

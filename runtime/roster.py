@@ -8,9 +8,9 @@ from brains.brain import Brain
 from brains.host import Directory
 from brains.role import Role
 from ltm.db.database import Transaction
-from ltm.execution import marks
+from ltm.db.keyvalue import KeyValue
 
-_PREFIX = "role:"
+_ROLES: KeyValue[dict[str, Any]] = KeyValue("role:", json.loads, json.dumps)
 
 
 class Entry(NamedTuple):
@@ -24,14 +24,11 @@ class Entry(NamedTuple):
 def publish(tx: Transaction, roles: Iterable[Role]) -> None:
     for role in roles:
         entry = {"replicas": role.replicas, "class": role.kind.__name__, "ram": role.settings.ram.tokens}
-        marks.put(tx, _PREFIX + role.address, json.dumps(entry))
+        _ROLES.put(tx, role.address, entry)
 
 
 def entries(tx: Transaction) -> list[Entry]:
-    rows = tx.rows(
-        "SELECT name, value FROM marks WHERE name > ? AND name < ? ORDER BY name", _PREFIX, "role;"
-    )
-    return [_entry(name.removeprefix(_PREFIX), json.loads(value)) for name, value in rows]
+    return [_entry(address, stored) for address, stored in _ROLES.items(tx).items()]
 
 
 def directory_of(tx: Transaction) -> Directory:

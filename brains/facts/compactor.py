@@ -16,16 +16,23 @@ from brains.role import Role
 from brains.trace import texts_shown
 from ltm import Block, MemId, Memory, StoreError
 from ltm.db.database import Transaction
-from ltm.execution import marks, workers
+from ltm.db.keyvalue import KeyValue
+from ltm.execution import activity, workers
 from ltm.execution.workers import Spent
 from ltm.ids import clean_name
 from ltm.memory import memories, tiers
 from ltm.memory.versions import Author
-from ltm.timeline import blocks
+from ltm.timeline import traffic
 
 ATTEMPTS = 3
 STRIDE = 1_000
 """Blocks after which a cursor with nothing to read moves up, so that they are not scanned again."""
+
+_CURSORS = KeyValue("compacted:", int)
+"""For each feed, the last block that was read."""
+
+_LEASES = KeyValue("compactor:", str)
+"""For each agent, the worker that is reading its turns, if any."""
 
 
 class _Feed(NamedTuple):
@@ -49,11 +56,11 @@ class Compactor:
 
     def __init__(self, host: Host, roles: Sequence[Role]) -> None:
         self._host = host
-        self._lease = f"compactor:{roles[0].agent}"
+        self._agent = roles[0].agent
         self._accounts = Accounts(host.worker.run, host.limits.run)
-        self._feeds = [_Feed(f"compacted:{role.address}", role) for role in roles if reach_of(role) != "off"]
+        self._feeds = [_Feed(role.address, role) for role in roles if reach_of(role) != "off"]
         self._feeds += [
-            _Feed(f"compacted:{role.agent}:thread:{thread}", role, thread)
+            _Feed(f"{role.agent}:thread:{thread}", role, thread)
             for role in roles
             for thread in role.settings.learn_from
         ]
@@ -67,12 +74,12 @@ class Compactor:
             await self._host.writer.write(self._move_up)
 
     def _lagging(self, tx: Transaction) -> list[_Feed]:
-        behind = _last_block(tx) - STRIDE
+        behind = traffic.last_block(tx) - STRIDE
         return [feed for feed in self._feeds if _cursor(tx, feed) < behind and not _first_unread(tx, feed)]
 
     def _move_up(self, tx: Transaction) -> None:
         for feed in self._lagging(tx):
-            marks.put(tx, feed.cursor, str(_last_block(tx)))
+            _CURSORS.put(tx, feed.cursor, traffic.last_block(tx))
 
     async def _compact(self, feed: _Feed, turn: Block) -> None:
         host = self._host
@@ -110,11 +117,11 @@ class Compactor:
 
     def _claim(self, tx: Transaction) -> tuple[_Feed, Block] | None:
         """The lease ends when nothing is ready, so a worker that is refused can rely on its holder."""
-        holder = marks.get(tx, self._lease)
+        holder = _LEASES.get(tx, self._agent)
         if holder != self._host.worker.id and holder in workers.living(tx):
             return None
         due = self._next(tx)
-        marks.put(tx, self._lease, self._host.worker.id if due else "")
+        _LEASES.put(tx, self._agent, self._host.worker.id if due else "")
         return due
 
     def _next(self, tx: Transaction) -> tuple[_Feed, Block] | None:
@@ -130,7 +137,7 @@ class Compactor:
             return None
         if any(mention.of and not _is_latest(tx, mention.of) for mention in mentions):
             return None
-        marks.put(tx, feed.cursor, str(turn.id))
+        _CURSORS.put(tx, feed.cursor, turn.id)
         by = Author(feed.role.address, None, turn.id)
         return [
             tiers.mention(tx, _target(tx, feed.role, mention), mention.text, by, self._host.fade_after)
@@ -140,31 +147,19 @@ class Compactor:
 
 
 def _cursor(tx: Transaction, feed: _Feed) -> int:
-    return int(marks.get(tx, feed.cursor) or 0)
-
-
-def _last_block(tx: Transaction) -> int:
-    return int(tx.value("SELECT max(id) FROM blocks") or 0)
+    return _CURSORS.get(tx, feed.cursor) or 0
 
 
 def _next_turn(tx: Transaction, feed: _Feed) -> Block | None:
     turn = _first_unread(tx, feed)
-    return None if turn is None or _is_under_way(tx, turn) else turn
+    return None if turn is None or activity.is_under_way(tx, turn) else turn
 
 
 def _first_unread(tx: Transaction, feed: _Feed) -> Block | None:
-    role = feed.role
-    among, addresses = tx.among({role.address, *role.members})
-    kinds = "b.kind IN ('user', 'assistant')" if reach_of(role) == "all" else "b.kind = 'user'"
+    role, after, replies = feed.role, _cursor(tx, feed), reach_of(feed.role) == "all"
     if feed.thread is not None:
-        whose, parameters = "b.thread = ? AND b.recipient IS NULL", [feed.thread]
-    elif reach_of(role) == "all":
-        whose = f"(b.recipient {among} OR (b.speaker {among} AND b.recipient = 'user'))"
-        parameters = [addresses, addresses]
-    else:
-        whose, parameters = f"b.recipient {among}", [addresses]
-    where = f"b.id > ? AND {kinds} AND {whose} AND {blocks.VISIBLE} ORDER BY b.id LIMIT 1"
-    return next(iter(blocks.select(tx, where, _cursor(tx, feed), *parameters)), None)
+        return traffic.next_in_thread(tx, after, feed.thread, replies)
+    return traffic.next_message(tx, after, {role.address, *role.members}, replies)
 
 
 def _is_latest(tx: Transaction, memory: Memory) -> bool:
@@ -176,15 +171,7 @@ def _is_overtaken(tx: Transaction, turn: Block, mention: Mention) -> bool:
     """Whether it would undo what a brain has since written in answer to a later message."""
     if mention.of is None or mention.of.text == mention.text:
         return False
-    return bool(tx.rows("SELECT 1 FROM cycles WHERE id = ? AND message > ?", mention.of.cycle, turn.id))
-
-
-def _is_under_way(tx: Transaction, turn: Block) -> bool:
-    sql = (
-        "SELECT 1 FROM inbox WHERE recipient = ? AND block = ? UNION ALL "
-        "SELECT 1 FROM cycles WHERE message = ? AND state = 'open'"
-    )
-    return bool(tx.rows(sql, turn.recipient, turn.id, turn.id))
+    return activity.took_later_message(tx, mention.of.cycle, turn.id)
 
 
 def _shown_to_speaker(tx: Transaction, turn: Block) -> list[str]:

@@ -11,6 +11,11 @@ def get_ram(tx: Transaction, brain: str) -> Any:
     return None if text is None else json.loads(text)
 
 
+def all_ram(tx: Transaction) -> dict[str, Any]:
+    """What `get_ram` gives, for every brain that has any."""
+    return {brain: json.loads(text) for brain, text in tx.rows("SELECT brain, entries FROM ram")}
+
+
 def put_ram(tx: Transaction, brain: str, ram: Any) -> None:
     tx.change(
         "INSERT INTO ram (brain, entries) VALUES (?, ?) "

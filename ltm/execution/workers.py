@@ -7,11 +7,13 @@ import uuid
 from typing import NamedTuple
 
 from ltm.db.database import Transaction
-from ltm.execution import marks
+from ltm.db.keyvalue import KeyValue
 from ltm.times import SECOND
 
 WHOLE_RUN = ""
-_PACE = "pace:"
+
+_BOOKED = KeyValue("pace:", int)
+"""For each rate limit, the time of the last turn that was booked."""
 
 
 class Worker(NamedTuple):
@@ -107,18 +109,18 @@ def pace(tx: Transaction, name: str, per_minute: float | None) -> float:
     """Book the next evenly spaced turn under a rate limit, and return the seconds until it comes."""
     if per_minute is None:
         return 0.0
-    now, last = tx.wall_time(), marks.get(tx, _PACE + name)
-    turn = now if last is None else max(now, int(last) + round(60 * SECOND / per_minute))
-    marks.put(tx, _PACE + name, str(turn))
+    now, last = tx.wall_time(), _BOOKED.get(tx, name)
+    turn = now if last is None else max(now, last + round(60 * SECOND / per_minute))
+    _BOOKED.put(tx, name, turn)
     return (turn - now) / SECOND
 
 
 def _cancel_bookings(tx: Transaction) -> None:
     """Turns that an earlier run booked, and never took."""
     now = tx.wall_time()
-    for name, turn in tx.rows("SELECT name, value FROM marks WHERE name > ? AND name < ?", _PACE, "pace;"):
-        if int(turn) > now:
-            marks.put(tx, name, str(now))
+    for name, turn in _BOOKED.items(tx).items():
+        if turn > now:
+            _BOOKED.put(tx, name, now)
 
 
 def _free_cycles(tx: Transaction) -> None:

@@ -64,6 +64,30 @@ def stories(tx: Transaction, ids: Iterable[MemId]) -> list[list[Entry]]:
     return list(found.values())
 
 
+def commit_at(tx: Transaction, instant: int) -> int:
+    """The number of the last commit up to an instant, or 0."""
+    sql = "SELECT number FROM commits WHERE at <= ? ORDER BY number DESC LIMIT 1"
+    return int(tx.value(sql, instant) or 0)
+
+
+def last_change(tx: Transaction, commit: int) -> int:
+    """The last commit up to this one that changed a memory, or 0."""
+    return max(_nearest(tx, "commit_number <= ? ORDER BY id DESC", commit), default=0)
+
+
+def next_change(tx: Transaction, commit: int) -> int | None:
+    """The first commit after this one that changed a memory."""
+    return min(_nearest(tx, "commit_number > ? ORDER BY id", commit), default=None)
+
+
+def _nearest(tx: Transaction, where: str, commit: int) -> list[int]:
+    return [
+        number
+        for table in ("versions", "events")
+        for number in tx.column(f"SELECT commit_number FROM {table} WHERE {where} LIMIT 1", commit)
+    ]
+
+
 def diff(tx: Transaction, since: AsOf, until: AsOf, agent: str | None) -> list[Difference]:
     if since is None:
         raise InvalidInput("A diff needs a time or a commit number to start from. 0 is the empty store.")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -139,14 +140,18 @@ def labels_of(meta: str) -> list[str]:
     return [hashlib.blake2b(checked_json(e, "meta").encode(), digest_size=12).hexdigest() for e in entries]
 
 
-def find_head(tx: Transaction, where: str, *parameters: Any) -> Head | None:
+def find_head(tx: Transaction, id: MemId) -> Head | None:
+    return select_head(tx, "key = ?", key_of(id))
+
+
+def select_head(tx: Transaction, where: str, *parameters: Any) -> Head | None:
     sql = f"SELECT id, agent, brain, name, version, expires_at, erased_at FROM memories WHERE {where}"
     row = tx.row(sql, *parameters)
     return Head(row[0], MemId(*row[1:5]), row[5], row[6]) if row else None
 
 
 def head_of(tx: Transaction, id: MemId, *, live: bool) -> Head:
-    head = find_head(tx, "key = ?", key_of(id))
+    head = find_head(tx, id)
     if head is None:
         raise NotFound(f"There is no memory {id.latest}.")
     if live and not head.is_live(tx.now):
@@ -198,6 +203,32 @@ def history(tx: Transaction, id: MemId, as_of: AsOf = None) -> list[Memory]:
     if not versions:
         raise NotFound(f"There is no memory {id.latest}{'' if as_of is None else ' at that time'}.")
     return versions
+
+
+def history_page(tx: Transaction, id: MemId, as_of: AsOf, before: int | None, limit: int) -> list[Memory]:
+    """The last `limit` versions below the number `before`, newest first, even of a memory that is gone."""
+    view, latest = View(tx, as_of), head_of(tx, id, live=False).id.version or 0
+    where = f"m.key = ? AND v.version < ? AND {view.written} ORDER BY v.version DESC LIMIT ?"
+    return view.select(where, key_of(id), latest + 1 if before is None else before, limit)
+
+
+def live_versions(tx: Transaction, keys: Iterable[str]) -> dict[str, int]:
+    """By key, the number of the latest version of each of these memories that is live."""
+    among, wanted = tx.among(keys)
+    sql = f"SELECT key, version FROM memories WHERE key {among} AND (expires_at IS NULL OR expires_at > ?)"
+    return dict(tx.rows(sql, wanted, tx.now))
+
+
+def authors_since(tx: Transaction, id: MemId, version: int) -> list[tuple[str, int | None]]:
+    """The author and the cycle of each version after this one, oldest first."""
+    sql = f"SELECT v.author, v.cycle FROM {TABLES} WHERE m.key = ? AND v.version > ? ORDER BY v.version"
+    return tx.rows(sql, key_of(id), version)
+
+
+def last_written_by(tx: Transaction, id: MemId, author: str) -> Memory | None:
+    """The author's latest version of the memory, whatever others have written since."""
+    found = View(tx).select("m.key = ? AND v.author = ? ORDER BY v.version DESC LIMIT 1", key_of(id), author)
+    return found[0] if found else None
 
 
 def listing(

@@ -22,7 +22,7 @@ def mention(tx: Transaction, id: MemId, text: str, by: Author, fade_after: timed
     """Report a fact. The name in `id` is its keyword, or the name of the live memory that holds it."""
     refuse_relative(id)
     text = checked_text(text)
-    head = holder(tx, id.agent, id.name) or memories.find_head(tx, "key = ?", key_of(id))
+    head = holder(tx, id.agent, id.name) or memories.find_head(tx, id)
     if head is None or not head.is_live(tx.now):
         head = memories.head_of(tx, versions.create(tx, id.latest, text, by, rename=True).id, live=True)
         cause, expires_at = "first mention", tx.stamp().at + round(fade_after.total_seconds() * SECOND)
@@ -89,6 +89,12 @@ def events(tx: Transaction, id: MemId, as_of: AsOf = None) -> list[Event]:
     return found
 
 
+def mentioned_in(tx: Transaction, memory: Memory) -> int | None:
+    """The block whose mention wrote this version, if one did."""
+    found = select(tx, "m.key = ? AND e.commit_number = ?", key_of(memory.id), memory.commit)
+    return next((event.block for event in found if event.block is not None), None)
+
+
 def select(tx: Transaction, where: str, *parameters: Any) -> list[Event]:
     """The events, known as `e`, of memories `m` that match."""
     sql = (
@@ -106,7 +112,7 @@ def is_claimed(tx: Transaction, id: MemId) -> bool:
 def holder(tx: Transaction, agent: str, keyword: str) -> Head | None:
     """The live memory that has this keyword."""
     where = "agent_key = ? AND keyword_key = ? AND (expires_at IS NULL OR expires_at > ?)"
-    return memories.find_head(tx, where, fold(agent), fold(keyword), tx.now)
+    return memories.select_head(tx, where, fold(agent), fold(keyword), tx.now)
 
 
 def _event(row: Row) -> Event:

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ltm.db.database import Transaction
+from ltm.db.keyvalue import KeyValue
 from ltm.errors import InvalidInput, StoreError
-from ltm.execution import marks
 from ltm.search import embedders
 from ltm.search.embedders import DEFAULT, Embedder, Floats
 
 Choice = Embedder | str | os.PathLike[str] | None
 
-MARK = "embedder"
 _CURE = "`brains store reindex` (in Python, store.reindex(embedder) on a store opened without one)"
 
 
@@ -87,13 +86,17 @@ class Encoder:
         return embedders.unit(vectors)
 
 
+_RECORD = KeyValue(
+    "embedder", lambda text: Record(**json.loads(text)), lambda model: json.dumps(model._asdict())
+)
+
+
 def recorded(tx: Transaction) -> Record | None:
-    stored = marks.get(tx, MARK)
-    return None if stored is None else Record(**json.loads(stored))
+    return _RECORD.get(tx, "")
 
 
 def record(tx: Transaction, model: Record) -> None:
-    marks.put(tx, MARK, json.dumps(model._asdict()))
+    _RECORD.put(tx, "", model)
 
 
 def _full_name(choice: str | os.PathLike[str]) -> str:

@@ -55,16 +55,15 @@ def hide_late_replies(tx: Transaction, cycle: int) -> None:
 def witnesses(tx: Transaction, memory: int, turns: Iterable[int]) -> set[int]:
     """The cycles that wrote the memory or were shown it, or one of these turns."""
     among, ids = tx.among(turns)
-    return set(
-        tx.column(
-            "SELECT cycle FROM sights WHERE memory = ? UNION "
-            "SELECT cycle FROM versions WHERE memory = ? AND cycle IS NOT NULL UNION "
-            f"SELECT id FROM cycles WHERE message {among} UNION "
-            "SELECT r.cycle FROM readings r JOIN blocks b ON b.thread = r.thread "
-            f"AND b.id BETWEEN r.first_block AND r.last_block WHERE b.id {among}",
-            *(memory, memory, ids, ids),
-        )
+    memory_reads = "SELECT cycle FROM sights WHERE memory = ?"
+    writes = "SELECT cycle FROM versions WHERE memory = ? AND cycle IS NOT NULL"
+    messages = f"SELECT id FROM cycles WHERE message {among}"
+    turn_reads = (
+        "SELECT r.cycle FROM readings r JOIN blocks b ON b.thread = r.thread "
+        f"AND b.id BETWEEN r.first_block AND r.last_block WHERE b.id {among}"
     )
+    sql = " UNION ".join([memory_reads, writes, messages, turn_reads])
+    return set(tx.column(sql, memory, memory, ids, ids))
 
 
 def _echoes(tx: Transaction, memory: int, turns: set[int]) -> set[int]:

@@ -15,7 +15,7 @@ from runtime.cli.views import show_text
 from runtime.errors import Failure
 
 if TYPE_CHECKING:
-    from runtime.reports.trace import ModelCall, Reply, Step, Trace
+    from runtime.reports.trace import ModelCall, Reply, Trace, TracedStep
 
 
 @groups.app.command()
@@ -112,7 +112,7 @@ def _show_start(found: "Trace") -> None:
         show(("RAM: ", "dim"), ", ".join(map(str, found.ram)))
 
 
-def _show_step(step: "Step", started: datetime) -> None:
+def _show_step(step: "TracedStep", started: datetime) -> None:
     details, text = _account_of(step)
     seconds = max(0.0, (step.block.committed_at - started).total_seconds())
     heading = f"\n{step.block.step or '-':>3} {seconds:7.2f} s  "
@@ -124,7 +124,7 @@ def _show_step(step: "Step", started: datetime) -> None:
         show_text(part.text)
 
 
-def _account_of(step: "Step") -> tuple[list[str], str]:
+def _account_of(step: "TracedStep") -> tuple[list[str], str]:
     """What to say beside a step's name, and the text to put under it."""
     block = step.block
     if step.desk:

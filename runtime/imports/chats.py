@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ltm import LTM, InvalidInput
 from ltm.db.database import Transaction
-from ltm.execution import marks
+from ltm.db.keyvalue import KeyValue
 from ltm.records import BlockKind, Progress
 from ltm.store import database_of
 from ltm.timeline import blocks
@@ -19,6 +19,7 @@ from runtime.imports.dates import read_times
 from runtime.imports.files import bad
 from runtime.imports.rows import Row, read_rows
 
+_IMPORTED = KeyValue("imported:", str)
 _TEXT = ("text", "content")
 _KINDS: dict[str, BlockKind] = {
     "assistant": "assistant",
@@ -74,8 +75,8 @@ def store_turns(store: LTM, turns: Sequence[Turn], progress: Progress) -> Import
 
     def write(tx: Transaction) -> int:
         added = 0
-        for done, (turn, mark) in enumerate(zip(turns, _marks(turns), strict=True), 1):
-            if marks.put(tx, mark, ""):
+        for done, (turn, key) in enumerate(zip(turns, _keys(turns), strict=True), 1):
+            if _IMPORTED.put(tx, key, ""):
                 added += 1
                 try:
                     blocks.append(tx, turn.thread, turn.speaker, turn.text, turn.kind, at=turn.at)
@@ -88,7 +89,7 @@ def store_turns(store: LTM, turns: Sequence[Turn], progress: Progress) -> Import
     return ImportedTurns(added, len(turns) - added, sorted({turn.thread for turn in turns}))
 
 
-def _marks(turns: Sequence[Turn]) -> list[str]:
+def _keys(turns: Sequence[Turn]) -> list[str]:
     """A name for each turn that is the same in any later import. A file's second "ok" is not its first."""
     seen: Counter[tuple[str, str]] = Counter()
     names = []
@@ -96,7 +97,7 @@ def _marks(turns: Sequence[Turn]) -> list[str]:
         identity = [turn.thread, turn.speaker, turn.text, turn.source if turn.at is None else turn.at]
         digest = hashlib.blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
         seen[turn.source, digest] += 1
-        names.append(f"imported:{digest}:{seen[turn.source, digest]}")
+        names.append(f"{digest}:{seen[turn.source, digest]}")
     return names
 
 

@@ -72,7 +72,7 @@ def _distinct(notes: Sequence[Note]) -> list[Note]:
 
 
 def _store_note(tx: Transaction, note: Note, imported: Imported) -> None:
-    head = memories.find_head(tx, "key = ?", key_of(note.id))
+    head = memories.find_head(tx, note.id)
     if head is None:
         imported.created.append(versions.create(tx, note.id, note.text, AUTHOR, note.meta).id)
     elif not head.is_live(tx.now):
@@ -81,14 +81,15 @@ def _store_note(tx: Transaction, note: Note, imported: Imported) -> None:
             imported.created.append(versions.update(tx, note.id, note.text, AUTHOR, note.meta).id)
         else:
             imported.gone.append(head.id.latest)
-    elif _was_last_imported(tx, head.row, note):
+    elif _was_last_imported(tx, note):
         imported.unchanged.append(head.id)
     else:
         written = versions.update(tx, note.id, note.text, AUTHOR, note.meta).id
         (imported.unchanged if written == head.id else imported.updated).append(written)
 
 
-def _was_last_imported(tx: Transaction, memory: int, note: Note) -> bool:
+def _was_last_imported(tx: Transaction, note: Note) -> bool:
     """If so the file has not changed, and a brain's revision since then must stand."""
-    sql = "SELECT text, meta FROM versions WHERE memory = ? AND author = ? ORDER BY version DESC LIMIT 1"
-    return tx.row(sql, memory, AUTHOR.name) == (checked_text(note.text), checked_meta(note.meta))
+    last = memories.last_written_by(tx, note.id, AUTHOR.name)
+    written = last and (last.text, checked_meta(last.meta))
+    return written == (checked_text(note.text), checked_meta(note.meta))

@@ -5,9 +5,8 @@ from datetime import datetime
 
 from ltm import Block
 from ltm.db.database import Transaction
-from ltm.execution import cycles
+from ltm.execution import activity, cycles
 from ltm.execution.cycles import CycleRecord, State
-from ltm.limits import checked_label
 from ltm.timeline import blocks
 
 
@@ -44,11 +43,7 @@ def latest_cycles(
     before: int | None = None,
 ) -> list[Cycle]:
     """Newest first."""
-    brain = None if brain is None else checked_label(brain, "brain")
-    tests = {"id > ?": 0, "brain = ?": brain, "state = ?": state, "id < ?": before}
-    given = {sql: value for sql, value in tests.items() if value is not None}
-    found = cycles.select(tx, f"{' AND '.join(given)} ORDER BY id DESC LIMIT ?", *given.values(), limit)
-    return [cycle_of(tx, record) for record in found]
+    return [cycle_of(tx, record) for record in activity.latest_cycles(tx, limit, brain, state, before)]
 
 
 def dead_letters(tx: Transaction, limit: int | None = None) -> list[Cycle]:

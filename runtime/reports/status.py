@@ -1,12 +1,12 @@
 """What a swarm is doing. The work grows with the brains and their queues, and not with their past."""
 
-import json
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ltm.db.database import Transaction
-from ltm.execution import cycles, inbox, workers
+from ltm.execution import activity, cycles, inbox, workers
 from ltm.execution.cycles import CycleRecord, Totals
+from ltm.execution.state import all_ram
 from runtime import roster
 
 BrainState = Literal["running", "interrupted", "waiting", "idle"]
@@ -76,20 +76,20 @@ class Status:
 def status(tx: Transaction) -> Status:
     waiting, totals = inbox.counts(tx), cycles.totals(tx)
     living = {each.id: Worker(each.id, each.host, each.pid) for each in workers.processes(tx)}
-    unfinished = {cycle.brain: cycle for cycle in cycles.select(tx, "state = 'open'")}
-    rams: dict[str, str] = dict(tx.rows("SELECT brain, entries FROM ram"))
+    unfinished = {cycle.brain: cycle for cycle in activity.open_cycles(tx)}
+    rams = all_ram(tx)
     roles, brains = [], []
     for role, class_, ram_budget in roster.entries(tx):
         shared = waiting.get(role.address, 0) if role.replicas else 0
         roles.append(RoleStatus(role.address, class_, role.replicas, shared))
         for address in role.members:
             cycle, own = unfinished.get(address), waiting.get(address, 0)
-            state, ram = _state(cycle, living, own + shared), _ram(rams.get(address), ram_budget)
+            state, ram = _state(cycle, living, own + shared), _ram(rams.get(address, {}), ram_budget)
             used = totals.get(address, Totals())
             brains.append(
                 BrainStatus(address, role.address, state, cycle.id if cycle else None, own, *used, ram)
             )
-    dead = tx.value("SELECT count(*) FROM cycles WHERE state = 'dead'")
+    dead = activity.count_dead_letters(tx)
     return Status(roles, brains, list(living.values()), sum(waiting.values()), dead)
 
 
@@ -99,7 +99,6 @@ def _state(cycle: CycleRecord | None, living: dict[str, Worker], waiting: int) -
     return "waiting" if waiting else "idle"
 
 
-def _ram(stored: str | None, budget: int) -> RamStatus:
-    ram = json.loads(stored or "{}")
+def _ram(ram: dict[str, Any], budget: int) -> RamStatus:
     entries = [RamEntry(entry["id"], bool(entry["held"])) for entry in ram.get("entries", ())]
     return RamStatus(ram.get("tokens", 0), budget, entries)

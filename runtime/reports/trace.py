@@ -32,7 +32,7 @@ class Desk:
 
 
 @dataclass(frozen=True)
-class Turn:
+class RequestTurn:
     """One message of a request. `call_id` names the call that a tool's turn answers."""
 
     role: Literal["system", "user", "assistant", "tool"]
@@ -45,7 +45,7 @@ class Turn:
 class Request:
     """`schema` is the form that the reply had to take, if any."""
 
-    turns: list[Turn]
+    turns: list[RequestTurn]
     tools: tuple[ToolSpec, ...]
     schema: dict[str, Any] | None
 
@@ -74,7 +74,7 @@ class ModelCall:
 
 
 @dataclass(frozen=True)
-class Step:
+class TracedStep:
     """`op` names what was done, and is null for a note. `memories` are those that it read or wrote."""
 
     block: Block
@@ -96,7 +96,7 @@ class Trace:
     whole: bool
     rom: dict[str, str]
     ram: list[MemId]
-    steps: list[Step]
+    steps: list[TracedStep]
     partial: str
 
 
@@ -108,9 +108,9 @@ def trace(tx: Transaction, cycle: int) -> Trace:
     return Trace(cycle_of(tx, found.cycle), start is not None, rom, ram, steps, found.partial)
 
 
-def _step(step: journalled.Step) -> Step:
+def _step(step: journalled.Step) -> TracedStep:
     desk, call = _desk(step.desk) if step.desk else None, _call(step.call) if step.call else None
-    return Step(step.block, step.op, step.error, [memory.id for memory in step.memories], desk, call)
+    return TracedStep(step.block, step.op, step.error, [memory.id for memory in step.memories], desk, call)
 
 
 def _desk(desk: layout.Desk) -> Desk:
@@ -133,7 +133,7 @@ def _call(call: journalled.ModelCall) -> ModelCall:
 
 
 def _request(request: base.Request) -> Request:
-    turns = [Turn(turn.role, turn.text, turn.calls, turn.call_id) for turn in request.turns]
+    turns = [RequestTurn(turn.role, turn.text, turn.calls, turn.call_id) for turn in request.turns]
     return Request(turns, request.tools, request.schema)
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from ltm import Block, MemId, Memory, NotFound
 from ltm.db.database import Transaction
-from ltm.execution import cycles
+from ltm.execution import cycles, memory_reads
 from ltm.ids import as_id
-from ltm.memory import memories
+from ltm.memory import memories, tiers
 from ltm.timeline import blocks
 from runtime.reports.cycles import Cycle, cycle_of
 
-SIGHTS_SHOWN = 50
+READERS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -29,25 +29,22 @@ class Why:
 
 
 def why(tx: Transaction, id: MemId | str) -> Why:
-    row, memory = _version(tx, as_id(id))
+    memory = _version(tx, as_id(id))
     cycle = None if memory.cycle is None else cycle_of(tx, cycles.get(tx, memory.cycle))
-    sights = "FROM sights WHERE memory = ? AND version = ?"
-    where = f"id IN (SELECT cycle {sights} ORDER BY cycle DESC LIMIT ?) ORDER BY id"
-    seen_by = [cycle_of(tx, each) for each in cycles.select(tx, where, row, memory.version, SIGHTS_SHOWN)]
-    seen = tx.value(f"SELECT count(*) {sights}", row, memory.version)
-    return Why(memory, cycle, cycle.message if cycle else _mentioned_in(tx, row, memory), seen, seen_by)
+    source = cycle.message if cycle else _mentioned_in(tx, memory)
+    seen_by = [cycle_of(tx, each) for each in memory_reads.latest_readers(tx, memory.id, READERS_SHOWN)]
+    return Why(memory, cycle, source, memory_reads.count(tx, memory.id), seen_by)
 
 
-def _version(tx: Transaction, id: MemId) -> tuple[int, Memory]:
+def _version(tx: Transaction, id: MemId) -> Memory:
     """Even of a memory that is gone, as the operator still has its history."""
     head = memories.head_of(tx, id, live=False)
     number = id.version if id.version and id.version > 0 else (head.id.version or 0) + (id.version or 0)
     if not 1 <= number <= (head.id.version or 0):
         raise NotFound(f"There is no version {id}. The latest is {head.id}.")
-    return head.row, memories.version(tx, head.id.with_version(number))
+    return memories.version(tx, head.id.with_version(number))
 
 
-def _mentioned_in(tx: Transaction, row: int, memory: Memory) -> Block | None:
-    sql = "SELECT block FROM events WHERE memory = ? AND commit_number = ? AND block IS NOT NULL"
-    block = tx.value(sql, row, memory.commit)
+def _mentioned_in(tx: Transaction, memory: Memory) -> Block | None:
+    block = tiers.mentioned_in(tx, memory)
     return None if block is None else blocks.get(tx, block)

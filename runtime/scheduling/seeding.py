@@ -5,12 +5,19 @@ from collections import Counter
 from brains.cycle.ledgers import OPEN
 from brains.host import Directory
 from ltm.db.database import Transaction
-from ltm.execution import inbox, journal, marks
+from ltm.db.keyvalue import KeyValue
+from ltm.execution import activity, inbox, journal
 from ltm.memory import memories, versions
 from ltm.memory.memories import Filter
 from ltm.memory.versions import Author
 from runtime.plan import Plan
 from runtime.scheduling.wakeups import wake_up
+
+_DELIVERED = KeyValue("input:", str)
+"""Has a digest of each entry of `input:` that was delivered."""
+
+_REMINDED = KeyValue("ledger:", str)
+"""For each open ledger, the last run that told its owner of it."""
 
 
 def seed(tx: Transaction, plan: Plan) -> None:
@@ -21,7 +28,7 @@ def seed(tx: Transaction, plan: Plan) -> None:
     seen: Counter[object] = Counter()
     for message in plan.input:
         seen[message] += 1
-        if marks.put(tx, f"input:{journal.digest(journal.dump([*message, seen[message]]))}", "delivered"):
+        if _DELIVERED.put(tx, journal.digest(journal.dump([*message, seen[message]])), "delivered"):
             inbox.post(tx, message.to, message.text, thread=message.thread)
 
 
@@ -29,8 +36,8 @@ def wake_for_ledgers(tx: Transaction, directory: Directory, run: str) -> None:
     """Tell each brain of its open ledgers, unless it is in the middle of a cycle, which will resume."""
     for ledger in memories.listing(tx, Filter(meta=OPEN), None, None, None):
         id, owner = ledger.id.latest, f"{ledger.id.agent}:{ledger.id.brain}"
-        resuming = tx.row("SELECT 1 FROM cycles WHERE brain = ? AND state = 'open'", owner)
-        if directory.role_of(owner) and marks.put(tx, f"ledger:{id}", run) and not resuming:
+        resuming = activity.has_open_cycle(tx, owner)
+        if directory.role_of(owner) and _REMINDED.put(tx, str(id), run) and not resuming:
             wake_up(
                 tx, owner, "ledger", f"Your ledger {id.delimited} is still open. Go on with its next step."
             )

@@ -9,13 +9,15 @@ import trio
 
 from brains.host import Host
 from ltm.db.database import Transaction
-from ltm.execution import marks
+from ltm.db.keyvalue import KeyValue
 from ltm.times import SECOND, from_micros, to_micros
 from runtime.plan import WakePlan
 from runtime.scheduling.wakeups import has_other_work, wake_up
 
 LONGEST_SLEEP = 1.0
 """Seconds between looks at the clock, which may be set or may have stood still in a suspended machine."""
+
+_LAST_FIRING = KeyValue("timer:", int)
 
 
 class Timers:
@@ -59,12 +61,11 @@ def next_firing(plan: WakePlan, last: int) -> int:
 
 def _fire(tx: Transaction, plan: WakePlan) -> int:
     """Fire if it is time, and return how long it is until the next. Missed firings count as one."""
-    mark, now = f"timer:{plan.address}", tx.now
-    known = marks.get(tx, mark)
-    last = int(known or now)
-    due = next_firing(plan, last) if known or not plan.every else now
+    now, known = tx.now, _LAST_FIRING.get(tx, plan.address)
+    last = now if known is None else known
+    due = next_firing(plan, last) if known is not None or not plan.every else now
     if due <= now:
         wake_up(tx, plan.address, "timer", "Your timer has fired.")
         last = due if next_firing(plan, due) > now else now
-    marks.put(tx, mark, str(last))
+    _LAST_FIRING.put(tx, plan.address, last)
     return next_firing(plan, last) - now

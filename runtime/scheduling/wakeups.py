@@ -3,25 +3,24 @@
 from typing import Literal
 
 from ltm.db.database import Transaction
-from ltm.execution import inbox, journal, marks
+from ltm.db.keyvalue import KeyValue
+from ltm.execution import activity, inbox, journal
 from ltm.execution.inbox import OUTSIDE, Origin
 
 Sender = Literal["timer", "rom", "watch", "ledger"]
 
+_LAST_SENT = KeyValue("woke:", int)
+"""For each address and text, the block of the last such wake-up."""
+
 
 def wake_up(tx: Transaction, address: str, sender: Sender, text: str, origin: Origin = OUTSIDE) -> None:
     """Send it, unless the same one is still waiting: a slow brain is never buried in wake-ups."""
-    mark = f"woke:{address}:{journal.digest(text)}"
-    if not inbox.is_waiting(tx, address, int(marks.get(tx, mark) or 0)):
+    key = f"{address}:{journal.digest(text)}"
+    if not inbox.is_waiting(tx, address, _LAST_SENT.get(tx, key) or 0):
         block = inbox.post(tx, address, text, sender=sender, kind="system", origin=origin)
-        marks.put(tx, mark, str(block.id))
+        _LAST_SENT.put(tx, key, block.id)
 
 
 def has_other_work(tx: Transaction) -> bool:
     """Whether a cycle is running that no timer or ROM source set off. Those two alone keep no run alive."""
-    sql = (
-        "SELECT 1 FROM cycles c JOIN cycles r ON r.id = COALESCE(c.root, c.id) "
-        "JOIN blocks b ON b.id = r.message WHERE c.state = 'open' AND c.worker IS NOT NULL "
-        "AND NOT (b.kind = 'system' AND b.speaker IN ('timer', 'rom')) LIMIT 1"
-    )
-    return tx.row(sql) is not None
+    return activity.is_any_running(tx, unless_woken_by=["timer", "rom"])

@@ -9,7 +9,8 @@ from functools import partial
 from brains.host import Host
 from ltm import MemId
 from ltm.db.database import Transaction
-from ltm.execution import cycles, journal, marks
+from ltm.db.keyvalue import KeyValue
+from ltm.execution import cycles, journal
 from ltm.execution.inbox import OUTSIDE, Origin
 from ltm.ids import key_of
 from ltm.memory import memories
@@ -17,6 +18,12 @@ from runtime.plan import WakePlan
 from runtime.scheduling.wakeups import has_other_work, wake_up
 
 ABSENT = 0
+
+_KNOWN_VERSIONS = KeyValue("watch:", int)
+"""By `ADDRESS:MEMORY`, the version that the watcher last knew, or `ABSENT`."""
+
+_KNOWN_ROM = KeyValue("watch:", str)
+"""By `ADDRESS:rom:NAME`, a digest of the value that the watcher last knew."""
 
 
 class Watches:
@@ -53,11 +60,7 @@ class Watches:
             await writer.write(partial(_tell_of_rom, address=plan.address, values=values))
 
     def _live_versions(self, tx: Transaction) -> dict[str, int]:
-        among, keys = tx.among(self._watchers)
-        sql = (
-            f"SELECT key, version FROM memories WHERE key {among} AND (expires_at IS NULL OR expires_at > ?)"
-        )
-        return dict.fromkeys(self._watchers, ABSENT) | dict(tx.rows(sql, keys, tx.now))
+        return dict.fromkeys(self._watchers, ABSENT) | memories.live_versions(tx, self._watchers)
 
     def _tell_of_memories(self, tx: Transaction, keys: list[str]) -> None:
         for key in keys:
@@ -67,17 +70,13 @@ class Watches:
 
 def _tell_of_memory(tx: Transaction, address: str, id: MemId, members: Sequence[str]) -> None:
     """A brain's own writes do not wake it. Another's count as a hop, so that two watchers cannot loop."""
-    mark, memory = f"watch:{address}:{key_of(id)}", memories.find(tx, id)
-    known = marks.get(tx, mark)
-    if not marks.put(tx, mark, str(memory.version if memory else ABSENT)) or known is None:
+    key, memory = f"{address}:{key_of(id)}", memories.find(tx, id)
+    known = _KNOWN_VERSIONS.get(tx, key)
+    if not _KNOWN_VERSIONS.put(tx, key, memory.version if memory else ABSENT) or known is None:
         return
     text, origin = f"The memory {id.delimited} is gone.", OUTSIDE
     if memory:
-        news = tx.rows(
-            f"SELECT v.author, v.cycle FROM {memories.TABLES} "
-            "WHERE m.key = ? AND v.version > ? ORDER BY v.version",
-            *(key_of(id), int(known)),
-        )
+        news = memories.authors_since(tx, id, known)
         causes = [cycle for author, cycle in news if author not in members]
         if not causes:
             return
@@ -90,7 +89,7 @@ def _tell_of_memory(tx: Transaction, address: str, id: MemId, members: Sequence[
 
 def _tell_of_rom(tx: Transaction, address: str, values: dict[str, str | None]) -> None:
     for name, value in values.items():
-        mark = f"watch:{address}:rom:{name}"
-        known = marks.get(tx, mark)
-        if marks.put(tx, mark, journal.digest(repr(value))) and known is not None:
+        key = f"{address}:rom:{name}"
+        known = _KNOWN_ROM.get(tx, key)
+        if _KNOWN_ROM.put(tx, key, journal.digest(repr(value))) and known is not None:
             wake_up(tx, address, "rom", f"The ROM value {name} has changed.")

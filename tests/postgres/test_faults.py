@@ -9,10 +9,10 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, StoreError
+from ltm.db.keyvalue import KeyValue
 from ltm.db.postgres import database
 from ltm.db.postgres.connection import Connection
 from ltm.db.postgres.server import LOCKS
-from ltm.execution import marks
 from ltm.store import database_of
 from tests.support import fleet
 from tests.support.postgres import new_schema, sql
@@ -26,7 +26,8 @@ def cut_off(tx, location):
 
 
 def count_up(tx):
-    marks.put(tx, "count", count := str(int(marks.get(tx, "count") or 0) + 1))
+    counts = KeyValue("count", str)
+    counts.put(tx, "", count := str(int(counts.get(tx, "") or 0) + 1))
     return count
 
 

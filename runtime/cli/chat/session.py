@@ -11,8 +11,8 @@ from brains.durable.halt import Ending
 from brains.host import Outcome
 from ltm import Block, Conflict, InvalidInput, NotFound
 from ltm.db.database import Transaction
-from ltm.execution import cycles, inbox
-from ltm.timeline import blocks
+from ltm.execution import activity, inbox
+from ltm.timeline import traffic
 from runtime.cli.chat.commands import NAMES, Commands
 from runtime.cli.chat.keyboard import Keyboard, open_keyboard
 from runtime.cli.chat.screen import Screen
@@ -100,9 +100,9 @@ class Chat:
 
 def _outcome_of(tx: Transaction, message: Block) -> Outcome | None:
     """What became of a message, once its cycle has ended in any process."""
-    for cycle in cycles.select(tx, "message = ? AND state <> 'open' ORDER BY id DESC", message.id):
-        where, parameters = "b.cycle = ? AND b.recipient = ?", (cycle.id, inbox.PERSON)
-        said = blocks.listing(tx, message.thread, where=where, parameters=parameters)
-        ending: Ending = "done" if cycle.state == "done" else "dead"
-        return Outcome(cycle.id, cycle.brain, message, ending=ending, reason=cycle.error, said=said)
-    return None
+    if (cycle := activity.ended_cycle(tx, message.id)) is None:
+        return None
+    turns = traffic.turns_of_cycle(tx, cycle.id)
+    said = [turn for turn in turns if (turn.thread, turn.recipient) == (message.thread, inbox.PERSON)]
+    ending: Ending = "done" if cycle.state == "done" else "dead"
+    return Outcome(cycle.id, cycle.brain, message, ending=ending, reason=cycle.error, said=said)

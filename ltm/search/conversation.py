@@ -42,7 +42,9 @@ _NAME_OR_NUMBER = re.compile(r"[a-z] [\"']?[A-Z][a-z]|\d")
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b")
 
 
-class Turn(NamedTuple):
+class Utterance(NamedTuple):
+    """What the ranking reads of a turn."""
+
     id: int
     parent: int | None
     thread: str
@@ -57,7 +59,7 @@ class Talk:
     `place` says how far along each is: a change of speaker is one step, and a burst goes by faster.
     """
 
-    def __init__(self, turns: Sequence[Turn]) -> None:
+    def __init__(self, turns: Sequence[Utterance]) -> None:
         ids, parents, threads, speakers, at, self.texts = zip(*turns, strict=True)
         self.names, self.speakers = _numbered(speakers)
         self.at = np.array(at)
@@ -92,7 +94,11 @@ class Talk:
 
 
 def weigh(
-    turns: Sequence[Turn], matches: Matches, evidence: Evidence, query: Query, encode: Callable[[str], Floats]
+    turns: Sequence[Utterance],
+    matches: Matches,
+    evidence: Evidence,
+    query: Query,
+    encode: Callable[[str], Floats],
 ) -> Parts:
     """The parts of each turn's score. `turns` and `matches` are in the order of their ids."""
     order = np.argsort(_numbered([turn.thread for turn in turns])[1], kind="stable")

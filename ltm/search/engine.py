@@ -11,9 +11,10 @@ from ltm.memory.memories import Filter, View
 from ltm.records import Block, Hit, Hits, Item, Memory, Mode, Progress
 from ltm.search import encoder, memories, passages, text, turns
 from ltm.search.encoder import Choice, Encoder, Record
-from ltm.search.index import Memories, Query, Turns, open_index
+from ltm.search.index import Index, Memories, Query, Turns
 from ltm.search.indexer import Indexer
 from ltm.search.passages import CORPORA, Corpus, Cursor
+from ltm.search.sqlite import SQLiteIndex
 from ltm.timeline import blocks
 from ltm.times import AsOf
 
@@ -28,7 +29,7 @@ class Engine:
         chosen = Encoder(embedder)
         db.read(chosen.agree)
         self._db = db
-        self._indexes = db.read(lambda tx: {corpus: open_index(tx, corpus) for corpus in CORPORA})
+        self._indexes = db.read(lambda tx: {corpus: _open_index(tx, corpus) for corpus in CORPORA})
         self._indexer = Indexer(db, self._indexes, chosen)
 
     def search_memories(
@@ -175,6 +176,14 @@ class Engine:
             progress(sum(at.vectors for at in cursors), sum(at.passages for at in cursors))
 
         return report
+
+
+def _open_index(tx: Transaction, corpus: Corpus) -> Index:
+    if tx.db.dialect == "postgres":  # Its driver is an extra, and may not be installed.
+        from ltm.search.postgres import PostgresIndex
+
+        return PostgresIndex(tx, corpus)
+    return SQLiteIndex(tx, corpus)
 
 
 def _checked_k(k: int) -> int:

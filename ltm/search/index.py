@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ltm.db.database import Transaction
 from ltm.memory.memories import Filter, View
 from ltm.search.embedders import Floats
-from ltm.search.passages import Corpus, Cursor, Passage
+from ltm.search.passages import Cursor, Passage
 
 T = TypeVar("T")
 Ints = NDArray[np.signedinteger[Any]]
@@ -90,13 +90,3 @@ class Index(Protocol):
 
     def examine(self, tx: Transaction, scope: Scope, query: Query, items: Sequence[int]) -> Evidence:
         """Every passage of those items that are in the scope."""
-
-
-def open_index(tx: Transaction, corpus: Corpus) -> Index:
-    if tx.db.dialect == "postgres":  # Its driver is an extra, and may not be installed.
-        from ltm.search.postgres import PostgresIndex
-
-        return PostgresIndex(tx, corpus)
-    from ltm.search.sqlite import SQLiteIndex
-
-    return SQLiteIndex(tx, corpus)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ltm.db.database import Transaction
 from ltm.records import Block, Hit
 from ltm.search import conversation, ranking
-from ltm.search.conversation import Turn
+from ltm.search.conversation import Utterance
 from ltm.search.embedders import Floats
 from ltm.search.index import Index, Query, Turns
 from ltm.search.passages import IS_TURN
@@ -72,9 +72,9 @@ def _surroundings(tx: Transaction, seeds: set[int]) -> list[int]:
     return list({id for seed in seeds for sql in sides for id in tx.column(sql, seed, seed)})
 
 
-def _turns(tx: Transaction, items: list[int], scope: Turns) -> list[Turn]:
+def _turns(tx: Transaction, items: list[int], scope: Turns) -> list[Utterance]:
     among, parameter = tx.among(items)
     thread = "thread" if scope.lineage is None else "''"
     columns = f"id, parent, {thread}, speaker, at, substr(text, 1, {_READ})"
     rows = tx.rows(f"SELECT {columns} FROM blocks WHERE id {among} ORDER BY id", parameter)
-    return list(map(Turn._make, rows))
+    return list(map(Utterance._make, rows))

@@ -14,7 +14,7 @@ from ltm.search import passages, ranking
 from ltm.search.embedders import Floats
 from ltm.search.index import Evidence, Flags, Ints, Query, Scope
 from ltm.search.passages import SOURCES, Corpus, Cursor, Passage
-from ltm.search.sqlite import runs, saved
+from ltm.search.sqlite import cache_file, chunks
 from ltm.search.sqlite.mirror import EXACT, Mirror
 from ltm.search.sqlite.postings import Postings, tokens
 from ltm.search.sqlite.scopes import Scopes
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _LAYOUT = 2
 _SHORT_LIST = 80
-"""The sketch is rough, so at least this many more than are wanted are compared exactly."""
+"""The ANN index is rough, so at least this many more than are wanted are compared exactly."""
 _POSTINGS = 20_000
 """Candidates come from the rarest terms, until they have this many. Commoner terms only add to scores."""
 
@@ -48,10 +48,10 @@ class SQLiteIndex:
         )
 
     def add_vectors(self, tx: Transaction, at: Cursor, vectors: Floats) -> None:
-        runs.add(tx, at, vectors)
+        chunks.add(tx, at, vectors)
 
     def erase(self, tx: Transaction, passages: Sequence[int]) -> None:
-        runs.erase(tx, self._corpus, passages)
+        chunks.erase(tx, self._corpus, passages)
         among, ids = tx.among(passages)
         tx.change(f"DELETE FROM {self._words} WHERE rowid {among}", ids)
         # Until its segments are merged, FTS5 keeps a deleted word.
@@ -66,7 +66,7 @@ class SQLiteIndex:
         with self._searching:
             self._use(None)
             try:
-                saved.remove(self._file)
+                cache_file.remove(self._file)
             except OSError as error:
                 raise StoreError(f"{self._file} may hold erased vectors. Delete it: {error}.") from error
 
@@ -84,7 +84,7 @@ class SQLiteIndex:
             f"WHERE (size > 0) <> (id IN (SELECT rowid FROM {self._words}))"
         ):
             problems.append(f"The table {self._words} is wrong about {missing} passages.")
-        return [*problems, *runs.verify(tx, at)]
+        return [*problems, *chunks.verify(tx, at)]
 
     def read(self, work: Callable[[Transaction], T]) -> T:
         # The lock comes first, so that the mirror is never ahead of what the transaction sees.
@@ -135,7 +135,7 @@ class SQLiteIndex:
         if count <= max(EXACT, limit):
             rows = np.flatnonzero(mask)
         else:
-            rows = mirror.sketch.nearest(vector, mask, 2 * limit + max(_SHORT_LIST, math.isqrt(count) // 4))
+            rows = mirror.ann.nearest(vector, mask, 2 * limit + max(_SHORT_LIST, math.isqrt(count) // 4))
         return rows if len(rows) <= limit else _top(rows, mirror.cosines(rows, vector), limit)
 
     def _evidence(self, rows: Ints, query: Query, holders: list[Ints], total: int) -> Evidence:
@@ -153,7 +153,7 @@ class SQLiteIndex:
 
     def _use(self, mirror: Mirror | None, postings: Sequence[bytearray] = ()) -> None:
         self._mirror = Mirror(self._corpus, "not loaded") if mirror is None else mirror
-        self._saved = self._mirror.embedded
+        self._cached = self._mirror.embedded
         self._postings = Postings(self._corpus, postings)
         self._scopes = Scopes(self._mirror, self._postings)
 
@@ -168,11 +168,11 @@ class SQLiteIndex:
             if vectors:
                 self._mirror.follow_vectors(tx, at)
             if vectors and at.vectors > EXACT:
-                self._mirror.follow_sketch()
+                self._mirror.follow_ann()
         except BaseException:
             self._use(None)
             raise
-        if vectors and at.vectors > max(EXACT, self._saved * 1.1) and not self._db.read_only:
+        if vectors and at.vectors > max(EXACT, self._cached * 1.1) and not self._db.read_only:
             self._save(tx, at)
 
     def _load(self, tx: Transaction, at: Cursor) -> None:
@@ -184,7 +184,7 @@ class SQLiteIndex:
                 and label == self._label(tx, at, count, embedded)
             )
 
-        if parts := saved.read(self._file, accepts):
+        if parts := cache_file.read(self._file, accepts):
             self._use(Mirror.from_parts(at.corpus, at.epoch, parts[:-2]), parts[-2:])
         else:
             self._use(Mirror(at.corpus, at.epoch))
@@ -195,8 +195,8 @@ class SQLiteIndex:
 
         label, mode = self._label(tx, at, at.passages, at.vectors), self._store_file.stat().st_mode & 0o666
         parts = [*self._mirror.parts(), *self._postings.parts(tx, at.passages)]
-        saved.write(self._file, label, parts, mode, valid)
-        self._saved = at.vectors
+        cache_file.write(self._file, label, parts, mode, valid)
+        self._cached = at.vectors
 
     def _label(self, tx: Transaction, at: Cursor, count: int, embedded: int) -> list[Any]:
         """What a file must match. The last passage's time tells a store from a copy that went its own way."""

@@ -9,9 +9,9 @@ from ltm.search import bulk
 from ltm.search.embedders import Floats
 from ltm.search.index import Ints
 from ltm.search.passages import Corpus, Cursor
-from ltm.search.sqlite import runs
+from ltm.search.sqlite import chunks
+from ltm.search.sqlite.ann import AnnIndex
 from ltm.search.sqlite.column import Column
-from ltm.search.sqlite.sketch import Sketch
 from ltm.timeline.blocks import END
 
 EXACT = 5000
@@ -41,7 +41,7 @@ class Mirror:
         self.corpus = corpus
         self.epoch = epoch
         self.items, self.sizes, self.memories, self.since, self.until = (Column("<i8") for _ in range(5))
-        self.sketch = Sketch()
+        self.ann = AnnIndex()
         self._vectors = Column("<i2")
         self._dimension = Column("<i8")
 
@@ -53,11 +53,11 @@ class Mirror:
         mirror = cls(corpus, epoch)
         for column, part in zip(mirror._columns(), parts[:-1], strict=True):
             column.data = part
-        mirror.sketch = Sketch(parts[-1])
+        mirror.ann = AnnIndex(parts[-1])
         return mirror
 
     def parts(self) -> list[bytes | bytearray]:
-        return [*(column.data for column in self._columns()), self.sketch.to_bytes()]
+        return [*(column.data for column in self._columns()), self.ann.to_bytes()]
 
     @property
     def dimension(self) -> int:
@@ -69,11 +69,11 @@ class Mirror:
 
     def vectors(self, rows: Ints | slice) -> Floats:
         vectors = self._vectors.values.reshape(-1, self.dimension)[rows].astype(np.float32)
-        vectors *= np.float32(1 / runs.SCALE)
+        vectors *= np.float32(1 / chunks.SCALE)
         return vectors
 
     def cosines(self, rows: Ints, vector: Floats) -> Floats:
-        """Times `runs.SCALE`. Taken a few rows at a time, which stay in the processor's cache."""
+        """Times `chunks.SCALE`. Taken a few rows at a time, which stay in the processor's cache."""
         stored = self._vectors.values.reshape(-1, self.dimension)
         pieces = (stored[rows[start : start + 256]] for start in range(0, len(rows), 256))
         return np.concatenate([np.einsum("nd,d->n", piece.astype(np.float32), vector) for piece in pieces])
@@ -84,7 +84,7 @@ class Mirror:
             stop = min(start + _PAGE, at.passages)
             page = bulk.select(tx, columns, f"{source} WHERE p.id > ? AND p.id <= ?", start, stop)
             if len(page) != stop - start:
-                raise runs.damaged(tx)
+                raise chunks.damaged(tx)
             _, items, sizes, memories, since, replaced = np.array(page, np.int64).T
             new = (items, sizes, memories, since, np.full(len(page), END))
             for column, values in zip(self._columns(), new, strict=False):
@@ -94,17 +94,17 @@ class Mirror:
             self.until.values[rows] = since[first][which]
 
     def follow_vectors(self, tx: Transaction, at: Cursor) -> None:
-        for run in runs.read(tx, at, self.embedded, self.dimension):
+        for chunk in chunks.read(tx, at, self.embedded, self.dimension):
             if not self.dimension:
-                self._dimension.extend(np.array([run.shape[1]]))
-            self._vectors.extend(run)
+                self._dimension.extend(np.array([chunk.shape[1]]))
+            self._vectors.extend(chunk)
 
-    def follow_sketch(self) -> None:
-        """The sketch starts again each time that the corpus has doubled, as its texts may have drifted."""
-        if (len(self.sketch) // EXACT).bit_length() != (self.embedded // EXACT).bit_length():
-            self.sketch.start(self.vectors(Sketch.sample_of(self.embedded)), self.embedded)
-        for start in range(len(self.sketch), self.embedded, _PAGE):
-            self.sketch.add(self.vectors(slice(start, start + _PAGE)))
+    def follow_ann(self) -> None:
+        """The ANN index starts again each time that the corpus has doubled, as its texts may have drifted."""
+        if (len(self.ann) // EXACT).bit_length() != (self.embedded // EXACT).bit_length():
+            self.ann.start(self.vectors(AnnIndex.sample_of(self.embedded)), self.embedded)
+        for start in range(len(self.ann), self.embedded, _PAGE):
+            self.ann.add(self.vectors(slice(start, start + _PAGE)))
 
     def rows_of(self, items: Ints) -> tuple[Ints, Ints]:
         """The rows of these items, and for each row, the place of its item among them."""

@@ -35,13 +35,13 @@ def tokens(facets: tuple[str, ...]) -> str:
 class Postings:
     """For each stem, its rows among the first so many passages. Later ones are fetched when it is used."""
 
-    def __init__(self, corpus: Corpus, saved: Sequence[bytearray] = ()) -> None:
+    def __init__(self, corpus: Corpus, cached: Sequence[bytearray] = ()) -> None:
         self._table = f"{corpus}_words"
         self._tokenizer = apsw.Connection(":memory:").fts5_tokenizer("porter", ["ascii"])
         self._lists: OrderedDict[str, tuple[int, Ints]] = OrderedDict()
         self._bytes = 0
-        if saved:
-            (passages, sizes), rows, start = json.loads(saved[0]), np.frombuffer(saved[1], "<i4"), 0
+        if cached:
+            (passages, sizes), rows, start = json.loads(cached[0]), np.frombuffer(cached[1], "<i4"), 0
             for stem, size in sizes.items():
                 self._keep(stem, passages, rows[start : start + size].copy())
                 start += size

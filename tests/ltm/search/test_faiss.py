@@ -10,17 +10,17 @@ from brains.testing import WordEmbedder
 from ltm import LTM
 from ltm.search.embedders import unit
 from ltm.search.sqlite import index, mirror
-from ltm.search.sqlite.sketch import Sketch
+from ltm.search.sqlite.ann import AnnIndex
 
 
 def test_a_filter_that_passes_one_in_a_hundred_still_fills_the_list_and_nothing_pads_it():
     vectors = unit(np.random.default_rng(1).standard_normal((1500, 32), np.float32))
-    sketch = Sketch()
-    sketch.start(vectors, len(vectors))
-    sketch.add(vectors)
+    ann = AnnIndex()
+    ann.start(vectors, len(vectors))
+    ann.add(vectors)
     allowed = np.arange(1500) % 100 == 7
-    assert len(sketch.nearest(vectors[0], allowed, 10)) == 10
-    assert sorted(sketch.nearest(vectors[0], allowed, 50)) == list(range(7, 1500, 100))
+    assert len(ann.nearest(vectors[0], allowed, 10)) == 10
+    assert sorted(ann.nearest(vectors[0], allowed, 50)) == list(range(7, 1500, 100))
 
 
 def test_searches_are_right_while_other_threads_grow_and_rebuild_the_index(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""What only a SQLite store has: the FAISS sketch, the saved index, and files to erase from."""
+"""What only a SQLite store has: the ANN index, the cache file, and files to erase from."""
 
 import random
 import shutil
@@ -15,7 +15,7 @@ from ltm.ids import MemId
 from ltm.memory import tiers
 from ltm.memory.versions import Author
 from ltm.search.embedders import unit
-from ltm.search.sqlite import index, mirror, postings, runs, saved, sketch
+from ltm.search.sqlite import ann, cache_file, chunks, index, mirror, postings
 from ltm.store import database_of
 from tests.support.embedders import GatedEmbedder
 
@@ -42,7 +42,7 @@ def assert_each_finds_itself(path, texts):
 
 
 def stored_form(text, embedder=EMBEDDER):
-    return np.rint(unit(embedder.encode([text])) * runs.SCALE).astype("<i2").tobytes()[:32]
+    return np.rint(unit(embedder.encode([text])) * chunks.SCALE).astype("<i2").tobytes()[:32]
 
 
 def files_with(folder, needle):
@@ -68,12 +68,12 @@ def file(path):
 
 @pytest.fixture
 def _in_groups(monkeypatch):
-    monkeypatch.setattr(sketch, "SCANNED", 200)
-    monkeypatch.setattr(sketch, "_GROUPS", 16)
+    monkeypatch.setattr(ann, "SCANNED", 200)
+    monkeypatch.setattr(ann, "_GROUPS", 16)
 
 
 @pytest.mark.usefixtures("_in_groups")
-def test_a_sketch_in_groups_finds_each_text_and_a_filter_far_from_the_query_does_not_starve_it(tmp_path):
+def test_an_ann_index_in_groups_finds_each_text_and_a_filter_far_from_the_query_does_not_starve_it(tmp_path):
     texts = [f"topic{number % 4} " * 4 + text for number, text in enumerate(notes(0))]
     build(tmp_path / "a.db", texts)
     assert_each_finds_itself(tmp_path / "a.db", texts[::21])
@@ -84,7 +84,7 @@ def test_a_sketch_in_groups_finds_each_text_and_a_filter_far_from_the_query_does
 
 
 @pytest.mark.parametrize("agent", [None, "A1"])
-def test_the_sketch_finds_what_an_exact_search_would(path, agent):
+def test_the_ann_index_finds_what_an_exact_search_would(path, agent):
     numbers = np.arange(SIZE)[1::4] if agent else np.arange(SIZE)
     vectors, shared = EMBEDDER.encode(notes(0))[numbers], 0
     with LTM(path, embedder=EMBEDDER) as store:
@@ -96,7 +96,7 @@ def test_the_sketch_finds_what_an_exact_search_would(path, agent):
     assert shared / 300 >= 0.97
 
 
-def test_a_saved_index_is_used_and_followed_by_later_writes(path, file):
+def test_a_cache_file_is_used_and_followed_by_later_writes(path, file):
     written = file.stat()
     build(path, later := notes(2, 20), SIZE)
     assert_each_finds_itself(path, later + notes(0)[::100])
@@ -135,7 +135,7 @@ def test_erase_spares_the_vectors_that_are_stored_beside_its_own(path):
 @pytest.mark.parametrize(
     "harm", ["missing", "empty", "cut short", "overwritten", "not an index", "another store's"]
 )
-def test_a_harmed_index_file_is_rebuilt(path, file, tmp_path, harm):
+def test_a_harmed_cache_file_is_rebuilt(path, file, tmp_path, harm):
     sound = file.read_bytes()
     third = len(sound) // 3
     if harm == "missing":
@@ -203,14 +203,14 @@ def test_a_batch_that_an_erase_overtakes_is_thrown_away(tmp_path):
 def test_a_save_that_an_erase_overtakes_leaves_no_file(tmp_path, noticed):
     def erase_meanwhile():
         if not noticed:
-            saved.remove(tmp_path / "x.index")
+            cache_file.remove(tmp_path / "x.index")
         return not noticed
 
-    saved.write(tmp_path / "x.index", "label", [b"secret"], 0o600, erase_meanwhile)
+    cache_file.write(tmp_path / "x.index", "label", [b"secret"], 0o600, erase_meanwhile)
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_index_file_is_as_private_as_its_store(path, file):
+def test_the_cache_file_is_as_private_as_its_store(path, file):
     file.unlink()
     path.chmod(0o600)
     assert_each_finds_itself(path, notes(0)[:1])

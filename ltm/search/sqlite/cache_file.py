@@ -1,4 +1,4 @@
-"""The file that spares a new process from reading every vector. Nothing is lost with it."""
+"""The cache file, which spares a new process from reading every vector. Deleting it loses nothing."""
 
 import glob
 import json

@@ -1,4 +1,4 @@
-"""A few dozen bytes for each vector, which FAISS scans for a short list of the nearest."""
+"""The approximate nearest-neighbour (ANN) index: a short code for each vector, which FAISS scans."""
 
 import math
 import os
@@ -21,17 +21,17 @@ _MANY = 1000
 _MOST_THREADS = 4
 
 
-class Sketch:
+class AnnIndex:
     """Four-bit product codes in inverted lists. A vector's id is its row."""
 
-    def __init__(self, saved: bytearray | None = None) -> None:
-        self._saved = saved
+    def __init__(self, serialized: bytearray | None = None) -> None:
+        self._serialized = serialized
         self._index: Any = None
 
     def __len__(self) -> int:
-        if self._saved:
-            self._index = _faiss().deserialize_index(np.frombuffer(self._saved, np.uint8))
-            self._saved = None
+        if self._serialized:
+            self._index = _faiss().deserialize_index(np.frombuffer(self._serialized, np.uint8))
+            self._serialized = None
         return 0 if self._index is None else int(self._index.ntotal)
 
     @staticmethod
@@ -45,7 +45,7 @@ class Sketch:
         width = min(max(dimension // _CODES, 1), _WIDEST_CODE)
         codes = math.ceil(dimension / width)
         faiss, layout = _faiss(len(sample)), f"IVF{_groups(count)},PQ{codes}x4fs"
-        self._saved = None
+        self._serialized = None
         self._index = faiss.index_factory(codes * width, layout, faiss.METRIC_INNER_PRODUCT)
         self._index.cp.niter = self._index.pq.cp.niter = 4
         self._index.pq.cp.max_points_per_centroid = 64

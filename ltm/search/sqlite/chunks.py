@@ -1,4 +1,4 @@
-"""The table of a corpus's vectors. A row holds a run of them, as 16-bit integers."""
+"""The table of a corpus's vectors. A row holds a chunk of them, as 16-bit integers."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,13 +13,13 @@ from ltm.search.passages import Corpus, Cursor
 
 SCALE = 32767
 
-_RUN = 512
+_CHUNK = 512
 
 
 def add(tx: Transaction, at: Cursor, vectors: Floats) -> None:
-    starts = range(0, len(vectors), _RUN)
-    runs = ((start, np.rint(vectors[start : start + _RUN] * SCALE).astype("<i2")) for start in starts)
-    rows = [(at.vectors + start + len(run), len(run), run.tobytes()) for start, run in runs]
+    starts = range(0, len(vectors), _CHUNK)
+    chunks = ((start, np.rint(vectors[start : start + _CHUNK] * SCALE).astype("<i2")) for start in starts)
+    rows = [(at.vectors + start + len(chunk), len(chunk), chunk.tobytes()) for start, chunk in chunks]
     bulk.insert(tx, f"{at.corpus}_vectors (last, count, vectors)", rows)
 
 
@@ -28,11 +28,11 @@ def read(tx: Transaction, at: Cursor, after: int, dimension: int) -> Iterator[ND
     if after == at.vectors:
         return
     sql = f"SELECT last, count, vectors FROM {at.corpus}_vectors WHERE last > ? ORDER BY last"
-    for last, count, run in tx.stream(sql, after):
-        dimension = dimension or len(run) // (2 * count or 1)
-        if not last - count <= after < last or len(run) != 2 * count * dimension:
+    for last, count, chunk in tx.stream(sql, after):
+        dimension = dimension or len(chunk) // (2 * count or 1)
+        if not last - count <= after < last or len(chunk) != 2 * count * dimension:
             raise damaged(tx)
-        yield np.frombuffer(run, "<i2").reshape(count, dimension)[after - last :]
+        yield np.frombuffer(chunk, "<i2").reshape(count, dimension)[after - last :]
         after = last
     if after != at.vectors:
         raise damaged(tx)
@@ -43,8 +43,8 @@ def erase(tx: Transaction, corpus: Corpus, passages: Sequence[int]) -> None:
     holding = f"SELECT last, count, vectors FROM {table} WHERE last >= ? ORDER BY last LIMIT 1"
     left = sorted(passages, reverse=True)
     while left and (row := tx.row(holding, left[-1])):
-        last, count, run = row
-        kept, size = np.frombuffer(run, np.uint8).copy(), len(run) // count
+        last, count, chunk = row
+        kept, size = np.frombuffer(chunk, np.uint8).copy(), len(chunk) // count
         while left and left[-1] <= last:
             place = left.pop() - (last - count + 1)
             kept[place * size : (place + 1) * size] = 0

@@ -22,6 +22,13 @@ class Refusal(Exception):
         self.status = status
 
 
+@dataclass(frozen=True)
+class Grant:
+    """What a token allows."""
+
+    may_write: bool
+
+
 def new_token() -> str:
     return secrets.token_urlsafe(24)
 
@@ -50,14 +57,14 @@ class Access:
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             raise Refusal(403, "Pages of another origin may not use this server.")
 
-    def may_write(self, headers: Headers) -> bool:
+    def grant(self, headers: Headers) -> Grant:
         """Refuses a request that has neither token."""
         scheme, _, token = headers.get("authorization", "").partition(" ")
         given = token.strip().encode() if scheme.lower() == "bearer" else b""
         full, reading = (hmac.compare_digest(given, own.encode()) for own in (self.token, self.read_token))
         if not (full or reading):
             raise Refusal(401, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`.")
-        return full
+        return Grant(may_write=full)
 
     def _answers_to(self, name: str) -> bool:
         if is_loopback(name) or name == self.host.lower():

@@ -1,13 +1,19 @@
 """The one place where an error becomes an HTTP status and a body."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from ltm import Conflict, InvalidInput, Memory, NotFound, StoreError
 from runtime.errors import UsageError
 from runtime.server.access import Refusal
-from runtime.server.routing import HEADERS
+from runtime.server.inputs import PREFIX
+from runtime.server.responses import json_response
 
 
 class Stale(Conflict):
@@ -24,19 +30,41 @@ class Problem:
 
 _STATUSES = {InvalidInput: 400, UsageError: 400, NotFound: 404, Stale: 412, Conflict: 409, StoreError: 503}
 
-EXPECTED = (Refusal, ValidationError, *_STATUSES)
-"""Any other exception is a bug of ours, and is logged with its traceback."""
 
-
-def problem_of(error: Exception) -> tuple[int, Problem]:
-    if isinstance(error, Refusal):
-        return error.status, Problem(str(error))
-    if isinstance(error, ValidationError):
-        faults = [
-            (str(fault["loc"][0] if fault["loc"] else "body"), fault["msg"]) for fault in error.errors()
-        ]
-        return 400, Problem("; ".join(f"{HEADERS.get(at, at[:80])}: {said}" for at, said in faults[:10]))
-    if not isinstance(error, EXPECTED):
-        return 500, Problem("This is a bug in Brains. The server's log has its traceback.")
+async def _explain(request: Request, error: Exception) -> Response:
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-    return status, Problem(str(error), error.current if isinstance(error, Conflict) else None)
+    return json_response(Problem(str(error), error.current if isinstance(error, Conflict) else None), status)
+
+
+async def _explain_refusal(request: Request, refusal: Refusal) -> Response:
+    return json_response(Problem(str(refusal)), refusal.status)
+
+
+async def _explain_invalid(request: Request, error: RequestValidationError | ValidationError) -> Response:
+    skip = isinstance(error, RequestValidationError)  # Its locations start with the part of the request.
+    faults = sorted(error.errors(), key=lambda fault: fault["type"] == "extra_forbidden")
+    said = [f"{str(next(iter(fault['loc'][skip:]), 'body'))[:80]}: {fault['msg']}" for fault in faults[:10]]
+    return json_response(Problem("; ".join(said)), 400)
+
+
+async def _explain_no_route(request: Request, error: HTTPException) -> Response:
+    headers = dict(error.headers or {})
+    if error.status_code == 405:  # FastAPI names the methods of the first route that has this path.
+        here = (route for route in request.app.routes if route.matches(request.scope)[0] is Match.PARTIAL)
+        headers["Allow"] = ", ".join(sorted({method for route in here for method in route.methods}))
+    problem = Problem(f"{error.detail}. The routes are listed in {PREFIX}/openapi.json.")
+    return json_response(problem, error.status_code, headers)
+
+
+async def _explain_bug(request: Request, error: Exception) -> Response:
+    return json_response(Problem("This is a bug in Brains. The server's log has its traceback."), 500)
+
+
+HANDLERS: dict[Any, Any] = {
+    **dict.fromkeys(_STATUSES, _explain),
+    Refusal: _explain_refusal,
+    RequestValidationError: _explain_invalid,
+    ValidationError: _explain_invalid,
+    HTTPException: _explain_no_route,
+    Exception: _explain_bug,
+}

@@ -1,8 +1,1 @@
-"""The routes of the HTTP API."""
-
-from runtime.server.api import inspector, memories, stream, swarm, timeline
-
-ROUTES = [*memories.routes, *timeline.routes, *swarm.routes, *stream.routes]
-"""The public ones, which the OpenAPI document describes."""
-
-ALL_ROUTES = [*ROUTES, *inspector.routes]
+"""The routes of the HTTP API. Each module has a `router`, which `runtime.server.app` lists."""

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 
-from ltm import LTM, Block
+from fastapi import Query
+
+from ltm import Block
 from ltm.db.database import Transaction
 from ltm.store import database_of
 from ltm.timeline import blocks
@@ -11,9 +14,11 @@ from ltm.times import from_micros
 from runtime.reports.cycles import Cycle
 from runtime.server.api import swarm
 from runtime.server.api.memories import Reading
-from runtime.server.routing import Input, Page, Routes
+from runtime.server.inputs import Granted, Store
+from runtime.server.paging import Page
+from runtime.server.router import Router
 
-routes = Routes("/api/inspector")
+router = Router("/api/inspector", include_in_schema=False)
 
 RECENT_BLOCKS = 20_000
 
@@ -48,15 +53,15 @@ class Moment:
     latest: int
 
 
-@routes.add("GET", "/session")
-def get_session(store: LTM, asked: Input) -> Session:
+@router.get("/session")
+def get_session(store: Store, grant: Granted) -> Session:
     """Name the store, and say whether this token may write."""
     db = database_of(store)
-    return Session(db.path.name if db.path else db.name, asked.may_write)
+    return Session(db.path.name if db.path else db.name, grant.may_write)
 
 
-@routes.add("GET", "/traffic")
-def list_traffic(store: LTM, asked: Input) -> list[Traffic]:
+@router.get("/traffic")
+def list_traffic(store: Store) -> list[Traffic]:
     """Count who has lately sent how many messages to whom, the busiest first."""
     sql = (
         "SELECT speaker, recipient, count(*) FROM blocks WHERE id > (SELECT max(id) FROM blocks) - ? "
@@ -65,8 +70,8 @@ def list_traffic(store: LTM, asked: Input) -> list[Traffic]:
     return [Traffic(*row) for row in database_of(store).read(lambda tx: tx.rows(sql, RECENT_BLOCKS))]
 
 
-@routes.add("GET", "/exchanges")
-def list_exchanges(store: LTM, asked: swarm.Listing) -> Page[Exchange]:
+@router.get("/exchanges")
+def list_exchanges(store: Store, asked: Annotated[swarm.Listing, Query()]) -> Page[Exchange]:
     """List cycles, each with the turns that it spoke."""
     cycles, where = swarm.list_cycles(store, asked), "b.cycle = ? AND b.thread IS NOT NULL ORDER BY b.id"
 
@@ -76,8 +81,8 @@ def list_exchanges(store: LTM, asked: swarm.Listing) -> Page[Exchange]:
     return Page(database_of(store).read(read), cycles.next)
 
 
-@routes.add("GET", "/moment")
-def get_moment(store: LTM, asked: Reading) -> Moment:
+@router.get("/moment")
+def get_moment(store: Store, asked: Annotated[Reading, Query()]) -> Moment:
     """Turn a time into a commit number, or the reverse."""
 
     def read(tx: Transaction) -> Moment:

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
+from fastapi import Body, Header, Path, Query
 from pydantic import Field
 
-from ltm import LTM, Event, MemId, Memory
+from ltm import Event, MemId, Memory
 from ltm.db.database import Transaction
 from ltm.execution.inbox import PERSON
 from ltm.ids import as_id, key_of
@@ -14,15 +15,21 @@ from ltm.records import Mode, Tier
 from ltm.store import database_of
 from runtime.documents import Found, Version, changes
 from runtime.reports.why import Why, why
+from runtime.server.inputs import AsOf, Input, Number, Store
+from runtime.server.paging import Limit, Page, page, without_limit
 from runtime.server.problems import Stale
-from runtime.server.routing import AsOf, Input, Limit, Number, Page, Routes, page, without_limit
+from runtime.server.router import Router
 
-routes = Routes()
+router = Router()
 
-Id = Annotated[str, Field(description="Agent:Brain:Name, with or without a version.")]
+_ID = "Agent:Brain:Name, with or without a version."
+
+Id = Annotated[str, Field(description=_ID)]
+IdInPath = Annotated[str, Path(description=_ID)]
 IfMatch = Annotated[
     str | None,
-    Field(
+    Header(
+        alias="If-Match",
         pattern=r'^(\*|"[0-9]{1,15}")$',
         description="The ETag that was read. The write fails with 412 if there is a newer version.",
     ),
@@ -46,7 +53,7 @@ class Listing(Filters):
     limit: Limit = 100
 
 
-class Query(Reading):
+class Searching(Reading):
     query: str
     k: Limit = 10
     mode: Mode = "hybrid"
@@ -56,19 +63,11 @@ class Query(Reading):
     """Seconds to wait for texts that are not yet embedded."""
 
 
-class Search(Filters, Query):
+class Search(Filters, Searching):
     all_versions: bool = False
 
 
-class One(Input):
-    id: Id
-
-
-class OneAsOf(One, Reading):
-    pass
-
-
-class History(OneAsOf):
+class History(Reading):
     before: Number | None = None
     """Only versions below this number."""
     limit: Limit = 100
@@ -86,125 +85,126 @@ class Log(Input):
     limit: Limit = 100
 
 
-class Creation(One):
+class Creation(Input):
+    id: Id
     text: str
     meta: dict[str, Any] | None = None
     rename: bool = False
     """If the id is taken, add a number to it."""
 
 
-class Update(One):
+class Update(Input):
     text: str | None = None
     """Without it, the text stays."""
     meta: dict[str, Any] | None = None
     """Without it, the meta stays."""
-    if_match: IfMatch = None
 
 
-class Restoration(One):
-    if_match: IfMatch = None
-
-
-@routes.add("GET", "/memories")
-def list_memories(store: LTM, asked: Listing) -> Page[Memory]:
+@router.get("/memories")
+def list_memories(store: Store, asked: Annotated[Listing, Query()]) -> Page[Memory]:
     """List the latest versions in the order of their ids. The cursor is `after`."""
     found = store.list(**without_limit(asked), limit=asked.limit + 1)
     return page(found, asked.limit, lambda memory: memory.id.latest)
 
 
-@routes.add("POST", "/memories", 201)
-def create_memory(store: LTM, asked: Creation) -> Memory:
+@router.post("/memories", status_code=201)
+def create_memory(store: Store, asked: Creation) -> Memory:
     """Store a new, salient memory."""
     return store.create(**dict(asked))
 
 
-@routes.add("GET", "/memories/{id}")
-def get_memory(store: LTM, asked: OneAsOf) -> Memory:
+@router.get("/memories/{id}")
+def get_memory(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) -> Memory:
     """Read a memory, or one version of it."""
-    return store.get(asked.id, as_of=asked.as_of)
+    return store.get(id, as_of=asked.as_of)
 
 
-@routes.add("PUT", "/memories/{id}")
-def update_memory(store: LTM, asked: Update) -> Memory:
+@router.put("/memories/{id}")
+def update_memory(
+    store: Store,
+    id: IdInPath,
+    asked: Annotated[Update, Body(default_factory=Update)],
+    if_match: IfMatch = None,
+) -> Memory:
     """Add a version. With `If-Match`, or a version in the id, this is compare-and-swap."""
 
     def update(tx: Transaction) -> Memory:
-        id = _matching(tx, asked.id, asked.if_match)
-        return versions.update(tx, id, asked.text, Author(PERSON), asked.meta)
+        target = _matching(tx, id, if_match)
+        return versions.update(tx, target, asked.text, Author(PERSON), asked.meta)
 
     return database_of(store).write(update)
 
 
-@routes.add("GET", "/memories/{id}/history")
-def list_history(store: LTM, asked: History) -> Page[Memory]:
+@router.get("/memories/{id}/history")
+def list_history(store: Store, id: IdInPath, asked: Annotated[History, Query()]) -> Page[Memory]:
     """List a memory's versions, newest first, even if it is gone. The cursor is `before`."""
 
     def read(tx: Transaction) -> list[Memory]:
-        id, view = as_id(asked.id), memories.View(tx, asked.as_of)
-        latest = memories.head_of(tx, id, live=False).id.version or 0
+        target, view = as_id(id), memories.View(tx, asked.as_of)
+        latest = memories.head_of(tx, target, live=False).id.version or 0
         where = f"m.key = ? AND v.version < ? AND {view.written} ORDER BY v.version DESC LIMIT ?"
         before = latest + 1 if asked.before is None else asked.before
-        return view.select(where, key_of(id), before, asked.limit + 1)
+        return view.select(where, key_of(target), before, asked.limit + 1)
 
     return page(database_of(store).read(read), asked.limit, lambda memory: memory.version)
 
 
-@routes.add("GET", "/memories/{id}/events")
-def list_events(store: LTM, asked: OneAsOf) -> list[Event]:
+@router.get("/memories/{id}/events")
+def list_events(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) -> list[Event]:
     """List what has moved a memory between tiers, oldest first."""
-    return store.events(asked.id, as_of=asked.as_of)
+    return store.events(id, as_of=asked.as_of)
 
 
-@routes.add("GET", "/memories/{id}/backlinks")
-def list_backlinks(store: LTM, asked: OneAsOf) -> list[Memory]:
+@router.get("/memories/{id}/backlinks")
+def list_backlinks(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) -> list[Memory]:
     """List the live memories whose text links to this one."""
-    return store.backlinks(asked.id, as_of=asked.as_of)
+    return store.backlinks(id, as_of=asked.as_of)
 
 
-@routes.add("GET", "/memories/{id}/why")
-def explain_memory(store: LTM, asked: One) -> Why:
+@router.get("/memories/{id}/why")
+def explain_memory(store: Store, id: IdInPath) -> Why:
     """Report the cycle and the turn behind a version, and the cycles that later saw it."""
-    return database_of(store).read(lambda tx: why(tx, asked.id))
+    return database_of(store).read(lambda tx: why(tx, id))
 
 
-@routes.add("POST", "/memories/{id}/pin")
-def pin_memory(store: LTM, asked: One) -> Memory:
+@router.post("/memories/{id}/pin")
+def pin_memory(store: Store, id: IdInPath) -> Memory:
     """Make a memory salient."""
-    return store.pin(asked.id)
+    return store.pin(id)
 
 
-@routes.add("POST", "/memories/{id}/forget", 204)
-def forget_memory(store: LTM, asked: One) -> None:
+@router.post("/memories/{id}/forget", status_code=204)
+def forget_memory(store: Store, id: IdInPath) -> None:
     """Hide a memory from every brain. Its history stays."""
-    store.forget(asked.id)
+    store.forget(id)
 
 
-@routes.add("POST", "/memories/{id}/unforget")
-def unforget_memory(store: LTM, asked: One) -> Memory:
+@router.post("/memories/{id}/unforget")
+def unforget_memory(store: Store, id: IdInPath) -> Memory:
     """Bring back a forgotten or expired memory, as salient."""
-    return store.unforget(asked.id)
+    return store.unforget(id)
 
 
-@routes.add("POST", "/memories/{id}/restore")
-def restore_memory(store: LTM, asked: Restoration) -> Memory:
+@router.post("/memories/{id}/restore")
+def restore_memory(store: Store, id: IdInPath, if_match: IfMatch = None) -> Memory:
     """Write the version in the id again, as the newest."""
 
     def restore(tx: Transaction) -> Memory:
-        id = _matching(tx, asked.id, asked.if_match)
-        return undo.restore(tx, id, None, Author(PERSON))
+        target = _matching(tx, id, if_match)
+        return undo.restore(tx, target, None, Author(PERSON))
 
     return database_of(store).write(restore)
 
 
-@routes.add("GET", "/search")
-def search_memories(store: LTM, asked: Search) -> Found[Memory]:
+@router.get("/search")
+def search_memories(store: Store, asked: Annotated[Search, Query()]) -> Found[Memory]:
     """Find memories by keywords and by meaning. Each hit's `why` adds up to its score."""
     hits = store.search(**dict(asked))
     return Found(hits, hits.pending)
 
 
-@routes.add("GET", "/log")
-def list_changes(store: LTM, asked: Log) -> list[Version | Event]:
+@router.get("/log")
+def list_changes(store: Store, asked: Annotated[Log, Query()]) -> list[Version | Event]:
     """List the last versions and events of all memories, oldest first. `kind` tells them apart."""
     return changes(store.log(**dict(asked)))
 

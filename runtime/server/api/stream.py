@@ -3,45 +3,55 @@
 import json
 from collections.abc import AsyncIterator
 from functools import partial
+from typing import Annotated
 
 import trio
+from fastapi import Header, Query
 from starlette.responses import StreamingResponse
 
-from ltm import LTM, Block, Event, Memory, StoreError
+from ltm import Block, Event, Memory, StoreError
 from ltm.db.database import Database, Transaction
 from ltm.memory import changes
 from ltm.store import database_of
 from ltm.timeline import blocks
 from runtime.documents import document
-from runtime.server.routing import Input, Number, Routes
+from runtime.server.inputs import Input, Number, Store
+from runtime.server.router import Router
 
-routes = Routes()
+router = Router()
 
 HEARTBEAT = 10.0
 GAP = 0.05
 """The least seconds between two looks at a busy store."""
 
 COMMITS_AT_ONCE = 500
+_EVENTS = {"text/event-stream": {"schema": {"type": "string"}}}
 _NAMES = {Memory: "version", Event: "event", Block: "block"}
+
+
+LastEventId = Annotated[
+    Number | None,
+    Header(alias="Last-Event-ID", description="The id of the last `tick` received. It overrides `after`."),
+]
 
 
 class Following(Input):
     after: Number | None = None
     """Start after this commit. Without it, start now."""
-    last_event_id: Number | None = None
-    """The id of the last `tick` received. It overrides `after`."""
     records: bool = True
     """If false, only ticks are sent."""
 
 
-@routes.add("GET", "/stream")
-async def follow(store: LTM, asked: Following) -> StreamingResponse:
+@router.get("/stream", response_class=StreamingResponse, responses={200: {"content": _EVENTS}})
+async def follow(
+    store: Store, asked: Annotated[Following, Query()], last_event_id: LastEventId = None
+) -> StreamingResponse:
     """Follow the store.
 
     Each new `version`, `event` and `block` is an event of that name, in the order of their commits.
     A `tick` follows any change at all, and its id is the commit up to which all has been sent.
     """
-    db, after = database_of(store), asked.after if asked.last_event_id is None else asked.last_event_id
+    db, after = database_of(store), asked.after if last_event_id is None else last_event_id
 
     def start(tx: Transaction) -> int:
         tx.instant(after)  # It refuses a commit that has not happened.

@@ -1,16 +1,22 @@
 """Routes for the timeline, and for sending a message."""
 
-from ltm import LTM, Block
+from typing import Annotated
+
+from fastapi import Query
+
+from ltm import Block
 from ltm.db.database import Transaction
 from ltm.execution import inbox
 from ltm.records import BlockKind
 from ltm.store import database_of
 from runtime.documents import Found
 from runtime.roster import directory_of
-from runtime.server.api.memories import Query, Reading
-from runtime.server.routing import Input, Limit, Number, Page, Routes, page, without_limit
+from runtime.server.api.memories import Reading, Searching
+from runtime.server.inputs import Input, Number, NumberInPath, Store
+from runtime.server.paging import Limit, Page, page, without_limit
+from runtime.server.router import Router
 
-routes = Routes()
+router = Router()
 
 
 class Listing(Reading):
@@ -25,13 +31,9 @@ class Listing(Reading):
     limit: Limit = 100
 
 
-class Search(Query):
+class Search(Searching):
     thread: str | None = None
     speaker: str | None = None
-
-
-class One(Input):
-    id: Number
 
 
 class Message(Input):
@@ -41,34 +43,34 @@ class Message(Input):
     thread: str | None = None
 
 
-@routes.add("GET", "/timeline")
-def list_blocks(store: LTM, asked: Listing) -> Page[Block]:
+@router.get("/timeline")
+def list_blocks(store: Store, asked: Annotated[Listing, Query()]) -> Page[Block]:
     """List blocks, newest first. The cursor is `before`."""
     found = store.timeline.list(**without_limit(asked), limit=asked.limit + 1)
     return page(found[::-1], asked.limit, lambda block: block.id)
 
 
-@routes.add("GET", "/timeline/search")
-def search_timeline(store: LTM, asked: Search) -> Found[Block]:
+@router.get("/timeline/search")
+def search_timeline(store: Store, asked: Annotated[Search, Query()]) -> Found[Block]:
     """Find what was said, by keywords and by meaning."""
     hits = store.timeline.search(**dict(asked))
     return Found(hits, hits.pending)
 
 
-@routes.add("GET", "/blocks/{id}")
-def get_block(store: LTM, asked: One) -> Block:
+@router.get("/blocks/{id}")
+def get_block(store: Store, id: NumberInPath) -> Block:
     """Read one block."""
-    return store.timeline.get(asked.id)
+    return store.timeline.get(id)
 
 
-@routes.add("GET", "/threads")
-def list_threads(store: LTM, asked: Input) -> list[str]:
+@router.get("/threads")
+def list_threads(store: Store) -> list[str]:
     """List the names of the threads."""
     return store.timeline.threads()
 
 
-@routes.add("POST", "/messages", 201)
-def send_message(store: LTM, asked: Message) -> Block:
+@router.post("/messages", status_code=201)
+def send_message(store: Store, asked: Message) -> Block:
     """Give a brain a message from the person. If no swarm is running, it waits for one."""
 
     def post(tx: Transaction) -> Block:

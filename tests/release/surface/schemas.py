@@ -94,10 +94,12 @@ def routes(client):
         for method, operation in methods.items():
             name = f"http {path} {method.upper()}"
             schemas.found[name] = set()
-            for each in operation["parameters"]:
+            for each in operation.get("parameters", ()):
                 schemas.takes(f"{name} {each['in']}:{each['name']}", each["schema"], each["required"])
             if body := operation.get("requestBody"):
-                schemas.takes(f"{name} body", body["content"]["application/json"]["schema"], body["required"])
+                schemas.takes(
+                    f"{name} body", body["content"]["application/json"]["schema"], body.get("required", False)
+                )
             for status, response in operation["responses"].items():
                 failure = status == "default"
                 if not failure:

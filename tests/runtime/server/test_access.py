@@ -4,21 +4,22 @@ import pytest
 from starlette.datastructures import Headers
 
 from runtime.server.access import Access, Refusal
-from runtime.server.api import ALL_ROUTES
-from runtime.server.app import MAX_BODY
+from runtime.server.app import ROUTES
+from runtime.server.strict import MAX_BODY
 from tests.support.serving import READ_TOKEN, TOKEN, client_of
 
 
-def calls(url, routes):
-    for route in routes:
-        yield route.method, url.rstrip("/") + re.sub(r"{\w+}", "Ops:Shared:Plan", route.path)
+def calls(url):
+    for route in ROUTES:
+        for method in route.methods:
+            yield method, url.rstrip("/") + re.sub(r"{\w+}", "Ops:Shared:Plan", route.path_format)
 
 
 @pytest.mark.parametrize("token", [None, "wrong", TOKEN[:-1], TOKEN + "x"])
 def test_no_route_answers_without_the_token(url, token):
     with client_of(url, token) as stranger:
         for method, path in [
-            *calls(url, ALL_ROUTES),
+            *calls(url),
             ("GET", "/openapi.json"),
             ("GET", f"/status?token={TOKEN}"),
         ]:
@@ -31,7 +32,7 @@ def test_the_read_only_token_reads_and_cannot_write(url, store):
     with client_of(url, READ_TOKEN) as reader:
         assert reader.get("/memories/Ops:Shared:Plan").json()["text"] == "One."
         assert reader.get("../inspector/session").json()["may_write"] is False
-        writes = calls(url, (route for route in ALL_ROUTES if route.method != "GET"))
+        writes = [(method, path) for method, path in calls(url) if method not in ("GET", "HEAD")]
         assert {reader.request(*call, json={"text": "Two."}).status_code for call in writes} == {403}
     assert store.log() == [made]
 
@@ -77,3 +78,7 @@ def test_only_the_inspectors_files_are_served_and_all_under_a_strict_policy(api,
             True,
             False,
         )
+
+
+def test_there_is_no_docs_page_and_no_description_without_a_token(api, url):
+    assert {api.get(url + path).status_code for path in ("docs", "redoc", "openapi.json")} == {404}

@@ -191,9 +191,35 @@ def test_bad_requests_are_told_the_cause(api):
         ("POST", "/memories", b'{"id": "A:B:C", "text": "\\ud800"}', 400, "not JSON"),
         ("POST", "/memories", b"[]", 400, "JSON object"),
         ("POST", "/memories?text=x", b'{"id": "A:B:C"}', 400, "belongs in the body"),
+        ("PUT", PLAN, b'{"id": "A:B:C"}', 400, "id belongs in the path"),
+        ("PUT", PLAN, b'{"if_match": "*"}', 400, "If-Match belongs in the header"),
+        ("POST", "/memories", b"", 400, "id: Field required; text: Field required"),
+        ("POST", f"{PLAN}/pin", b'{"tier": "gone"}', 400, "tier: Extra"),
+        ("GET", "/status?brain=A:B", None, 400, "brain: Extra"),
+        ("GET", "/blocks/first", None, 400, "id: Input should be a valid integer"),
     ]:
         answer = api.request(method, path, content=body)
         assert (answer.status_code, cause in answer.json()["error"]) == (status, True), (path, answer.text)
+
+
+def test_a_body_is_json_whatever_its_content_type_says(api):
+    for kind in ("application/x-www-form-urlencoded", "text/plain"):
+        body = b'{"id": "A:B:C", "text": "a=b", "rename": true}'
+        assert api.post("/memories", content=body, headers={"Content-Type": kind}).json()["text"] == "a=b"
+
+
+def test_a_wrong_method_is_told_all_the_right_ones(api):
+    assert api.delete(PLAN).headers["Allow"] == "GET, HEAD, PUT"
+
+
+async def test_requests_need_none_of_a_swarms_threads(store):
+    limiter = trio.to_thread.current_default_thread_limiter()
+    limiter.total_tokens = 1
+    with serving.listen("127.0.0.1", 0) as listener, client_of(serving.url_of(listener)) as api:
+        async with serving.serving(store, listener, Access("127.0.0.1", TOKEN, "reads")), limiter:
+            for path in ("/status", "/openapi.json"):
+                answer = await trio.to_thread.run_sync(api.get, path, limiter=trio.CapacityLimiter(1))
+                assert answer.status_code == 200
 
 
 def test_a_client_that_has_stopped_reading_does_not_hold_up_the_end(store):

@@ -8,11 +8,13 @@ import jsonschema
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from runtime.server.api import ROUTES
-from runtime.server.routing import PREFIX
+from runtime.server import app
+from runtime.server.inputs import PREFIX
 
 with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
     from hypothesis_jsonschema import from_schema
+
+ROUTES = [route for route in app.ROUTES if route.include_in_schema]
 
 # Random text names nothing, so these are mixed in to reach what lies behind the look-ups.
 KNOWN = {
@@ -44,16 +46,16 @@ def objects(fields, required):
     return st.fixed_dictionaries(needed, optional=each)
 
 
-def requests_for(operation):
+def requests_for(operation, models):
     parts = {"body": st.none()}
     for place in ("path", "query", "header"):
-        here = [parameter for parameter in operation["parameters"] if parameter["in"] == place]
+        here = [parameter for parameter in operation.get("parameters", ()) if parameter["in"] == place]
         parts[place] = objects(
             {p["name"]: p["schema"] for p in here}, [p["name"] for p in here if p["required"]]
         )
     if body := operation.get("requestBody"):
-        schema = body["content"]["application/json"]["schema"]
-        parts["body"] = objects(schema["properties"], schema["required"])
+        schema = models[body["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]]
+        parts["body"] = objects(schema["properties"], schema.get("required", ()))
     return st.fixed_dictionaries(parts)
 
 
@@ -68,7 +70,7 @@ def statuses_of(api, described, path, method):
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    @given(requests_for(operation))
+    @given(requests_for(operation, described["components"]["schemas"]))
     def check(request):
         segments = {
             name: quote(str(value), "").replace(".", "%2E") for name, value in request["path"].items()
@@ -104,5 +106,7 @@ def test_generated_requests_get_described_answers_and_never_a_500(swarm, swarm_a
 
 def test_every_route_is_in_the_manual():
     manual = (Path(__file__).parents[3] / "docs" / "http.md").read_text("utf-8")
-    named = [f"`{route.method} {route.path.removeprefix(PREFIX)}`" for route in ROUTES]
+    named = [
+        f"`{method} {route.path_format.removeprefix(PREFIX)}`" for route in ROUTES for method in route.methods
+    ]
     assert [name for name in named if name not in manual] == []

@@ -1,0 +1,77 @@
+"""In front of every route and file: the checks of `Access`, and the headers that all responses have."""
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from runtime.server.access import Access, Refusal
+from runtime.server.problems import Problem
+from runtime.server.responses import json_response
+
+NEED_A_TOKEN = ("/api/",)
+"""Nothing under these paths is reached without a token, whether or not there is such a route."""
+
+_ALWAYS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Guard:
+    """Turns a request away, or passes it on with its token's `Grant` as `request.state.grant`."""
+
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app = app
+        self._access = access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)  # There is no WebSocket route, so this is a refusal.
+            return
+        app = self._app
+        try:
+            self._admit(scope)
+        except Refusal as refusal:
+            challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
+            app = json_response(Problem(str(refusal)), refusal.status, challenge)
+        exchange = _Exchange(receive, send)
+        await app(scope, exchange.receive, exchange.send)
+
+    def _admit(self, scope: Scope) -> None:
+        headers = Headers(scope=scope)
+        self._access.check_site(headers)
+        if scope["path"].startswith(NEED_A_TOKEN):
+            grant = self._access.grant(headers)
+            if scope["method"] not in ("GET", "HEAD") and not grant.may_write:
+                raise Refusal(403, "This token may only read. To write, use the other one.")
+            scope["state"] = {**scope.get("state", {}), "grant": grant}  # A connection's requests share one.
+
+
+class _Exchange:
+    """One request and its response, which gets the headers that all have."""
+
+    def __init__(self, receive: Receive, send: Send) -> None:
+        self._receive = receive
+        self._send = send
+        self._more_to_read = True
+
+    async def receive(self) -> Message:
+        message = await self._receive()
+        self._more_to_read = message.get("more_body", False)
+        return message
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message).update(_ALWAYS)
+        elif self._more_to_read and not message.get("more_body"):
+            # hypercorn jams on a body that nobody reads. So answer at once, and then discard the rest of it.
+            await self._send({**message, "more_body": True})
+            while self._more_to_read:
+                await self.receive()
+            message = {"type": "http.response.body"}
+        await self._send(message)

@@ -21,9 +21,12 @@ def checked_text(text: str, what: str = "text", limit: int = MAX_TEXT) -> str:
         raise InvalidInput(f"The {what} must be a str, not a {type(text).__name__}.")
     if len(text) > limit:
         raise InvalidInput(f"The {what} has {len(text):,} characters. Split or shorten it to {limit:,}.")
-    if text.isascii():
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return encodable(text)
+
+
+def encodable(text: str) -> str:
+    """The text with its split surrogate pairs joined, and its lone surrogates replaced."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def checked_label(label: str, what: str) -> str:

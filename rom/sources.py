@@ -24,7 +24,7 @@ from pydantic import (
 )
 
 from rom.source import Source
-from rom.text import MAX_BYTES, as_text, from_bytes
+from rom.text import MAX_BYTES, Encoding, as_text, from_bytes
 
 
 def _from_folder(path: Path, info: ValidationInfo) -> Path:
@@ -93,6 +93,7 @@ class Command(Source):
     class Options(Source.Options):
         command: str | list[str] = Field(min_length=1, repr=False)
         cwd: ConfigPath = Field(default=Path(), validate_default=True)
+        encoding: Encoding | None = None
 
     options: Options
 
@@ -108,7 +109,7 @@ class Command(Source):
         )
         assert process.stdout
         try:
-            return from_bytes(await _output(process))
+            return from_bytes(await _output(process), self.options.encoding, "a ROM command's output")
         except BaseException:
             _kill_with_children(process)
             raise

@@ -1,12 +1,80 @@
-"""Turning what a source gives into text of a bounded size."""
+"""Turning bytes into text, and what a source gives into text of a bounded size."""
 
+import codecs
 import json
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import Annotated
 
-from rom.decoding import decode
+import structlog
+from pydantic import AfterValidator
 
 MAX_CHARACTERS = 50_000
 MAX_BYTES = 4 * MAX_CHARACTERS + 8
 """Enough bytes, in any encoding, to tell that a value is too long."""
+
+Warn = Callable[[str], None]
+
+_CURE = "Name its encoding, or save it as UTF-8."
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_CODE_PAGES = [*(f"cp{number}" for number in range(1250, 1257)), "cp932", "cp949", "gb18030"]
+_WESTERN = "Windows-1252"
+_DOUBT = 3
+"""How many times likelier another code page must be. In a few words, `naïve` passes for Czech."""
+
+
+class Unreadable(ValueError):
+    """A file whose text cannot be had. The message gives the cause and the cure, and not the file's name."""
+
+
+def known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"{name[:40]!r} is not an encoding: use a name such as windows-1250") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(known_encoding)]
+
+
+def decode(data: bytes, encoding: str | None, warn: Warn, cure: str = _CURE, *, whole: bool = True) -> str:
+    """The text, with `\\n` for line ends. Data that is not `whole` may stop in mid-character.
+
+    Unicode is read as it is. `encoding` is for all other data, so that one setting serves a mixed folder.
+    Without it such data is taken for Windows-1252. No bytes can prove that, so `warn` is told.
+    Raises `Unreadable` for data that looks like another encoding, or does not fit its own. `cure` ends
+    both messages.
+    """
+
+    def read(name: str) -> str:
+        try:
+            text = codecs.getincrementaldecoder(name)().decode(data, final=whole)
+        except UnicodeError:
+            raise Unreadable(f"It is cut short, or is not text in {name}. {cure}") from None
+        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+    if b"\0" not in data:
+        with suppress(Unreadable):
+            return read(encoding if encoding and data.isascii() else "utf-8")
+    import chardet  # Slow to load, and UTF-8 does not need it.
+
+    found = chardet.detect_all(data, True, max_bytes=len(data), include_encodings=_UNICODE + _CODE_PAGES)
+    likeliest = found[0]["encoding"]
+    if likeliest is None:
+        return read(encoding or json.detect_encoding(data))
+    if likeliest.lower() in _UNICODE:
+        return read(likeliest)
+    if encoding:
+        return read(encoding)
+    rivals = [each["encoding"] for each in found if each["confidence"] * _DOUBT >= found[0]["confidence"]]
+    if _WESTERN not in rivals:
+        raise Unreadable(f"It is not in UTF-8, UTF-16 or {_WESTERN}, and may be in {likeliest}. {cure}")
+    text = read(_WESTERN)
+    letters = " ".join(sorted(letter for letter in set(text) if not letter.isascii())[:12])
+    warn(f"It was read as {_WESTERN}, which gives the characters {letters}. Are they wrong? {cure}")
+    return text
 
 
 def as_text(value: object) -> str:
@@ -17,8 +85,14 @@ def as_text(value: object) -> str:
     return text.encode(errors="replace").decode()
 
 
-def from_bytes(data: bytes) -> str:
+def from_bytes(data: bytes, encoding: str | None, origin: str) -> str:
     """The text of a file or of a command's output, which may stop in mid-character at `MAX_BYTES`."""
     whole = len(data) < MAX_BYTES
-    text = decode(data, whole=whole)
+    text = decode(data, encoding, lambda doubt: log_once(origin, doubt), whole=whole)
     return text.rstrip("\n") if whole else text
+
+
+@lru_cache(maxsize=1000)
+def log_once(origin: str, doubt: str) -> None:
+    """Warn of a doubtful encoding in something that is read again and again."""
+    structlog.get_logger("rom").warning("encoding was assumed", of=origin, detail=doubt)

@@ -42,6 +42,13 @@ class WakePlan(NamedTuple):
     memories: tuple[MemId, ...] = ()
 
 
+class Knowledge(NamedTuple):
+    """A file or folder of documents."""
+
+    path: Path
+    encoding: str | None = None
+
+
 class Input(NamedTuple):
     to: str
     text: str
@@ -60,7 +67,7 @@ class Plan:
     wakes: list[WakePlan] = field(default_factory=list)
     toolboxes: dict[str, Toolbox] = field(default_factory=dict)
     memories: dict[MemId, str] = field(default_factory=dict)
-    knowledge: list[Path] = field(default_factory=list)
+    knowledge: list[Knowledge] = field(default_factory=list)
     input: list[Input] = field(default_factory=list)
     limits: Limits = field(default_factory=Limits)
     embedder: str | Path | None = None

@@ -14,7 +14,8 @@ from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, SecretStr, fie
 
 from brains.models.base import Model, ModelRefused, ModelUnavailable, OnText, Reply, Request, Turn, Usage
 from brains.models.failures import failure, status_of
-from brains.models.repair import RawCall, encodable, plain_json, repair
+from brains.models.repair import RawCall, plain_json, repair
+from ltm.limits import encodable
 
 if TYPE_CHECKING:
     import httpx2

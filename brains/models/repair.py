@@ -14,7 +14,7 @@ from typing import Any
 
 from brains.models.base import Reply, Request, ToolCall
 from ltm import InvalidInput
-from ltm.limits import checked_json
+from ltm.limits import checked_json, encodable
 
 _FENCE = re.compile(r"```(?:json|tool_call)?(?P<json>(?:(?!```).)*)```\s*\Z", re.DOTALL)
 _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
@@ -54,11 +54,6 @@ def repair(reply: Reply, raw_calls: list[RawCall], request: Request) -> Reply:
         arguments, error = _arguments(raw.arguments, cut=reply.truncated and raw is raw_calls[-1])
         calls.append(ToolCall(_name(raw.name, names), arguments, _unique(raw.id, taken), error))
     return replace(reply, text=encodable(text), thinking=encodable(thinking), calls=tuple(calls))
-
-
-def encodable(text: str) -> str:
-    """The text with its split surrogate pairs joined, and its lone surrogates replaced."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def plain_json(value: Any) -> Any:

@@ -10,26 +10,27 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt
 
-from brains.models.repair import encodable
 from brains.tools.base import Tool, ToolError
 from brains.tools.function import Function, tool
 from ltm.db import store_files
-from rom.decoding import decode
+from ltm.limits import encodable
+from rom.text import Encoding, Unreadable, decode
 
 PAGE_FILES = 200
 PAGE_CHARACTERS = 8000
 MAX_FILE_BYTES = 50_000_000
 
 
-def file_tools(folder: Path, write: bool) -> list[Tool]:
+def file_tools(folder: Path, write: bool, encoding: str | None = None) -> list[Tool]:
     """`list_files` and `read_file`, and `write_file` if allowed."""
-    files = _Folder(folder)
+    files = _Folder(folder, encoding)
     functions: list[Function] = [files.list_files, files.read_file, *([files.write_file] if write else [])]
     return [tool(function, idempotent=True) for function in functions]
 
 
 class _Folder:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, encoding: str | None) -> None:
+        self._encoding = encoding
         self._root = Path(os.path.realpath(folder))
 
     def list_files(self, path: str = ".", offset: NonNegativeInt = 0) -> str:
@@ -47,12 +48,14 @@ class _Folder:
             found[-1] = f"[more files: list on with offset={offset + PAGE_FILES}]"
         return encodable("\n".join(found)) or "No files."
 
-    def read_file(self, path: str, offset: NonNegativeInt = 0) -> str:
+    def read_file(self, path: str, offset: NonNegativeInt = 0, encoding: Encoding | None = None) -> str:
         """Read a text file, a page at a time.
 
         Args:
             offset: How many characters to skip.
+            encoding: Only if a first try asks for it.
         """
+        doubts: list[str] = []
         with _explained(path):
             file = self._inside(path)
             if not file.is_file():
@@ -60,14 +63,14 @@ class _Folder:
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise ToolError(f"{path} is too large to read: the limit is {MAX_FILE_BYTES:,} bytes.")
             with store_files.open_file(file) as data:
-                text = decode(data.read())
+                text = decode(data.read(), encoding or self._encoding, doubts.append, "Give its encoding.")
         if "\0" in text:
             raise ToolError(f"{path} is not a text file.")
         if offset > len(text):
             raise ToolError(f"{path} has only {len(text)} characters: use a smaller offset.")
         end = offset + PAGE_CHARACTERS
         more = f"\n[{len(text)} characters in all: read on with offset={end}]" if end < len(text) else ""
-        return text[offset:end] + more
+        return text[offset:end] + "".join(f"\n[{doubt}]" for doubt in doubts) + more
 
     def write_file(self, path: str, text: str) -> str:
         """Create a text file, or replace all of its text."""
@@ -105,6 +108,8 @@ def _explained(path: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise ToolError(f"Cannot use {path}: {error.strerror}.") from None
+    except Unreadable as error:
+        raise ToolError(f"Cannot read {path}. {error}") from None
     except ValueError:
         raise ToolError(f"{path!r} is not a valid path.") from None
 

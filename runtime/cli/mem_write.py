@@ -1,4 +1,4 @@
-"""`brains mem add | edit | import | pin | forget | unforget | erase`."""
+"""`brains mem add | edit | pin | forget | unforget | erase`."""
 
 import os
 import shlex
@@ -15,13 +15,19 @@ import typer
 from ltm import Conflict, InvalidInput, Memory, NotFound, StoreError
 from ltm.limits import MAX_TEXT, MAX_TEXT_BYTES
 from runtime.cli import views
-from runtime.cli.display import note, progress, show, show_json
+from runtime.cli.display import show, show_json
 from runtime.cli.groups import mem
-from runtime.cli.options import Embed, Id, Json, Store, Yes, agrees, embed_all, open_store, parse_meta
+from runtime.cli.options import (
+    Id,
+    Json,
+    Store,
+    Yes,
+    agrees,
+    decoded,
+    open_store,
+    parse_meta,
+)
 from runtime.errors import Failure, UsageError
-from runtime.imports.files import read_text
-from runtime.imports.memories import read_notes
-from runtime.imports.notes import OWNER, Imported, store_notes
 
 Meta = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set an entry of its meta.")]
 
@@ -72,27 +78,6 @@ def edit(
         else:
             new = ltm.update(id, text and _given(text))
     _report("Unchanged:" if new.id == old.id else "Wrote", new, as_json)
-
-
-@mem.command("import")
-def import_memories(
-    paths: Annotated[list[Path], typer.Argument(help="JSON, JSON Lines, CSV, Markdown, text, or folders.")],
-    owner: Annotated[str, typer.Option(metavar="AGENT:BRAIN", help="How the ids begin.")] = OWNER,
-    embed: Embed = True,
-    store: Store = None,
-    as_json: Json = False,
-) -> None:
-    """Import rows (text, and optionally name) and documents. A second import adds only what changed.
-
-    Example: brains mem import faq.csv docs/
-    """
-    notes = read_notes(paths, owner)
-    with open_store(store, create=True) as ltm:
-        with progress("Importing") as advance:
-            imported = store_notes(ltm, notes, advance)
-        _report_import(imported, as_json)
-        if embed:
-            embed_all(ltm)
 
 
 @mem.command()
@@ -155,27 +140,14 @@ def _report(verb: str, memory: Memory, as_json: bool) -> None:
         show(f"{verb} ", (str(memory.id), "bold"), (f"  {views.tier(memory)}", "dim"))
 
 
-def _report_import(imported: Imported, as_json: bool) -> None:
-    if as_json:
-        show_json(imported)
-        return
-    counts = [f"{len(ids):,} {fate}" for fate, ids in vars(imported).items() if ids]
-    show(", ".join(counts) or "There was nothing to import.")
-    if imported.gone:
-        note(f"What is gone stays so, such as {imported.gone[0]}. `brains mem unforget` brings it back.")
-
-
 def _given(text: str) -> str:
     if text != "-":
         return text
-    from rom.decoding import Undecodable, decode
-
     if len(data := sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
         raise UsageError(f"The standard input has over {MAX_TEXT:,} characters. Split or shorten it.")
-    try:
-        return decode(data, strict=True).removesuffix("\n")
-    except Undecodable as error:
-        raise UsageError(f"The standard input cannot be read: {error}.") from None
+    if "\0" in (text := decoded(data, "The standard input")):
+        raise UsageError("The standard input is not text.")
+    return text.removesuffix("\n")
 
 
 @contextmanager
@@ -189,7 +161,7 @@ def _edited(text: str) -> Iterator[str]:
     draft = Path(file.name)
     try:
         subprocess.run([*shlex.split(editor), draft], check=True)
-        edited = read_text(draft).removesuffix("\n")
+        edited = decoded(draft.read_bytes(), str(draft)).removesuffix("\n")
         yield text if edited.splitlines() == text.splitlines() else edited
     except (subprocess.CalledProcessError, OSError):
         draft.unlink(missing_ok=True)

@@ -128,6 +128,16 @@ def embed_all(ltm: LTM) -> None:
         note(f"Imported, but not yet embedded. {error}")
 
 
+def decoded(data: bytes, origin: str) -> str:
+    """The text of what a person piped in or edited."""
+    from rom.text import Unreadable, decode  # `rom` brings trio, which would slow every command.
+
+    try:
+        return decode(data, None, lambda doubt: note(f"{origin}: {doubt}"), "Convert it to UTF-8.")
+    except Unreadable as error:
+        raise UsageError(f"{origin} cannot be read. {error}") from None
+
+
 def agrees(question: str) -> bool:
     """Whether there is a person at the terminal, and they say yes."""
     return sys.stdin.isatty() and typer.confirm(question, err=True)

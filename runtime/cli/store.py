@@ -1,6 +1,7 @@
 """`brains store export | import | backup | verify | reindex | prune | stats`."""
 
 import io
+import json
 import os
 import sys
 import tempfile
@@ -156,13 +157,13 @@ def _new_file(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _lines_of(file: Path) -> Iterator[Iterator[str]]:
-    from rom.decoding import encoding_of
-
     if file != STANDARD and not file.exists():
         raise UsageError(f"There is no file {file}.")
     data = cast(io.BufferedReader, sys.stdin.buffer if file == STANDARD else store_files.open_file(file))
-    with io.TextIOWrapper(data, encoding_of(data.peek())) as lines:
+    with io.TextIOWrapper(data, json.detect_encoding(data.peek(4))) as lines:
         try:
             yield lines
         except UnicodeError:
-            raise UsageError(f"{file} is not text, so it is not from `brains store export`.") from None
+            raise UsageError(
+                f"{file} is not Unicode text, so it is not as `brains store export` wrote it."
+            ) from None

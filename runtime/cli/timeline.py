@@ -1,8 +1,7 @@
-"""`brains timeline list | search | follow | branch | import`."""
+"""`brains timeline list | search | follow | branch`."""
 
 from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,24 +9,21 @@ import typer
 from ltm import LTM, Block, NotFound
 from ltm.records import BlockKind
 from runtime.cli import following, views
-from runtime.cli.display import counted, note, one_line, progress, show, show_json
+from runtime.cli.display import note, show, show_json
 from runtime.cli.groups import timeline
 from runtime.cli.options import (
     MAX_NUMBER,
     AsOf,
     Cycle,
-    Embed,
     Explain,
     Json,
     SearchMode,
     Store,
     Top,
-    embed_all,
     open_store,
     understood,
 )
 from runtime.errors import UsageError
-from runtime.imports.chats import ImportedTurns, read_turns, store_turns
 
 Thread = Annotated[str | None, typer.Option(help="Only this thread, with the past that it branched from.")]
 Speaker = Annotated[str | None, typer.Option(help="Only what this speaker said.")]
@@ -139,38 +135,6 @@ def branch(
         show_json({"thread": name})
     else:
         show(name)
-
-
-@timeline.command("import")
-def import_turns(
-    paths: Annotated[list[Path], typer.Argument(help="JSON, JSON Lines or CSV files.")],
-    thread: Annotated[
-        str | None, typer.Option(help="The thread to add to. Default: the file's name.")
-    ] = None,
-    embed: Embed = True,
-    store: Store = None,
-    as_json: Json = False,
-) -> None:
-    """Import chat logs. They have role and content, or speaker, text and at. No turn is added twice.
-
-    Example: brains timeline import support.jsonl --thread support
-    """
-    turns = [turn for path in paths for turn in read_turns(path, thread)]
-    with open_store(store, create=True) as ltm:
-        with progress("Importing") as advance:
-            imported = store_turns(ltm, turns, advance)
-        _report_import(imported, as_json)
-        if embed:
-            embed_all(ltm)
-
-
-def _report_import(imported: ImportedTurns, as_json: bool) -> None:
-    if as_json:
-        show_json(imported)
-    else:
-        names = imported.threads
-        where = f"the thread {one_line(names[0])}" if len(names) == 1 else counted(len(names), "thread")
-        show(f"{counted(imported.added, 'turn')} added to {where}, {imported.unchanged:,} already there")
 
 
 def _refuse_early_options(context: typer.Context) -> None:

@@ -3,6 +3,7 @@
 The tree is built from the parser's events, so that size, depth and aliases are limited as it grows.
 """
 
+import logging
 import math
 import re
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from ruamel.yaml.reader import ReaderError
 
 from ltm.db import store_files
 from ltm.limits import checked_text
-from rom.decoding import decode
+from rom.text import Unreadable, decode
 from runtime.config.node import MAX_CHARACTERS, MAX_DEPTH, Node
 from runtime.config.report import ConfigError, Report
 
@@ -38,6 +39,9 @@ _CURES = {
     "block end": "Check the indentation and the quotes.",
     "end of stream": "Close the quote.",
 }
+
+log = logging.getLogger(__name__)
+"""Not structlog, which prints on stdout in the commands that do not set it up."""
 
 
 def parse(file: Path, report: Report) -> Node:
@@ -72,7 +76,11 @@ def _text_of(file: Path) -> str:
         raise ConfigError(f"{file} is a store. Name the swarm's YAML file.")
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{file} is over {MAX_BYTES:,} bytes. Move long texts to `knowledge` or ROM files.")
-    return decode(data).rstrip("\n") + "\n"
+    try:
+        text = decode(data, None, lambda doubt: log.warning("%r: %s", str(file), doubt), "Save it as UTF-8.")
+    except Unreadable as error:
+        raise ConfigError(f"{file}: {error}") from None
+    return text.rstrip("\n") + "\n"
 
 
 class _Integer(int):

@@ -95,10 +95,10 @@ def toolbox(name: str, node: Node, folder: Path) -> Toolbox | None:
     match checked(node, _TOOLS[key], folder) if key else None:
         case PythonTool() if function := _function_tool(name, node["python"], folder):
             return lambda: nullcontext([function])
-        case FileTools(write=write) if files := place(node["files"], folder):
+        case FileTools(write=write, encoding=encoding) if files := place(node["files"], folder):
             if not files.is_dir() and (files.exists() or not write):
                 node["files"].fail(f"There is no folder {files}.")
-            return lambda: nullcontext(file_tools(files, write))
+            return lambda: nullcontext(file_tools(files, write, encoding))
         case McpTools(mcp=server):
             return partial(connect, name, server, folder)
     return None

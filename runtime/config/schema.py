@@ -19,6 +19,7 @@ from brains.settings import BrainLimits, BrainSettings, IdText, Limits, Price, S
 from brains.tools.mcp import McpServer
 from ltm.limits import MAX_LABEL
 from rom.sources import TimeZone
+from rom.text import Encoding
 
 MAX_BRAINS = 1_000_000
 _CENTURY = 100 * 365 * 86400
@@ -64,6 +65,15 @@ class FileTools(Settings):
     files: Location
     """The folder that the tools cannot leave."""
     write: bool = False
+    encoding: Encoding | None = None
+    """That of the files that are not Unicode."""
+
+
+class KnowledgeEntry(Settings):
+    path: Location
+    """A file or a folder."""
+    encoding: Encoding | None = None
+    """That of the files that are not Unicode."""
 
 
 class McpTools(Settings):
@@ -133,7 +143,7 @@ class SwarmFile(Settings):
     agents: dict[str, Later[AgentEntry]] = Field(default_factory=dict)
     memories: dict[str, str] = Field(default_factory=dict)
     """Texts by MemId, each created if its id never existed."""
-    knowledge: tuple[Location, ...] = ()
+    knowledge: tuple[Later[Location | KnowledgeEntry], ...] = ()
     """Files and folders to import as memories."""
     input: list[Later[InputEntry]] = Field(default_factory=list)
     """Messages that are delivered once for each store."""

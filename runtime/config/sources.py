@@ -10,7 +10,7 @@ from pydantic import PositiveFloat
 from ltm.db import store_files
 from rom import Source
 from rom.sources import Clock, Command, ConfigPath, Python, Text
-from rom.text import MAX_BYTES, from_bytes
+from rom.text import MAX_BYTES, Encoding, from_bytes
 
 
 class File(Source):
@@ -18,6 +18,7 @@ class File(Source):
 
     class Options(Source.Options):
         file: ConfigPath
+        encoding: Encoding | None = None
         every: PositiveFloat = 1.0
 
     options: Options
@@ -25,7 +26,7 @@ class File(Source):
 
     def read(self, now: datetime) -> str:
         with store_files.open_file(self.options.file) as file:
-            return from_bytes(file.read(MAX_BYTES))
+            return from_bytes(file.read(MAX_BYTES), self.options.encoding, str(self.options.file))
 
 
 SOURCES: dict[str, type[Source]] = {

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import unquote
@@ -20,8 +21,8 @@ from runtime.config.parts import model_plan, rom_plans, toolbox
 from runtime.config.places import name_or_folder, place
 from runtime.config.report import Report
 from runtime.config.roles import role_of, wake_of
-from runtime.config.schema import AgentEntry, BrainEntry, InputEntry, SwarmFile
-from runtime.plan import Input, Plan
+from runtime.config.schema import AgentEntry, BrainEntry, InputEntry, KnowledgeEntry, SwarmFile
+from runtime.plan import Input, Knowledge, Plan
 
 _PASSWORD = re.compile(r"://[^:/@]*:(.*)@|[?&](?:ssl)?password=([^&]*)")
 
@@ -90,14 +91,17 @@ def _store(node: Node, location: str, folder: Path) -> Path | str:
     return location
 
 
-def _knowledge(node: Node, folder: Path) -> list[Path]:
-    paths = []
+def _knowledge(node: Node, folder: Path) -> list[Knowledge]:
+    found = []
     for item in node.items:
-        if (path := place(item, folder)) and path.exists():
-            paths.append(path)
+        keys = item if isinstance(item.value, dict) else replace(item, value={"path": item})
+        if (entry := checked(keys, KnowledgeEntry, folder)) is None:
+            continue
+        if (path := place(keys["path"], folder)) and path.exists():
+            found.append(Knowledge(path, entry.encoding))
         else:
-            item.fail(f"There is no file or folder {path}.")
-    return paths
+            keys["path"].fail(f"There is no file or folder {path}.")
+    return found
 
 
 def _memories(node: Node) -> dict[MemId, str]:

@@ -16,7 +16,7 @@ from ltm.store import database_of
 from ltm.timeline import blocks
 from ltm.times import to_micros
 from runtime.imports.dates import read_times
-from runtime.imports.files import bad
+from runtime.imports.files import Reader, bad
 from runtime.imports.rows import Row, read_rows
 
 _IMPORTED = KeyValue("imported:", str)
@@ -51,9 +51,9 @@ class ImportedTurns:
     threads: list[str]
 
 
-def read_turns(path: Path, thread: str | None = None) -> list[Turn]:
+def read_turns(path: Path, reader: Reader, thread: str | None = None) -> list[Turn]:
     """The turns that have text. Without a `thread`, here or in a row, it is the file's name."""
-    rows = [(row, text) for row in read_rows(path, _TEXT) if (text := _text(row))]
+    rows = [(row, text) for row in read_rows(path, reader, _TEXT) if (text := _text(row))]
     written = [(row.place, time) for row, _ in rows if (time := _written_time(row))]
     times = iter(read_times(written))
     several = any(row.group > 1 for row, _ in rows)

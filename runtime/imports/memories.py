@@ -6,21 +6,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ltm.ids import clean_name
-from runtime.imports.files import bad
+from runtime.imports.files import Reader, bad
 from runtime.imports.knowledge import read_documents
 from runtime.imports.notes import Note, owned
 from runtime.imports.rows import CSV_SUFFIXES, JSON_SUFFIXES, Row, read_rows
 
 
-def read_notes(paths: Sequence[Path], owner: str) -> list[Note]:
+def read_notes(paths: Sequence[Path], owner: str, reader: Reader) -> list[Note]:
     """A note for each row of a JSON or CSV file, and for each other document."""
     tables = [path for path in paths if path.suffix.lower() in JSON_SUFFIXES + CSV_SUFFIXES]
-    notes = read_documents([path for path in paths if path not in tables], owner)
-    return notes + [note for table in tables for note in _read_table(table, owner)]
+    notes = read_documents([path for path in paths if path not in tables], owner, reader, {})
+    return notes + [note for table in tables for note in _read_table(table, owner, reader)]
 
 
-def _read_table(path: Path, owner: str) -> Iterator[Note]:
-    for row in read_rows(path, ["text"]):
+def _read_table(path: Path, owner: str, reader: Reader) -> Iterator[Note]:
+    for row in read_rows(path, reader, ["text"]):
         text = row.string("text")
         if text is None:
             fields = ", ".join(row.fields)[:120]

@@ -12,9 +12,9 @@ from ltm.memory import memories, tiers, undo, versions
 from ltm.records import Progress
 from ltm.store import database_of
 from runtime.errors import UsageError
+from runtime.imports import OWNER
 from runtime.imports.files import bad
 
-OWNER = "Knowledge:Docs"
 AUTHOR = versions.Author("import")
 
 

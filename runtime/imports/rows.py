@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from runtime.errors import UsageError
-from runtime.imports.files import MAX_BYTES, bad, read_text
+from runtime.imports.files import MAX_BYTES, Reader, bad
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 CSV_SUFFIXES = (".csv", ".tsv")
@@ -42,12 +42,12 @@ class Row:
         return None if value is None else str(value)
 
 
-def read_rows(path: Path, text_fields: Sequence[str]) -> Iterator[Row]:
+def read_rows(path: Path, reader: Reader, text_fields: Sequence[str]) -> Iterator[Row]:
     """The rows that are not blank, with their field names in lower case.
 
     A CSV file's header is the first row with one of the `text_fields`.
     """
-    text, suffix = read_text(path), path.suffix.lower()
+    text, suffix = reader.text(path), path.suffix.lower()
     is_json = suffix in JSON_SUFFIXES or (suffix not in CSV_SUFFIXES and text.lstrip()[:1] in ("[", "{"))
     return _json_rows(path, text, text_fields) if is_json else _csv_rows(path, text, text_fields)
 

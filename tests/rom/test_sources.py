@@ -28,6 +28,13 @@ async def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     assert await value(tmp_path, file="status.txt") == "“Open”\ncafé"
 
 
+async def test_another_encoding_is_stale_until_it_is_named(tmp_path):
+    (tmp_path / "city.txt").write_bytes("Łódź".encode("cp1250"))
+    for keys in {"file": "city.txt"}, {"command": "cat city.txt"}:
+        assert await value(tmp_path, **keys) is None
+        assert await value(tmp_path, **keys, encoding="windows-1250") == "Łódź"
+
+
 async def test_a_huge_value_is_cut_and_says_so(tmp_path):
     (tmp_path / "big.txt").write_text("部" * 500_000, encoding="utf-8")
     for text in await value(tmp_path, file="big.txt"), await value(command="yes 部部"):

@@ -10,7 +10,7 @@ import secrets
 from typing import Any
 
 from brains.models.base import Request, ToolCall, ToolSpec, Turn
-from brains.models.repair import encodable
+from ltm.limits import encodable
 
 _TOOLS = """To use a tool, reply with only {"tool": NAME, "arguments": {...}}, and you will get its result. \
 Otherwise reply in plain text. The tools are:"""

@@ -26,7 +26,7 @@ from brains.models.base import (
     Usage,
 )
 from brains.models.local import calls
-from brains.models.repair import encodable
+from ltm.limits import encodable
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer

@@ -8,6 +8,7 @@ from contextlib import suppress
 import trio
 
 from ltm.limits import MAX_TEXT, MAX_TEXT_BYTES
+from runtime.cli.options import decoded
 from runtime.errors import UsageError
 
 
@@ -36,7 +37,7 @@ class Keyboard:
         if len(line) > MAX_TEXT_BYTES:
             raise UsageError(f"A line of the input has over {MAX_TEXT:,} characters. Split or shorten it.")
         del self._ahead[: len(line)]
-        return line.decode("utf-8-sig", errors="replace") if line else None
+        return decoded(bytes(line), "A line of the input") if line else None
 
 
 class _Terminal(Keyboard):

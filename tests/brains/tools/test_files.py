@@ -33,7 +33,16 @@ async def test_what_is_written_can_be_listed_and_read(call):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 async def test_a_file_reads_the_same_however_it_was_saved(call, folder, encoding):
     (folder / "a.txt").write_bytes("café\r\n".encode(encoding))
-    assert await call("read_file", path="a.txt") == "café\n"
+    text, _, doubt = (await call("read_file", path="a.txt")).partition("\n[")
+    assert (text, "read as Windows-1252" in doubt) == ("café\n", encoding == "cp1252")
+
+
+async def test_another_encoding_is_named_by_the_model_or_by_the_config(call, folder):
+    (folder / "a.txt").write_bytes("Łódź".encode("cp1250"))
+    with pytest.raises(ToolError, match=r"may be in Windows-1250\. Give its encoding"):
+        await call("read_file", path="a.txt")
+    assert await call("read_file", path="a.txt", encoding="windows-1250") == "Łódź"
+    assert await file_tools(folder, False, "cp1250")[1].run(None, {"path": "a.txt"}) == "Łódź"
 
 
 async def test_long_files_and_listings_come_in_pages(call, folder):

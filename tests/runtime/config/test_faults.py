@@ -72,6 +72,7 @@ def test_every_fault_is_told_at_once_with_its_line_key_and_near_miss(project):
         (helper("rom: {now: {clock: UTC}}, wake: {rom: now}"), "A clock wakes nobody"),
         ("store: mysql://host/db", "postgresql:// URL"),
         ("embedder: ./missing", "There is no folder"),
+        ("knowledge: [{path: ., encoding: klingon}]", "knowledge[0].encoding: 'klingon' is not an encoding"),
         ("knowledge: [missing]", "knowledge[0]: There is no file or folder missing"),
         ("models: {m: {provider: opneai}}", "Did you mean openai?"),
         ("models: {m: {provider: openai}}", "models.m.model: This key is required"),

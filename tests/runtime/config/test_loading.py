@@ -60,7 +60,10 @@ def test_paths_are_relative_to_the_file_and_hub_names_are_not_paths(project):
     """)
     folder = project.folder
     assert (plan.store, plan.embedder) == (folder / "data/x.db", folder / "encoder")
-    assert (plan.knowledge, plan.rom[0].source.options.file) == ([folder / "docs"], folder / "status.txt")
+    assert (plan.knowledge, plan.rom[0].source.options.file) == (
+        [(folder / "docs", None)],
+        folder / "status.txt",
+    )
     assert [m.model.options.model for m in plan.models.values()] == [str(folder / "models/chat"), "Org/Name"]
 
 
@@ -277,4 +280,4 @@ def test_the_last_of_100000_replicas_has_an_address(project):
 def test_a_config_made_in_python_may_hold_paths(tmp_path):
     keys = {"store": tmp_path / "team.db", "knowledge": [tmp_path], "agents": {"A": {"brains": {"B": {}}}}}
     plan = from_mapping(keys)
-    assert (plan.store, plan.knowledge) == (tmp_path / "team.db", [tmp_path])
+    assert (plan.store, plan.knowledge) == (tmp_path / "team.db", [(tmp_path, None)])

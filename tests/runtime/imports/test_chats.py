@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from runtime.errors import UsageError
 from runtime.imports.chats import read_turns, store_turns
 from runtime.imports.dates import read_times
-from runtime.imports.files import unwatched
+from runtime.imports.files import Reader, unwatched
 
 INSTANT = datetime(2026, 3, 14, 15, 30, tzinfo=UTC)
 LOCAL = INSTANT.replace(tzinfo=None).astimezone()
@@ -18,7 +18,7 @@ LOCAL = INSTANT.replace(tzinfo=None).astimezone()
 def load(store, tmp_path):
     def load(content, name="chat.json", thread=None):
         (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content))
-        return store_turns(store, read_turns(tmp_path / name, thread), unwatched)
+        return store_turns(store, read_turns(tmp_path / name, Reader(), thread), unwatched)
 
     return load
 

@@ -6,11 +6,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from runtime.errors import UsageError
+from runtime.imports import knowledge
 from runtime.imports.chats import read_turns
-from runtime.imports.files import unwatched
-from runtime.imports.knowledge import import_knowledge
+from runtime.imports.files import Reader, unwatched
 from runtime.imports.memories import read_notes
 from runtime.imports.notes import store_notes
+from runtime.plan import Knowledge
+from tests.support.cli import brains
 
 CLEAN = [("Café", "Opens at 9, closes at 5 – “mostly”."), ("Wifi", "Two\nlines; here")]
 CSV = 'name,text\nCafé,"Opens at 9, closes at 5 – “mostly”."\nWifi,"Two\nlines; here"\n'
@@ -44,12 +46,16 @@ def save(tmp_path):
     return save
 
 
+def import_knowledge(store, paths):
+    return knowledge.import_knowledge(store, [Knowledge(path) for path in paths])
+
+
 def read(path):
-    return [(note.id.name, note.text) for note in read_notes([path], "A:B")]
+    return [(note.id.name, note.text) for note in read_notes([path], "A:B", Reader())]
 
 
 def load(store, *paths):
-    imported = store_notes(store, read_notes(paths, "A:B"), unwatched)
+    imported = store_notes(store, read_notes(paths, "A:B", Reader()), unwatched)
     return {fate: [id.name for id in ids] for fate, ids in vars(imported).items() if ids}
 
 
@@ -60,8 +66,16 @@ def test_files_as_people_save_them_give_the_clean_files_result(save, name):
             assert read(save(name, SAVED[name].replace("\n", ending).encode(encoding))) == CLEAN, encoding
 
 
-def test_one_stray_byte_does_not_garble_a_utf8_file(save):
-    assert read(save("mixed.md", "部署 caf".encode() + b"\xe9")) == [("mixed.md", "部署 café")]
+def test_an_encoding_can_be_named_and_an_assumed_one_is_reported(save, location):
+    def run(path, *options):
+        return brains("mem", "import", path, "--store", location, "--no-embed", *options)
+
+    polish = save("city.md", "Łódź".encode("cp1250"))
+    assert "may be in Windows-1250. Name its encoding" in run(polish).err
+    assert "'klingon' is not an encoding" in run(polish, "--encoding", "klingon").err
+    assert run(polish, "--encoding", "windows-1250").err == ""
+    assert "read as Windows-1252" in run(save("cafe.md", "Café".encode("cp1252"))).err
+    assert [m["text"] for m in brains("mem", "list", "--store", location, "--json").json] == ["Café", "Łódź"]
 
 
 def test_a_lone_column_keeps_its_commas(save):
@@ -69,8 +83,10 @@ def test_a_lone_column_keeps_its_commas(save):
 
 
 def test_other_columns_are_kept_as_meta(save):
-    [row] = read_notes([save("a.csv", "text,Team,Empty\nHello,ops,\n")], "A:B")
-    [line] = read_notes([save("a.jsonl", '{"text": "Hello", "n": 1, "meta": {"Team": "ops"}}')], "A:B")
+    [row] = read_notes([save("a.csv", "text,Team,Empty\nHello,ops,\n")], "A:B", Reader())
+    [line] = read_notes(
+        [save("a.jsonl", '{"text": "Hello", "n": 1, "meta": {"Team": "ops"}}')], "A:B", Reader()
+    )
     assert (row.meta, line.meta) == ({"team": "ops"}, {"n": 1, "Team": "ops"})
 
 
@@ -83,8 +99,8 @@ def test_other_columns_are_kept_as_meta(save):
         ("a.csv", "name,body\nA,x\n", "no column named text"),
         ("a.csv", "text,Text\nx,y\n", "two fields"),
         ("a.csv", "name,text\nC++,x\nc#,y\n", r"line 3: .*line 2 is also named"),
-        ("a.csv", "text\nПароль\n".encode("cp1251"), "line 2 is not in UTF-8"),
-        ("a.csv", b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!" + bytes(range(256)), "not a text file"),
+        ("a.csv", "text\nПароль\n".encode("cp1251"), "may be in Windows-1251"),
+        ("a.csv", b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!" + bytes(range(256)), "not (a )?text"),
         ("a.csv", "text\nx\n".encode("utf-16")[:-1], "cut short"),
         ("a.jsonl", '{"text": "x"}\n\n{"text": oops}', "line 3: this is not valid JSON"),
         ("a.jsonl", '{"text": "x"}\n{"text": ["y"]}', "line 2: its text is"),
@@ -156,7 +172,7 @@ def test_a_missing_path_an_empty_folder_and_a_bad_owner_are_explained(store, sav
     with pytest.raises(UsageError, match="has no documents"):
         import_knowledge(store, [tmp_path / "empty"])
     with pytest.raises(UsageError, match="Write Agent:Brain"):
-        read_notes([save("a.md", "x")], "Docs")
+        read_notes([save("a.md", "x")], "Docs", Reader())
 
 
 PIECES = [
@@ -181,7 +197,7 @@ PIECES = [
 )
 def test_any_bytes_are_read_or_refused_with_the_files_name(save, start, rest):
     for name in ("fuzz.csv", "fuzz.json"):
-        for reader in (read, read_turns):
+        for reader in (read, lambda path: read_turns(path, Reader())):
             try:
                 reader(save(name, start + rest))
             except UsageError as error:

@@ -19,6 +19,7 @@ from runtime.config.report import ConfigError
 from runtime.config.sources import File
 from runtime.errors import UsageError
 from runtime.imports.knowledge import import_knowledge
+from runtime.plan import Knowledge
 from tests.support.cli import brains
 
 pytestmark = pytest.mark.sqlite
@@ -68,7 +69,7 @@ async def test_a_rom_file_that_is_one_of_them_is_stale(names):
 def test_imports_and_configs_refuse_them(store, names, tmp_path):
     for path in names:
         with pytest.raises(UsageError, match="belongs to the store"):
-            import_knowledge(store, [path])
+            import_knowledge(store, [Knowledge(path)])
         with pytest.raises(ConfigError, match="belongs to the store"):
             config.load(path)
         for command in ("mem", "timeline", "store"):

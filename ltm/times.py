@@ -9,6 +9,9 @@ Clock = Callable[[], datetime]
 AsOf = datetime | str | int | None
 
 SECOND = 1_000_000
+CLOCK_TOLERANCE = 60 * SECOND
+"""A stored time that is further ahead of the clock than this shows that the clock is wrong, or was."""
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -31,3 +34,16 @@ def from_micros(micros: int) -> datetime:
 
 def from_optional(micros: int | None) -> datetime | None:
     return None if micros is None else from_micros(micros)
+
+
+def store_time(clock: int, last_commit: int, clock_then: int | None) -> int:
+    """A store's present: the clock's time, unless that is before the last commit.
+
+    Time then goes on from that commit, so that facts still fade, but a tenth slower than the clock, so that
+    the clock catches up. `clock_then` is what it said at that commit, if it was already behind. A clock that
+    leaps forward may only have been put right, so no more time is added than the store is ahead.
+    """
+    if clock >= last_commit:
+        return clock
+    passed = 0 if clock_then is None else max(0, clock - clock_then)
+    return last_commit + min(passed * 9 // 10, last_commit - clock)

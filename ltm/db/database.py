@@ -16,10 +16,12 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from ltm.db.workspace import Workspace
 from ltm.errors import InvalidInput, StoreError
-from ltm.times import AsOf, Clock, to_micros
+from ltm.times import SECOND, AsOf, Clock, store_time, to_micros
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
+
+LAST_COMMIT = "SELECT number, at, clock_at FROM commits ORDER BY number DESC LIMIT 1"
 
 
 class Stamp(NamedTuple):
@@ -36,9 +38,10 @@ class Transaction(ABC):
         self.db = db
         self.changed = False
         self._head: Stamp | None = None
+        self._clock_at_head: int | None = None
         self._stamp: Stamp | None = None
-        self._stamps: list[Stamp] = []
-        self._now: int | None = None
+        self._commits: list[Row] = []
+        self._clock_time: int | None = None
         self._git: tuple[str | None] | None = None
 
     @abstractmethod
@@ -85,16 +88,21 @@ class Transaction(ABC):
     def head(self) -> Stamp:
         """The latest commit."""
         if self._head is None:
-            row = self.row("SELECT number, at FROM commits ORDER BY number DESC LIMIT 1")
-            self._head = Stamp(*row) if row else Stamp(0, -(2**62))
+            number, at, self._clock_at_head = self._last_commit() or (0, -(2**62), None)
+            self._head = Stamp(number, at)
         return self._head
+
+    @property
+    def clock_time(self) -> int:
+        """What the store's clock says. Unlike `now`, it goes back if the clock is set back."""
+        if self._clock_time is None:
+            self._clock_time = to_micros(self.db.clock()) if self.db.clock else self.wall_time()
+        return self._clock_time
 
     @property
     def now(self) -> int:
         """The store's time, which is never before its latest commit."""
-        if self._now is None:
-            self._now = to_micros(self.db.clock()) if self.db.clock else self.wall_time()
-        return max(self._now, self.head.at)
+        return store_time(self.clock_time, self.head.at, self._clock_at_head)
 
     @property
     def git(self) -> str | None:
@@ -106,7 +114,8 @@ class Transaction(ABC):
         """The commit that the running write belongs to, taken on first use."""
         if self._stamp is None:
             self._head = self._stamp = Stamp(self.head.number + 1, max(self.now, self.head.at + 1))
-            self._stamps.append(self._stamp)
+            self._clock_at_head = self.clock_time if self._stamp.at - self.clock_time > SECOND else None
+            self._commits.append((*self._stamp, self._clock_at_head))
             self.changed = True
         return self._stamp
 
@@ -130,8 +139,11 @@ class Transaction(ABC):
                 if self.changed or self.db.is_fault(error):
                     raise
                 write.error = error
-        if self._stamps:
-            self.change_many("INSERT INTO commits (number, at) VALUES (?, ?)", self._stamps)
+        if self._commits:
+            self.change_many("INSERT INTO commits (number, at, clock_at) VALUES (?, ?, ?)", self._commits)
+
+    def _last_commit(self) -> Row | None:
+        return self.row(LAST_COMMIT)
 
 
 class Write(Generic[T]):

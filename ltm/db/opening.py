@@ -1,16 +1,19 @@
 """Choosing the back end for a location."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Literal
 
-from ltm.db.database import Database
+from ltm.db.database import Database, Transaction
 from ltm.db.schema import migrate
 from ltm.db.sqlite import SQLite
 from ltm.errors import InvalidInput, StoreError
-from ltm.times import Clock
+from ltm.times import CLOCK_TOLERANCE, Clock, from_micros
 
 Durability = Literal["full", "relaxed"]
+
+_log = logging.getLogger(__name__)
 
 
 def is_url(location: str | os.PathLike[str]) -> bool:
@@ -37,11 +40,22 @@ def open_database(
         db = SQLite(Path(location).expanduser(), clock, workspace, relaxed, cache_mb)
     try:
         migrate(db)
+        db.migrated = True
+        db.read(_check_clock)
     except BaseException:
         db.close()
         raise
-    db.migrated = True
     return db
+
+
+def _check_clock(tx: Transaction) -> None:
+    if tx.head.number and tx.head.at - tx.clock_time > CLOCK_TOLERANCE:
+        _log.warning(
+            "The store %s was last written at %s, but the clock says %s. If the clock is wrong, set it. "
+            "If it was wrong then, new writes are dated late until it has caught up.",
+            tx.db.name,
+            *(f"{from_micros(at):%Y-%m-%d %H:%M} UTC" for at in (tx.head.at, tx.clock_time)),
+        )
 
 
 def _postgres(url: str, clock: Clock | None, workspace: Path, relaxed: bool) -> Database:

@@ -100,7 +100,7 @@ def understood(ltm: LTM, moment: str | None, label: str = "As of") -> datetime |
     """What the user typed, as an `as_of`. The instant that it stands for is printed on stderr."""
     if moment is None:
         return None
-    as_of = parse_moment(moment)
+    as_of = parse_moment(moment, from_micros(database_of(ltm).read(lambda tx: tx.now)))
     if as_of == 0:
         note((f"{label} commit 0: the empty store", "dim"))
         return as_of

@@ -10,7 +10,7 @@ import trio
 from brains.host import Host
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
-from ltm.times import SECOND, from_micros, to_micros
+from ltm.times import CLOCK_TOLERANCE, SECOND, from_micros, to_micros
 from runtime.plan import WakePlan
 from runtime.scheduling.wakeups import has_other_work, wake_up
 
@@ -24,10 +24,14 @@ class Timers:
     def __init__(self, host: Host, plans: Sequence[WakePlan]) -> None:
         self._host = host
         self._plans = [plan for plan in plans if plan.every or plan.at]
-        self._queue = [(-(2**62), number) for number in range(len(self._plans))]
+        self._queue = self._all_due()
+        self._last_look = self._now()
 
     async def fire_due(self) -> None:
         now, due = self._now(), []
+        if now < self._last_look - CLOCK_TOLERANCE:  # The clock was set back, so the queue's times are void.
+            self._queue = self._all_due()
+        self._last_look = now
         while self._queue and self._queue[0][0] <= now:
             due.append(heapq.heappop(self._queue)[1])
         if due:
@@ -45,6 +49,10 @@ class Timers:
             else:
                 await trio.sleep(LONGEST_SLEEP)
 
+    def _all_due(self) -> list[tuple[int, int]]:
+        """A queue in which every timer is to be compared with the store at once."""
+        return [(-(2**62), number) for number in range(len(self._plans))]
+
     def _now(self) -> int:
         clock = self._host.writer.db.clock
         return to_micros(clock()) if clock else time.time_ns() // 1000
@@ -61,7 +69,9 @@ def next_firing(plan: WakePlan, last: int) -> int:
 
 def _fire(tx: Transaction, plan: WakePlan) -> int:
     """Fire if it is time, and return how long it is until the next. Missed firings count as one."""
-    now, known = tx.now, _LAST_FIRING.get(tx, plan.address)
+    now, known = tx.clock_time, _LAST_FIRING.get(tx, plan.address)
+    if known is not None and known > now + CLOCK_TOLERANCE:  # The clock was set back: begin afresh.
+        known = None
     last = now if known is None else known
     due = next_firing(plan, last) if known is not None or not plan.every else now
     if due <= now:

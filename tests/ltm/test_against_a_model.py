@@ -44,15 +44,22 @@ class Model:
         self.clock = clock
         self.records = {}
         self.commits = []
+        self.slow_clock = None  # What the clock said at the last commit, if it was behind.
         self.stamped = False
 
     @property
     def now(self):
-        return max([self.clock(), *self.commits[-1:]])
+        clock = self.clock()
+        if not self.commits or clock >= (last := self.commits[-1]):
+            return clock
+        passed = clock - self.slow_clock if self.slow_clock and clock > self.slow_clock else timedelta()
+        return last + min(passed * 0.9, last - clock)
 
     def stamp(self):
         if not self.stamped:
-            self.commits.append(max([self.clock(), *(last + TICK for last in self.commits[-1:])]))
+            self.commits.append(max([self.now, *(last + TICK for last in self.commits[-1:])]))
+            behind = self.commits[-1] - self.clock() > timedelta(seconds=1)
+            self.slow_clock = self.clock() if behind else None
             self.stamped = True
         return len(self.commits), self.commits[-1]
 

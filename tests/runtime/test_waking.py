@@ -28,6 +28,28 @@ async def test_a_timer_fires_once_when_it_is_due_and_keeps_no_run_alive(location
     assert fired == [1, 0, 1, 0, 1]
 
 
+async def test_timers_go_on_after_a_run_with_a_clock_that_was_a_year_ahead(location, clock):
+    fired = []
+    for hours in (0, 365 * 24, -365 * 24, 0.5, 0.5):
+        clock.advance(hours=hours)
+        swarm = swarm_of(location, {"A": {"class": Teller, "wake": {"every": "1h"}}}, clock=clock)
+        fired.append(len(said(await swarm.run())))
+    assert fired == [1, 1, 1, 0, 1]
+
+
+async def test_a_timer_follows_a_clock_that_is_set_back_during_a_run(location, clock):
+    async def think(cycle):
+        if clock().year == start.year:
+            clock.advance(days=-730)
+        else:
+            swarm.stop()
+
+    start = clock()
+    swarm = swarm_of(location, {"A": {"class": brain_of(think), "wake": {"every": "1h"}}}, clock=clock)
+    with trio.fail_after(30):
+        assert (await swarm.run(forever=True)).cycles == 2
+
+
 async def test_a_timer_and_a_source_that_outpace_their_brain_keep_no_run_alive(location):
     async def slow(cycle):
         await trio.sleep(0.2)

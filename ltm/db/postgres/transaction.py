@@ -6,14 +6,11 @@ from functools import cache, lru_cache
 from typing import Any
 
 from ltm.db import schema
-from ltm.db.database import Database, Row, Stamp, Transaction
+from ltm.db.database import LAST_COMMIT, Database, Row, Transaction
 from ltm.db.postgres.connection import Connection
 
 _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
-_HEAD = (
-    f"SELECT {_CLOCK}, c.number, c.at FROM (SELECT) one "
-    "LEFT JOIN (SELECT number, at FROM commits ORDER BY number DESC LIMIT 1) c ON true"
-)
+_HEAD = f"SELECT {_CLOCK}, c.* FROM (SELECT) one LEFT JOIN ({LAST_COMMIT}) c ON true"
 _INSERT = re.compile(r"INSERT INTO (\w+) \((?!id\b)([^)]*)\) VALUES \((.*)", re.DOTALL)
 _PAGE = 200
 
@@ -80,18 +77,15 @@ class PostgresTransaction(Transaction):
 
     def wall_time(self) -> int:
         """The server's clock as the transaction began, which for a writer is when it got the lock."""
-        return int(self._opened()[0])
-
-    @property
-    def head(self) -> Stamp:
-        if self._head is None:
-            _, number, at = self._opened()
-            self._head = Stamp(number, at) if number else Stamp(0, -(2**62))
-        return self._head
+        return int(self._opened()[0] if self.db.migrated else self.value(f"SELECT {_CLOCK}"))
 
     def recount(self) -> None:
         """Look up the highest ids again before the next new row."""
         self._highest, self._ids = [], {}
+
+    def _last_commit(self) -> Row | None:
+        commit = self._opened()[1:]
+        return commit if commit[0] else None
 
     def _opened(self) -> Row:
         if self._opening is None:

@@ -88,7 +88,7 @@ def without(table):
         (lambda lines: lines[:-1], "was cut"),
         (lambda lines: [*lines[:-1], lines[-1][:-3]], "is not JSON"),
         (lambda lines: [*lines[:2], *lines[1:-1]], "repeats"),
-        (lambda lines: [lines[0], '{"commits": {"number": "one", "at": null}}'], "Line 2: its number"),
+        (lambda lines: [lines[0], lines[1].replace('"number":1', '"number":"one"')], "Line 2: its number"),
         (lambda lines: [lines[0], '{"sqlite_master": {}}'], "Line 2 is not a row"),
         (lambda lines: ['{"brains_export": 9, "rows": 0}'], "format 9"),
         (lambda lines: ['{"text": "mine"}'], "brains mem import"),

@@ -52,7 +52,7 @@ class LTM:
         self._queueing = threading.Lock()
         self._db = open_database(location, clock, Path(workspace).resolve(), durability, cache_mb)
         try:
-            self._engine = Engine(self._db, embedder)
+            self._engine = Engine(self._db.for_search, embedder)
         except BaseException:
             self._db.close()
             raise
@@ -248,6 +248,7 @@ class LTM:
 
         `progress(done, total)` is called as passages are embedded.
         """
+        self._db.write(lambda _: None)  # A read-only store refuses, even if a copy of it is being read.
         self._engine.reindex(embedder, progress)
 
     def verify(self) -> builtins.list[str]:

@@ -188,6 +188,11 @@ class Database(ABC):
         self._waiting: deque[Write[Any]] = deque()
         self._writing = threading.Lock()
 
+    @property
+    def for_search(self) -> "Database":
+        """The database through which search keeps its indexes up."""
+        return self
+
     @abstractmethod
     def transaction(self, write: bool) -> AbstractContextManager[Transaction]:
         """Begin, and commit on a clean exit. The driver's faults come out as `StoreError`."""

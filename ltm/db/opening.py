@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from ltm.db.database import Database, Transaction
-from ltm.db.schema import migrate
 from ltm.db.sqlite import SQLite
+from ltm.db.upgrading import upgraded
 from ltm.errors import InvalidInput, StoreError
 from ltm.times import CLOCK_TOLERANCE, Clock, from_micros
 
@@ -39,7 +39,7 @@ def open_database(
     else:
         db = SQLite(Path(location).expanduser(), clock, workspace, relaxed, cache_mb)
     try:
-        migrate(db)
+        db = upgraded(db)
         db.migrated = True
         db.read(_check_clock)
     except BaseException:

@@ -36,9 +36,21 @@ class Table(NamedTuple):
 
 
 def migrate(db: Database, to: int = FORMAT) -> None:
-    """Bring a store, or an empty database, to a format in one transaction."""
-    if db.read(format_of) < to:
-        db.write(lambda tx: _advance(tx, to))
+    """Bring a database that nobody else uses to a format."""
+    db.write(lambda tx: advance(tx, to))
+
+
+def advance(tx: Transaction, to: int = FORMAT) -> None:
+    """Run every migration that is missing, in this one transaction. An empty database misses them all."""
+    found = format_of(tx)
+    if found >= to:
+        return
+    for number in range(found + 1, to + 1):
+        for name in (f"format-{number}.sql", f"format-{number}-{tx.db.dialect}.sql"):
+            _run(tx, _script(name))
+    if not found:
+        tx.change("INSERT INTO store_format (version, store) VALUES (0, ?)", uuid.uuid4().hex)
+    tx.change("UPDATE store_format SET version = ?", to)
 
 
 def format_of(tx: Transaction) -> int:
@@ -73,18 +85,6 @@ def _table(tx: Transaction, name: str) -> Table:
         key=tx.column("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", name),
         numbered=found[0][:2] == ("id", "INTEGER"),
     )
-
-
-def _advance(tx: Transaction, to: int) -> None:
-    found = format_of(tx)
-    if found >= to:  # Another process got there first.
-        return
-    for number in range(found + 1, to + 1):
-        for name in (f"format-{number}.sql", f"format-{number}-{tx.db.dialect}.sql"):
-            _run(tx, _script(name))
-    if not found:
-        tx.change("INSERT INTO store_format (version, store) VALUES (0, ?)", uuid.uuid4().hex)
-    tx.change("UPDATE store_format SET version = ?", to)
 
 
 def _run(tx: Transaction, script: str) -> None:

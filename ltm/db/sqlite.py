@@ -4,6 +4,7 @@ import json
 import os
 import threading
 import time
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -99,13 +100,27 @@ class SQLiteBase(Database):
     def size(self, tx: Transaction) -> int:
         return int(tx.value("PRAGMA page_count") * tx.value("PRAGMA page_size"))
 
+    def backup(self, target: Path) -> None:
+        with closing(apsw.Connection(str(target))) as copy:
+            self.copy_pages(copy)
+
+    @abstractmethod
+    def copy_pages(self, target: apsw.Connection) -> None:
+        """Like `backup`, into a database that is open."""
+
     @staticmethod
-    def _copy(source: apsw.Connection, target: Path) -> None:
+    def _copy(source: apsw.Connection, target: apsw.Connection) -> None:
         try:
-            with closing(apsw.Connection(str(target))) as copy, copy.backup("main", source, "main") as job:
+            with target.backup("main", source, "main") as job:
                 job.step()
         except (apsw.FullError, apsw.IOError) as error:
-            raise StoreError("The backup could not be written. Check that its disk has room.") from error
+            raise StoreError(
+                "A copy of the store could not be written. Check that its disk has room."
+            ) from error
+
+    @staticmethod
+    def _findings(connection: apsw.Connection) -> list[str]:
+        return [finding for (finding,) in connection.execute("PRAGMA integrity_check(20)") if finding != "ok"]
 
 
 class SQLite(SQLiteBase):
@@ -161,9 +176,9 @@ class SQLite(SQLiteBase):
     def damage(self, tx: Transaction) -> list[str]:
         # A connection that has read an FTS5 table would check it against the layout that it last saw.
         with closing(self._connect()) as fresh:
-            return [finding for (finding,) in fresh.execute("PRAGMA integrity_check(20)") if finding != "ok"]
+            return self._findings(fresh)
 
-    def backup(self, target: Path) -> None:
+    def copy_pages(self, target: apsw.Connection) -> None:
         with self._explained(), closing(self._connect()) as source:
             source.execute("BEGIN; SELECT 1 FROM store_format").fetchall()
             self._copy(source, target)

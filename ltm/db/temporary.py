@@ -1,4 +1,4 @@
-"""A database that lasts only while it is open."""
+"""Databases that last only while they are open."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import apsw
 
-from ltm.db.database import Transaction
+from ltm.db.database import Database, Transaction
 from ltm.db.sqlite import SQLiteBase, SQLiteTransaction
 from ltm.errors import StoreError
 from ltm.times import Clock
@@ -20,27 +20,27 @@ class Temporary(SQLiteBase):
     What does not fit in its cache goes to a file with no name, so that even a kill leaves no copy behind.
     """
 
-    def __init__(self, name: str = "", clock: Clock | None = None, workspace: Path = Path()) -> None:
-        super().__init__(name, clock, workspace)
-        self._connection = apsw.Connection("")
+    def __init__(self, name: str = "", clock: Clock | None = None) -> None:
+        super().__init__(name, clock, Path())
+        self.connection = apsw.Connection("")
         self._turn = threading.RLock()
 
     @contextmanager
     def transaction(self, write: bool) -> Iterator[Transaction]:
         try:
-            with self._turn, self._connection:
-                yield SQLiteTransaction(self, self._connection)
+            with self._turn, self.connection:
+                yield SQLiteTransaction(self, self.connection)
         except (apsw.FullError, apsw.IOError, apsw.CantOpenError) as error:
             raise StoreError(
                 "A temporary copy of the store could not be written. Set TMPDIR to a folder with room for it."
             ) from error
 
     def damage(self, tx: Transaction) -> list[str]:
-        return []
+        return self._findings(self.connection)
 
-    def backup(self, target: Path) -> None:
+    def copy_pages(self, target: apsw.Connection) -> None:
         with self._turn:
-            self._copy(self._connection, target)
+            self._copy(self.connection, target)
 
     def wait(self, seen: object, timeout: float) -> object:
         """Nobody else can write to it."""
@@ -53,4 +53,28 @@ class Temporary(SQLiteBase):
 
     def disconnect(self) -> None:
         with self._turn:
-            self._connection.close()
+            self.connection.close()
+
+
+class ReadOnlyView(Temporary):
+    """A temporary copy that stands in for a read-only store. Only search may write to it."""
+
+    read_only = True
+
+    def __init__(self, copy: Temporary) -> None:
+        SQLiteBase.__init__(self, copy.name, copy.clock, Path())
+        self.connection, self._turn, self._copy_of_store = copy.connection, copy._turn, copy
+
+    @property
+    def for_search(self) -> Database:
+        return self._copy_of_store
+
+    @contextmanager
+    def transaction(self, write: bool) -> Iterator[Transaction]:
+        if write:
+            raise StoreError(f"The store {self.name} is read-only. Allow writing to it, or work on a backup.")
+        with super().transaction(write) as tx:
+            yield tx
+
+    def disconnect(self) -> None:
+        self._copy_of_store.close()

@@ -2,12 +2,12 @@
 
 import os
 import socket
-import sys
 import uuid
 from typing import NamedTuple
 
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
+from ltm.processes import is_running, pid_space
 from ltm.times import SECOND
 
 WHOLE_RUN = ""
@@ -59,9 +59,9 @@ def renew(tx: Transaction, worker: Worker, lease: float) -> None:
         *(now + length // 3, now + length // 3, length, worker.id, now + length // 2),
     )
     tx.change(
-        "INSERT INTO workers (id, run, host, pid, expires_at) VALUES (?, ?, ?, ?, ?) "
+        "INSERT INTO workers (id, run, host, pid, pid_space, expires_at) VALUES (?, ?, ?, ?, ?, ?) "
         "ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at",
-        *(*worker, socket.gethostname(), os.getpid(), now + length),
+        *(*worker, socket.gethostname(), os.getpid(), pid_space(), now + length),
     )
 
 
@@ -71,10 +71,13 @@ def leave(tx: Transaction, worker: str) -> None:
 
 
 def processes(tx: Transaction) -> list[Process]:
-    """The workers that are within their lease, but for any on this machine whose process has ended."""
-    here = socket.gethostname()
-    rows = tx.rows("SELECT id, run, host, pid FROM workers WHERE expires_at > ? ORDER BY id", tx.wall_time())
-    return [each for each in map(Process._make, rows) if each.host != here or _is_running(each.pid)]
+    """The workers that are within their lease, but for any whose process this one can see to have ended."""
+    sql = "SELECT id, run, host, pid, pid_space FROM workers WHERE expires_at > ? ORDER BY id"
+    return [
+        Process(id, run, host, pid)
+        for id, run, host, pid, space in tx.rows(sql, tx.wall_time())
+        if space != pid_space() or is_running(pid)
+    ]
 
 
 def living(tx: Transaction) -> list[str]:
@@ -127,15 +130,3 @@ def _free_cycles(tx: Transaction) -> None:
     tx.change(
         "UPDATE cycles SET worker = NULL WHERE state = 'open' AND worker NOT IN (SELECT id FROM workers)"
     )
-
-
-def _is_running(pid: int) -> bool:
-    if sys.platform == "win32":  # There, signal 0 is Ctrl-C.
-        return True
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        return True
-    return True

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 from ltm.execution import workers
 from ltm.store import database_of
 from ltm.times import SECOND
@@ -38,3 +41,17 @@ def test_after_a_write_that_outlasts_the_leases_each_worker_gets_time_to_renew(s
     assert left_after_reaping(store, 600, one) == {one.id, other.id}
     assert left_after_reaping(store, 604, one) == {one.id, other.id}
     assert left_after_reaping(store, 606, one) == {one.id}
+
+
+def test_a_pid_that_cannot_be_seen_means_death_only_where_pids_are_shared(store):
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
+        pass
+    beside, contained = two_workers(store)
+
+    def living(tx):
+        tx.change("UPDATE workers SET pid = ?", ended.pid)
+        tx.change("UPDATE workers SET pid_space = 'a container' WHERE id = ?", contained.id)
+        return workers.living(tx)
+
+    assert at(store, 1, living) == [contained.id], f"{beside.id} has ended"
+    assert at(store, LEASE + 1, living) == []

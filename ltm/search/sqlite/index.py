@@ -30,12 +30,10 @@ _POSTINGS = 20_000
 
 class SQLiteIndex:
     def __init__(self, tx: Transaction, corpus: Corpus) -> None:
-        assert tx.db.path is not None
         self._db = tx.db
         self._corpus = corpus
         self._words = f"{corpus}_words"
-        self._store_file = tx.db.path
-        self._file = tx.db.path.with_name(f"{tx.db.path.name}-{corpus}.index")
+        self._file = tx.db.path and tx.db.path.with_name(f"{tx.db.path.name}-{corpus}.index")
         self._searching = threading.Lock()
         self._use(None)
 
@@ -66,7 +64,8 @@ class SQLiteIndex:
         with self._searching:
             self._use(None)
             try:
-                cache_file.remove(self._file)
+                if self._file:
+                    cache_file.remove(self._file)
             except OSError as error:
                 raise StoreError(f"{self._file} may hold erased vectors. Delete it: {error}.") from error
 
@@ -184,7 +183,7 @@ class SQLiteIndex:
                 and label == self._label(tx, at, count, embedded)
             )
 
-        if parts := cache_file.read(self._file, accepts):
+        if self._file and (parts := cache_file.read(self._file, accepts)):
             self._use(Mirror.from_parts(at.corpus, at.epoch, parts[:-2]), parts[-2:])
         else:
             self._use(Mirror(at.corpus, at.epoch))
@@ -193,7 +192,9 @@ class SQLiteIndex:
         def valid() -> bool:
             return self._db.read(lambda now: passages.cursor(now, at.corpus)).epoch == at.epoch
 
-        label, mode = self._label(tx, at, at.passages, at.vectors), self._store_file.stat().st_mode & 0o666
+        if not (self._file and self._db.path):  # A temporary database keeps no cache.
+            return
+        label, mode = self._label(tx, at, at.passages, at.vectors), self._db.path.stat().st_mode & 0o666
         parts = [*self._mirror.parts(), *self._postings.parts(tx, at.passages)]
         cache_file.write(self._file, label, parts, mode, valid)
         self._cached = at.vectors

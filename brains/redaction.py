@@ -12,3 +12,13 @@ def redact(text: str, secrets: Iterable[str]) -> str:
     for word in sorted(words, key=len, reverse=True):
         text = text.replace(word, "***")
     return text
+
+
+class Redactor:
+    """`redact` for a list of secrets, which may grow."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self.secrets = list(secrets)
+
+    def __call__(self, text: str) -> str:
+        return redact(text, self.secrets)

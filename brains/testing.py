@@ -17,13 +17,15 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from brains.brain import Brain
+from brains.directory import Directory, Listing
 from brains.durable.halt import Ending
-from brains.durable.supervisor import Supervisor
+from brains.durable.worker import Worker
 from brains.durable.writer import Writer
-from brains.host import Directory, Host, Outcome
+from brains.factory import Factory
 from brains.llm import LLMBrain
 from brains.models.base import Model, OnText, Reply, Request, ToolCall, Usage
 from brains.models.gate import Gate
+from brains.observer import Outcome
 from brains.role import Role
 from brains.settings import BrainLimits, BrainSettings, Limits
 from brains.tools.base import Tool
@@ -168,7 +170,7 @@ class Harness:
         self._replies = dict(replies or {})
         strangers = dict.fromkeys([*others, *self._replies, *self._role.settings.route])
         self._directory = Directory(
-            [self._role, *(Role(a, b, LLMBrain) for a, b in (to.split(":") for to in strangers))]
+            [self._role, *(Listing(a, b) for a, b in (to.split(":") for to in strangers))]
         )
         self._tools = tools_of(self._role, self._directory, {tool.spec.name: [tool] for tool in tools})
         self._brain = self._role.new_brain()
@@ -201,19 +203,13 @@ class Harness:
         self.close()
 
     async def _run(self, text: str, sender: str) -> Outcome:
-        writer, role, gate = Writer(database_of(self.store)), self._role, Gate("default", self.model)
-        worker = await writer.write(lambda tx: workers.join(tx, Limits().lease))
-        host = Host(
-            self.store,
-            writer,
-            worker,
-            self._directory,
-            self.rom,
-            Limits(),
-            {"default": gate},
-            {role: self._tools},
+        writer, role = Writer(database_of(self.store)), self._role
+        worker = Worker(*await writer.write(lambda tx: workers.join(tx, Limits().lease)), writer)
+        worker.wakeups.wake = self._answer
+        gate = Gate("default", self.model, worker)
+        factory = Factory(
+            worker, self.store, self._directory, self.rom, {"default": gate}, {role: self._tools}
         )
-        host.wake = self._answer
         kind: Any = "assistant" if ":" in sender else "user"
 
         def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> cycles.Taken:
@@ -224,7 +220,7 @@ class Harness:
             return cycles.begin(tx, worker, brain, message.id, inbox.OUTSIDE)
 
         try:
-            outcome = await Supervisor(host, role, role.address, self._brain).run_cycle(take)
+            outcome = await factory.supervisor(role, role.address, self._brain).run_cycle(take)
         finally:
             await gate.close()
             await writer.write(lambda tx: workers.leave(tx, worker.id))

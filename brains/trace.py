@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
-from brains.cycle.model import reply_of, turn_of
 from brains.desk.layout import Desk
 from brains.desk.record import from_record
 from brains.durable.snapshot import Start, kept_start
+from brains.loop.requests import reply_of, turn_of
 from brains.models.base import Reply, Request, ToolSpec, Turn
 from ltm import Block, Memory
 from ltm.db.database import Transaction

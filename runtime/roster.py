@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from brains.brain import Brain
-from brains.host import Directory
+from brains.directory import Directory, Listing
 from brains.role import Role
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
@@ -16,7 +15,7 @@ _ROLES: KeyValue[dict[str, Any]] = KeyValue("role:", json.loads, json.dumps)
 class Entry(NamedTuple):
     """`role` has only its address and its replicas: a store is never a reason to import a class."""
 
-    role: Role
+    role: Listing
     class_name: str
     ram_budget: int
 
@@ -31,11 +30,11 @@ def entries(tx: Transaction) -> list[Entry]:
     return [_entry(address, stored) for address, stored in _ROLES.items(tx).items()]
 
 
-def directory_of(tx: Transaction) -> Directory:
+def directory_of(tx: Transaction) -> Directory[Listing]:
     return Directory(entry.role for entry in entries(tx))
 
 
 def _entry(address: str, stored: dict[str, Any]) -> Entry:
     agent, name = address.split(":")
-    role = Role(agent, name, Brain, replicas=stored["replicas"])  # type: ignore[type-abstract]
+    role = Listing(agent, name, replicas=stored["replicas"])
     return Entry(role, stored["class"], stored["ram"])

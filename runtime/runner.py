@@ -9,11 +9,15 @@ from typing import TypeVar
 
 import trio
 
+from brains.directory import Directory
 from brains.durable.halt import first_of
+from brains.durable.worker import Worker
 from brains.durable.writer import Writer
-from brains.host import Directory, Host, Observer
+from brains.factory import Factory
 from brains.models.base import Model
 from brains.models.gate import Gate
+from brains.observer import Observer
+from brains.redaction import Redactor
 from brains.tools.base import ToolError
 from brains.tools.choice import tools_of
 from ltm import LTM, Block, Embedder, StoreError
@@ -61,6 +65,8 @@ class Runner:
         self._kept = False
         self.directory = Directory(plan.roles)
         self.current: Run | None = None
+        self.gates: dict[str, Gate] = {}
+        """The models of the run that is under way, by name."""
         self._seeded = False
         self._working = self._stop_asked = False
         self.observer = Observer()
@@ -105,8 +111,8 @@ class Runner:
         with self._opened() as store:
             self._working, self._stop_asked = True, False
             try:
-                async with self._hosted(store, tally, patient) as host:
-                    self.current = Run(self._plan, host, self.rom, tally, forever)
+                async with self._joined(store, tally, patient) as factory:
+                    self.current = Run(self._plan, self.directory, factory, self.rom, tally, forever)
                     if not self._stop_asked:
                         await self.current.run(on_start)
             except* (StoreError, ToolError) as group:
@@ -116,28 +122,23 @@ class Runner:
             return tally.summary(trio.current_time() - started, self._waiting(store))
 
     @asynccontextmanager
-    async def _hosted(self, store: LTM, observer: Observer, patient: bool) -> AsyncIterator[Host]:
+    async def _joined(self, store: LTM, observer: Observer, patient: bool) -> AsyncIterator[Factory]:
         """Start the tools, seed the store, and be one of its workers."""
         plan, writer = self._plan, Writer(database_of(store))
-        gates = {
-            name: Gate(name, entry.model, entry.concurrency, entry.requests_per_minute, entry.price)
-            for name, entry in plan.models.items()
-        }
         async with AsyncExitStack() as stack:
             toolboxes = {name: await stack.enter_async_context(box()) for name, box in plan.toolboxes.items()}
             tools = {role: tools_of(role, self.directory, toolboxes) for role in plan.roles}
             await trio.to_thread.run_sync(self._import_knowledge, store)
-            worker = await writer.write(self._join)
-            stack.push_async_callback(_leave, writer, worker)
-            stack.push_async_callback(_close, gates)
+            member = await writer.write(self._join)
+            stack.push_async_callback(_leave, writer, member)
+            worker = Worker(*member, writer, plan.limits, observer, Redactor(plan.secrets))
+            self.gates = {
+                name: Gate(name, m.model, worker, m.concurrency, m.requests_per_minute, m.price, patient)
+                for name, m in plan.models.items()
+            }
+            stack.push_async_callback(_close, self.gates)
             self.rom.adopt(await writer.read(state.get_rom))
-            yield Host(
-                *(store, writer, worker, self.directory, self.rom, plan.limits, gates, tools),
-                observer=observer,
-                secrets=plan.secrets,
-                forever=patient,
-                fade_after=plan.fade_after,
-            )
+            yield Factory(worker, store, self.directory, self.rom, self.gates, tools, plan.fade_after)
 
     def _join(self, tx: Transaction) -> workers.Worker:
         worker = workers.join(tx, self._plan.limits.lease)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from brains.host import Observer, Outcome
 from brains.models.base import Usage
+from brains.observer import Observer, Outcome
 from ltm import Block, Memory
 
 SAID_KEPT = 1_000

@@ -1,27 +1,26 @@
 """`Cycle`: all that a brain's `think` can see and do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
-from brains.budgets import Accounts
 from brains.cycle.ledgers import Ledgers
 from brains.cycle.memory import CycleMemory
 from brains.cycle.messaging import Messaging
-from brains.cycle.model import CycleModel, Requests
+from brains.cycle.model import CycleModel
 from brains.cycle.ram import Ram
 from brains.cycle.scratch import Scratchpad
 from brains.cycle.shown import CALLER, Shown
 from brains.cycle.timeline import CycleTimeline
 from brains.desk.builder import DeskBuilder
-from brains.desk.ram import Entries
-from brains.durable.journal import Journal
-from brains.durable.snapshot import Start
+from brains.directory import Directory, Listing
+from brains.durable.attempt import Attempt
+from brains.loop.requests import Requests
 from brains.loop.tool_loop import ToolLoop
-from brains.role import Role
+from brains.loop.tool_loop import attempt as attempt_tool
+from brains.settings import BrainSettings
 from brains.tools.base import Tool
-from ltm import Block, Memory
-from ltm.execution.inbox import Origin
+from ltm import LTM, Block, Memory
 
 T = TypeVar("T")
 
@@ -29,26 +28,42 @@ T = TypeVar("T")
 class Cycle:
     """Each awaited call is a step: it commits before it returns, and a resumed cycle does not repeat it."""
 
+    memory: CycleMemory
+
     def __init__(
-        self, journal: Journal, role: Role, origin: Origin, start: Start, ram: Entries, accounts: Accounts
+        self,
+        attempt: Attempt,
+        role: Listing,
+        settings: BrainSettings,
+        store: LTM,
+        directory: Directory[Listing],
+        tools: Sequence[Tool],
+        memory: CycleMemory,
+        messaging: Messaging,
+        new_requests: Callable[[], Requests],
     ) -> None:
-        self.id = journal.outcome.cycle
-        self.address = journal.outcome.brain
-        self.message = journal.outcome.message
-        self.requested = start.awaited
+        outcome = attempt.journal.outcome
+        self.id = outcome.cycle
+        self.address = outcome.brain
+        self.message = outcome.message
+        self.requested = attempt.start.awaited
         """Whether the sender is waiting for `reply`."""
-        self.rom = start.rom
-        self.memory = CycleMemory(journal, ram, role.settings.write)
-        self._journal = journal
+        self.rom = attempt.start.rom
+        self.memory = memory
+        self._journal = attempt.journal
+        self._entries = attempt.ram
         self._role = role
-        self._entries = ram
-        self._messaging = Messaging(journal, origin)
-        self._accounts = accounts
+        self._settings = settings
+        self._store = store
+        self._directory = directory
+        self._tools = tools
+        self._messaging = messaging
+        self._new_requests = new_requests
 
     @property
     def tools(self) -> Sequence[Tool]:
         """The tools that the config gives this brain."""
-        return self._journal.host.tools[self._role]
+        return self._tools
 
     @property
     def shown(self) -> Shown:
@@ -57,7 +72,7 @@ class Cycle:
 
     @cached_property
     def ram(self) -> Ram:
-        return Ram(self._journal, self._entries)
+        return Ram(self._journal, self._entries, self._directory)
 
     @cached_property
     def scratch(self) -> Scratchpad:
@@ -69,7 +84,7 @@ class Cycle:
 
     @cached_property
     def timeline(self) -> CycleTimeline:
-        return CycleTimeline(self._journal)
+        return CycleTimeline(self._journal, self._store)
 
     @cached_property
     def model(self) -> CycleModel:
@@ -84,7 +99,7 @@ class Cycle:
 
         With `result`, a pydantic model or any type that pydantic knows, the answer is of that type.
         """
-        return await ToolLoop(self, self._journal, self._requests, tools, result).run(
+        return await ToolLoop(self._run_tool, self._journal, self._requests, tools, result).run(
             self._desk_builder, task
         )
 
@@ -95,7 +110,7 @@ class Cycle:
     async def say(self, text: str) -> Block:
         """Tell the person, and any brains that the config routes this one to."""
         said = await self._messaging.say(text)
-        for address in self._role.settings.route:
+        for address in self._settings.route:
             await self.send(address, text)
         return said
 
@@ -113,17 +128,22 @@ class Cycle:
         """Answer whoever sent the message: a brain that waits, a brain that does not, or the person."""
         if self.requested:
             return await self._messaging.answer(text)
-        if self.message.kind == "assistant" and self._journal.host.directory.role_of(self.message.speaker):
+        if self.message.kind == "assistant" and self._directory.role_of(self.message.speaker):
             return await self.send(self.message.speaker, text, thread=self.message.thread)
         return await self.say(text)
 
+    async def _run_tool(self, tool: Tool, arguments: dict[str, Any], shown: Shown) -> str:
+        return await attempt_tool(tool, lambda: tool.run(self, arguments), self._entries, shown)
+
     @cached_property
     def _desk_builder(self) -> DeskBuilder:
-        return DeskBuilder(self._journal, self._role, self.rom, self._entries, self._requests)
+        return DeskBuilder(
+            self._journal, self._store, self._role, self._settings, self.rom, self._entries, self._requests
+        )
 
     @cached_property
     def _requests(self) -> Requests:
-        return Requests(self._journal, self._journal.host.gates[self._role.model], self._accounts)
+        return self._new_requests()
 
     @cached_property
     def _shown_outside_ask(self) -> Shown:

@@ -3,6 +3,7 @@
 import builtins
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
@@ -11,11 +12,12 @@ import trio
 
 from brains.desk.ram import Entries
 from brains.durable.journal import Journal, StepResult
-from ltm import Conflict, Hit, Hits, MemId, Memory
+from ltm import LTM, Conflict, Hit, Hits, MemId, Memory
 from ltm.db.database import Transaction
 from ltm.ids import as_id, clean_name, fold, key_of
 from ltm.limits import checked_text
 from ltm.memory import memories, tiers, versions
+from ltm.store import database_of
 from ltm.times import AsOf
 
 T = TypeVar("T")
@@ -28,9 +30,10 @@ _queues: WeakValueDictionary[tuple[int, str], trio.Lock] = WeakValueDictionary()
 class CycleMemory:
     """Where an id is wanted, a bare name stands for this brain's own memory of that name."""
 
-    def __init__(self, journal: Journal, ram: Entries, write: str) -> None:
+    def __init__(self, journal: Journal, store: LTM, ram: Entries, write: str, fade_after: timedelta) -> None:
         self._journal = journal
-        self._store = journal.host.store
+        self._store = store
+        self._fade_after = fade_after
         self._by = journal.author
         self._ram = ram
         self._write = write
@@ -93,9 +96,7 @@ class CycleMemory:
     async def mention(self, id: MemId | str, text: str) -> Memory:
         """Report a fact under a keyword. Said once it fades; said again, in another message, it stays."""
         target = self._writable(id)
-        work = partial(
-            tiers.mention, id=target, text=text, by=self._by, fade_after=self._journal.host.fade_after
-        )
+        work = partial(tiers.mention, id=target, text=text, by=self._by, fade_after=self._fade_after)
         return await self._change("mention", (target, text), work)
 
     async def pin(self, id: MemId | str) -> Memory:
@@ -143,7 +144,7 @@ class CycleMemory:
         return await self._read(op, (*arguments, filters), partial(method, *arguments, **filters))
 
     async def _read(self, op: str, arguments: Any, read: Callable[[], T]) -> T:
-        return await read_step(self._journal, op, arguments, lambda: _still_live(self._journal, read()))
+        return await read_step(self._journal, op, arguments, lambda: _still_live(self._store, read()))
 
     def _id(self, id: MemId | str) -> MemId:
         if isinstance(id, str) and ":" not in id:
@@ -191,18 +192,11 @@ def _get(tx: Transaction, id: MemId, as_of: AsOf) -> Memory:
     return memories.get(tx, id, as_of)
 
 
-def _still_live(journal: Journal, found: T) -> T:
+def _still_live(store: LTM, found: T) -> T:
     """Without what is gone now, which a read of the past would show again."""
     if not isinstance(found, list) or not found:
         return found
     keys = [key_of((item.item if isinstance(item, Hit) else item).id) for item in found]
-
-    def gone(tx: Transaction) -> set[str]:
-        among, parameter = tx.among(keys)
-        return set(
-            tx.column(f"SELECT key FROM memories WHERE key {among} AND expires_at <= ?", parameter, tx.now)
-        )
-
-    hidden = journal.host.writer.db.read(gone)
-    found[:] = [item for item, key in zip(found, keys, strict=True) if key not in hidden]
+    live = database_of(store).read(lambda tx: memories.live_versions(tx, keys))
+    found[:] = [item for item, key in zip(found, keys, strict=True) if key in live]
     return found

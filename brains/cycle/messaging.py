@@ -6,7 +6,9 @@ from typing import cast
 
 import trio
 
+from brains.directory import Directory, Listing
 from brains.durable.journal import Journal, NoReply, StepResult
+from brains.durable.wakeups import Wakeups
 from ltm import Block
 from ltm.db.database import Transaction
 from ltm.execution import inbox
@@ -20,9 +22,18 @@ POLL = 0.25
 
 
 class Messaging:
-    def __init__(self, journal: Journal, origin: Origin) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        origin: Origin,
+        directory: Directory[Listing],
+        wakeups: Wakeups,
+        slots: trio.CapacityLimiter,
+    ) -> None:
         self._journal = journal
-        self._host = journal.host
+        self._directory = directory
+        self._wakeups = wakeups
+        self._slots = slots
         self._outcome = journal.outcome
         self._onward = Origin(origin.hops + 1, origin.root or journal.outcome.cycle)
 
@@ -44,12 +55,12 @@ class Messaging:
         )
         if new:
             self._outcome.sent.append(block)
-            self._host.nudge(request.id)
+            self._wakeups.nudge(request.id)
         return block
 
     async def send(self, to: str, text: str, thread: str | None, patience: float | None = None) -> Block:
         """With `patience`, the message is a request whose reply is awaited for that many seconds."""
-        me, cycle, directory = self._outcome.brain, self._outcome.cycle, self._host.directory
+        me, cycle, directory = self._outcome.brain, self._outcome.cycle, self._directory
         to = directory.resolve(to, me.partition(":")[0])
         thread = inbox.thread_between(me, to) if thread is None else checked_label(thread, "thread")
 
@@ -64,7 +75,7 @@ class Messaging:
         block, new = await self._journal.speak(op, thread, to, checked_text(text), deliver)
         if new:
             self._outcome.sent.append(block)
-            self._host.wake(to)
+            self._wakeups.wake(to)
         return block
 
     async def reply_to(self, request: Block, timeout: float) -> Block:
@@ -77,8 +88,8 @@ class Messaging:
 
     async def _arrival(self, request: Block) -> Block:
         while True:
-            nudged = self._host.awaited[request.id] = trio.Event()
-            if reply := await self._host.writer.read(lambda tx: _reply_if_any(tx, request)):
+            nudged = self._wakeups.awaited[request.id] = trio.Event()
+            if reply := await self._journal.read(lambda tx: _reply_if_any(tx, request)):
                 return reply
             with trio.move_on_after(POLL):
                 await nudged.wait()
@@ -86,13 +97,13 @@ class Messaging:
     @contextmanager
     def _standing_by(self, request: int) -> Iterator[None]:
         """Make room for one more cycle meanwhile, as the one that is to reply needs a slot."""
-        self._host.slots.total_tokens += 1
+        self._slots.total_tokens += 1
         try:
             with self._journal.paused():
                 yield
         finally:
-            self._host.slots.total_tokens -= 1
-            self._host.awaited.pop(request, None)
+            self._slots.total_tokens -= 1
+            self._wakeups.awaited.pop(request, None)
 
     @property
     def _thread(self) -> str:

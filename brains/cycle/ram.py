@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from brains.desk.ram import Entries, Entry, refresh
+from brains.directory import Directory, Listing
 from brains.durable.journal import Journal
 from ltm import MemId, Memory
 from ltm.db.database import Transaction
@@ -13,7 +14,8 @@ from ltm.memory import memories, tiers
 class Ram:
     """Iterates over its memories, in the order in which they came."""
 
-    def __init__(self, journal: Journal, entries: Entries) -> None:
+    def __init__(self, journal: Journal, entries: Entries, directory: Directory[Listing]) -> None:
+        self._directory = directory
         self._journal = journal
         self._entries = entries
 
@@ -61,7 +63,7 @@ class Ram:
 
     async def peek(self, address: str) -> list[Memory]:
         """Another brain's RAM, as that brain left it at the end of its last cycle."""
-        directory = self._journal.host.directory
+        directory = self._directory
         brains = directory.members(directory.resolve(address, self._journal.author.name.partition(":")[0]))
 
         def read(tx: Transaction) -> list[Memory]:

@@ -8,17 +8,18 @@ from typing import Any
 import trio
 
 from brains.cycle.memory import read_step
-from brains.cycle.model import Requests
 from brains.desk.fitting import fit, room_in
 from brains.desk.layout import Desk
 from brains.desk.ram import Entries
 from brains.desk.record import from_record, to_record
 from brains.desk.window import in_order_of_exchange, recent_turns
+from brains.directory import Listing
 from brains.durable.journal import Journal, StepResult
+from brains.loop.requests import Requests
 from brains.models.base import Model, ToolSpec
-from brains.role import Role
+from brains.settings import BrainSettings
 from brains.tokens import estimate_tokens, fitting, size_up_to
-from ltm import Block, Memory
+from ltm import LTM, Block, Memory
 from ltm.db.database import Transaction
 from ltm.execution import journal
 from ltm.limits import checked_text
@@ -31,9 +32,20 @@ HEADING_TOKENS = 16
 class DeskBuilder:
     """Builds each desk of one cycle. They share one recall, until the brain forgets something."""
 
-    def __init__(self, journal: Journal, role: Role, rom: Snapshot, ram: Entries, requests: Requests) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        store: LTM,
+        role: Listing,
+        settings: BrainSettings,
+        rom: Snapshot,
+        ram: Entries,
+        requests: Requests,
+    ) -> None:
         self._journal = journal
+        self._store = store
         self._role = role
+        self._settings = settings
         self._rom = rom
         self._ram = ram
         self._requests = requests
@@ -46,7 +58,7 @@ class DeskBuilder:
         async with self._recalling:
             if self._recalled is None or self._forgotten != self._ram.forgotten:
                 self._forgotten = self._ram.forgotten
-                wanted = self._role.settings.recall.tokens
+                wanted = self._settings.recall.tokens
                 memories, turns = (
                     await read_step(self._journal, "recall", (), self._search) if wanted else ([], [])
                 )
@@ -59,13 +71,13 @@ class DeskBuilder:
     ) -> tuple[Desk, int]:
         """A desk that leaves room for these schemas, and the number of its step."""
         task, recalled = checked_text(task, "prompt"), await self.recall()
-        writer, outcome = self._journal.host.writer, self._journal.outcome
+        outcome = self._journal.outcome
         built: Desk | None = None
 
         async def produce(_: int) -> StepResult:
             nonlocal built
             model, desk = await self._requests.opened(), self._gather(task, *recalled)
-            await writer.read(partial(self._fit, desk=desk, model=model, tools=tools, schema=schema))
+            await self._journal.read(partial(self._fit, desk=desk, model=model, tools=tools, schema=schema))
             built = desk
             return StepResult(
                 to_record(desk),
@@ -74,12 +86,14 @@ class DeskBuilder:
             )
 
         step = await self._journal.capture("desk", task, produce)
-        desk = built or await writer.read(lambda tx: from_record(tx, step.value, self._rom, outcome.message))
+        desk = built or await self._journal.read(
+            lambda tx: from_record(tx, step.value, self._rom, outcome.message)
+        )
         return desk, step.block.step or 0
 
     def _search(self) -> tuple[list[Memory], list[Block]]:
-        store, message = self._journal.host.store, self._journal.outcome.message
-        settings = self._role.settings.recall
+        store, message = self._store, self._journal.outcome.message
+        settings = self._settings.recall
         query = message.text[:QUERY_CHARACTERS]
         hits = store.search(query, settings.k + len(self._ram.by_key), relevant=True)
         memories = [hit.item for hit in hits if not self._ram.get(hit.item.id)][: settings.k]
@@ -87,7 +101,7 @@ class DeskBuilder:
         return memories, [hit.item for hit in turns if hit.item.id != message.id][: settings.k]
 
     def _gather(self, task: str, memories: list[Memory], turns: list[Block]) -> Desk:
-        brain, settings = self._journal.outcome.brain, self._role.settings
+        brain, settings = self._journal.outcome.brain, self._settings
         instructions = f"{settings.instructions.strip()}\n\n{_guide().format(brain=brain)}".strip()
         message = self._journal.outcome.message
         replicas = [member for member in self._role.members[:100] if member != message.speaker]
@@ -113,7 +127,7 @@ class DeskBuilder:
         outcome = self._journal.outcome
         past = recent_turns(tx, outcome.message, outcome.cycle, self._role.inboxes(outcome.brain))
         room, working = room_in(model, tools, schema), bool(tools or schema)
-        fit(desk, room, working, self._role.settings.window, past, model.count_tokens)
+        fit(desk, room, working, self._settings.window, past, model.count_tokens)
         desk.window = in_order_of_exchange(tx, desk.window, desk.own)
         desk.recalled_turns = [block for block in desk.recalled_turns if block not in desk.window]
 

@@ -12,8 +12,9 @@ import trio
 
 from brains.durable.halt import Halt, over_limit
 from brains.durable.replay import CANCELLED, Call, Diverged, Recorded, Replay
-from brains.host import Host, Outcome
+from brains.durable.worker import Worker
 from brains.models.base import ModelError
+from brains.observer import Outcome
 from brains.settings import CycleBudget
 from ltm import Block, Conflict, InvalidInput, Memory, NotFound, StoreError
 from ltm.db.database import Transaction
@@ -77,8 +78,10 @@ class _Erased(Exception):
 class Journal:
     """The steps of one attempt at a cycle, and the limits on their number and time."""
 
-    def __init__(self, host: Host, outcome: Outcome, budget: CycleBudget, past: Replay) -> None:
-        self.host = host
+    def __init__(self, worker: Worker, outcome: Outcome, budget: CycleBudget, past: Replay) -> None:
+        self.redact = worker.redact
+        self._worker = worker.id
+        self._writer = worker.writer
         self.outcome = outcome
         self.budget = budget
         self.author = Author(outcome.brain, outcome.cycle, outcome.message.id)
@@ -203,13 +206,13 @@ class Journal:
         """Commit, if this worker still holds the cycle. Its tasks go on in the order of their commits."""
 
         def fenced(tx: Transaction) -> T:
-            if not cycles.is_held(tx, self.outcome.cycle, self.host.worker.id):
+            if not cycles.is_held(tx, self.outcome.cycle, self._worker):
                 raise cycles.Fenced
             return work(tx)
 
         before, self._last_write = self._last_write, (done := trio.Event())
         try:
-            return await self.host.writer.write(fenced)
+            return await self._writer.write(fenced)
         except cycles.Fenced:
             self.halt(Halt("lost", TAKEN))
         except StoreError as error:
@@ -219,6 +222,10 @@ class Journal:
                 with trio.CancelScope(shield=True):
                     await before.wait()
             done.set()
+
+    async def read(self, work: Callable[[Transaction], T]) -> T:
+        """Look into the store, with no record. What follows from it must be recorded by a step."""
+        return await self._writer.read(work)
 
     def note(self, tx: Transaction, text: str) -> None:
         """A block for people to read, which is never replayed."""
@@ -290,7 +297,7 @@ class Journal:
 
     async def _record_failure(self, step: _Step, error: BaseException, also: Extra | None = None) -> None:
         name = next((name for name, kind in _ERRORS.items() if isinstance(error, kind)), CANCELLED)
-        text = f"{step.call.op} was cut off" if name == CANCELLED else self.host.redact(str(error))
+        text = f"{step.call.op} was cut off" if name == CANCELLED else self.redact(str(error))
         current = error.current if isinstance(error, Conflict) else None
         made = StepResult(
             current, text[: MAX_TEXT // 4], lambda tx: {"error": name} | (also(tx) if also else {})

@@ -8,15 +8,15 @@ from typing import NamedTuple, cast
 
 import trio
 
-from brains.brain import Brain
 from brains.budgets import Accounts
-from brains.cycle.cycle import Cycle
 from brains.desk.ram import Entries, refresh
+from brains.durable.attempt import Attempt, Think
 from brains.durable.halt import Ending, Halt, first_of, over_limit
 from brains.durable.journal import TAKEN, Journal
 from brains.durable.replay import NO_REPLAY, Replay, load_replay
 from brains.durable.snapshot import Start, kept_start
-from brains.host import Host, Outcome
+from brains.durable.worker import Worker
+from brains.observer import Outcome
 from brains.role import Role
 from ltm import Block
 from ltm.db.database import Transaction
@@ -26,7 +26,7 @@ from ltm.execution.workers import Spent
 from ltm.limits import checked_text
 from ltm.memory.versions import Author
 from ltm.timeline import blocks, exchanges
-from rom import Snapshot
+from rom import ROM, Snapshot
 
 Take = Callable[[Transaction, str, str, Sequence[str]], Taken | None]
 
@@ -46,28 +46,29 @@ class Supervisor:
 
     saves_ram = True
 
-    def __init__(self, host: Host, role: Role, address: str, brain: Brain | None = None) -> None:
+    def __init__(self, worker: Worker, role: Role, address: str, rom: ROM, think: Think) -> None:
         self.has_more = False
         """Whether more messages were waiting when the last cycle ended."""
-        self._host = host
+        self._worker = worker
+        self._rom = rom
         self._role = role
         self._address = address
         self._inboxes = role.inboxes(address)
-        self._brain = brain
-        self._accounts = Accounts(host.worker.run, host.limits.run, address, role.limits.brain)
+        self._think = think
+        self._accounts = Accounts(worker.run, worker.limits.run, address, role.limits.brain)
 
     async def run_cycle(self, take: Take = cycles.take) -> Outcome | None:
         """Returns None if there was nothing to take. Raises `Halt` if a budget allows no new cycle."""
-        host, self.has_more = self._host, False
-        rom = await host.rom.snapshot(self._role.agent, self._role.address, self._address)
-        begun = await host.writer.write(lambda tx: self._begin(tx, take, rom))
+        worker, self.has_more = self._worker, False
+        rom = await self._rom.snapshot(self._role.agent, self._role.address, self._address)
+        begun = await worker.writer.write(lambda tx: self._begin(tx, take, rom))
         if isinstance(begun, Halt):
             raise begun
         if begun is None:
             return None
         outcome = Outcome(begun.taken.id, self._address, begun.message, begun.taken.snapshot is not None)
         started = trio.current_time()
-        host.observer.woke(outcome)
+        worker.observer.woke(outcome)
         try:
             if begun.refusal:
                 outcome.ending, outcome.reason, self.has_more = "dead", begun.refusal, True
@@ -77,14 +78,14 @@ class Supervisor:
             if outcome.ending == "running":
                 outcome.ending, outcome.reason = "stopped", "the run ended first"
             outcome.seconds = trio.current_time() - started
-            host.nudge(begun.message.id)
-            host.observer.ended(outcome)
+            worker.wakeups.nudge(begun.message.id)
+            worker.observer.ended(outcome)
         return outcome
 
     def _begin(self, tx: Transaction, take: Take, rom: Snapshot) -> _Begun | Halt | None:
         if halt := self._accounts.check(tx, "steps"):
             return halt if inbox.has_any(tx, self._inboxes) or self._address in cycles.holders(tx) else None
-        if not (taken := take(tx, self._host.worker.id, self._address, self._inboxes)):
+        if not (taken := take(tx, self._worker.id, self._address, self._inboxes)):
             return None
         message = blocks.get(tx, taken.message)
         if taken.snapshot is not None:
@@ -108,10 +109,9 @@ class Supervisor:
         taken, _, start, past, _ = begun
         limits, failures = self._role.limits, taken.attempts
         while True:
-            journal = Journal(self._host, outcome, limits.cycle, past)
+            journal = Journal(self._worker, outcome, limits.cycle, past)
             ram = Entries(self._role.settings.ram.tokens, start.ram)
-            cycle = Cycle(journal, self._role, taken.origin, start, ram, self._accounts)
-            error = await self._think(cycle, journal)
+            error = await self._run(Attempt(journal, taken.origin, start, ram, self._accounts))
             halt = journal.halted
             if halt or error is None:
                 break
@@ -124,18 +124,18 @@ class Supervisor:
             if failures > limits.retries:
                 halt, outcome.error = Halt("dead", self._summary(error)), error
                 break
-            self._host.observer.noticed(
+            self._worker.observer.noticed(
                 f"{self._address} will try cycle {taken.id} again: {self._summary(error)}"
             )
             await trio.sleep(min(limits.backoff * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF))
-        await self._settle(cycle, ram, journal, halt, start)
+        await self._settle(ram, journal, halt, start)
 
-    async def _think(self, cycle: Cycle, journal: Journal) -> BaseException | None:
+    async def _run(self, attempt: Attempt) -> BaseException | None:
+        journal = attempt.journal
         error: BaseException | None = None
         try:
             with journal.timer:
-                self._brain = self._brain or self._role.new_brain()
-                await self._brain.think(cycle)
+                await self._think(attempt)
                 journal.finish()
         except* Halt as group:
             journal.halted = journal.halted or cast(Halt, first_of(group))
@@ -147,7 +147,7 @@ class Supervisor:
         return error
 
     async def _note_failure(self, journal: Journal, error: BaseException) -> Replay:
-        report = checked_text(self._host.redact("".join(traceback.format_exception(error)))[-100_000:])
+        report = checked_text(self._worker.redact("".join(traceback.format_exception(error)))[-100_000:])
 
         def note(tx: Transaction) -> Replay:
             journal.note(tx, report)
@@ -159,9 +159,7 @@ class Supervisor:
         journal.new_steps = 0
         return past
 
-    async def _settle(
-        self, cycle: Cycle, ram: Entries, journal: Journal, halt: Halt | None, start: Start
-    ) -> None:
+    async def _settle(self, ram: Entries, journal: Journal, halt: Halt | None, start: Start) -> None:
         outcome = journal.outcome
         ending: Ending = halt.ending if halt else "done"
         reason = halt.reason if halt else None
@@ -169,18 +167,18 @@ class Supervisor:
 
         def settle(tx: Transaction) -> tuple[Ending, str | None]:
             self.has_more = inbox.has_any(tx, self._inboxes)
-            if not cycles.is_held(tx, cycle.id, self._host.worker.id):
-                now = cycles.get(tx, cycle.id)
+            if not cycles.is_held(tx, outcome.cycle, self._worker.id):
+                now = cycles.get(tx, outcome.cycle)
                 return ("dead", now.error) if now.state == "dead" else ("lost", TAKEN)
-            cycles.end(tx, cycle.id, state, reason)
+            cycles.end(tx, outcome.cycle, state, reason)
             self._accounts.spend(tx, Spent(steps=journal.new_steps))
             if outcome.said or outcome.sent or outcome.resumed:
-                exchanges.hide_late_replies(tx, cycle.id)
+                exchanges.hide_late_replies(tx, outcome.cycle)
             if state != "open" and self.saves_ram:
                 ram.save(tx, self._address, start.ram if outcome.resumed else None)
             return ending, reason
 
-        outcome.ending, outcome.reason = await self._host.writer.write(settle)
+        outcome.ending, outcome.reason = await self._worker.writer.write(settle)
 
     def _summary(self, error: BaseException) -> str:
         """The error and, for a user's brain, the last line of its file that the error passed through."""
@@ -193,4 +191,4 @@ class Supervisor:
             where = f" ({Path(file).name}:{lines[-1]})" if lines else ""
         if isinstance(error, RuntimeError) and "event loop" in str(error):
             where += ". Brains run on trio: use its functions, or call asyncio.run in trio.to_thread.run_sync"
-        return checked_text(self._host.redact(f"{type(error).__name__}: {error}")[:1000] + where)
+        return checked_text(self._worker.redact(f"{type(error).__name__}: {error}")[:1000] + where)

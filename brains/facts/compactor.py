@@ -4,17 +4,19 @@ A turn's mentions commit together with the cursor. The model's replies are not s
 cuts off is read again from its start.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
 
 from brains.budgets import Accounts
+from brains.durable.worker import Worker
 from brains.facts.reading import Mention, read_turn
-from brains.host import Host
 from brains.models.base import ModelError, Reply, Request
+from brains.models.gate import Gate
 from brains.role import Role
 from brains.trace import texts_shown
-from ltm import Block, MemId, Memory, StoreError
+from ltm import LTM, Block, MemId, Memory, StoreError
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
 from ltm.execution import activity, workers
@@ -54,10 +56,20 @@ def compacts(role: Role) -> bool:
 class Compactor:
     """For the brains of one agent, as they share its keywords. One worker at a time does the reading."""
 
-    def __init__(self, host: Host, roles: Sequence[Role]) -> None:
-        self._host = host
+    def __init__(
+        self,
+        worker: Worker,
+        store: LTM,
+        gates: Mapping[str, Gate],
+        fade_after: timedelta,
+        roles: Sequence[Role],
+    ) -> None:
+        self._worker = worker
+        self._store = store
+        self._gates = gates
+        self._fade_after = fade_after
         self._agent = roles[0].agent
-        self._accounts = Accounts(host.worker.run, host.limits.run)
+        self._accounts = Accounts(worker.run, worker.limits.run)
         self._feeds = [_Feed(role.address, role) for role in roles if reach_of(role) != "off"]
         self._feeds += [
             _Feed(f"{role.agent}:thread:{thread}", role, thread)
@@ -67,11 +79,11 @@ class Compactor:
 
     async def catch_up(self) -> None:
         """Read, oldest first, until no turn is ready. A message is ready once its cycle has ended."""
-        if await self._host.writer.read(self._next):
-            while due := await self._host.writer.write(self._claim):
+        if await self._worker.writer.read(self._next):
+            while due := await self._worker.writer.write(self._claim):
                 await self._compact(*due)
-        if await self._host.writer.read(self._lagging):
-            await self._host.writer.write(self._move_up)
+        if await self._worker.writer.read(self._lagging):
+            await self._worker.writer.write(self._move_up)
 
     def _lagging(self, tx: Transaction) -> list[_Feed]:
         behind = traffic.last_block(tx) - STRIDE
@@ -82,27 +94,29 @@ class Compactor:
             _CURSORS.put(tx, feed.cursor, traffic.last_block(tx))
 
     async def _compact(self, feed: _Feed, turn: Block) -> None:
-        host = self._host
+        worker = self._worker
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                shown = await host.writer.read(partial(_shown_to_speaker, turn=turn))
+                shown = await worker.writer.read(partial(_shown_to_speaker, turn=turn))
                 mentions = await read_turn(
-                    partial(self._ask, feed.role), host.store, feed.role.agent, turn, shown
+                    partial(self._ask, feed.role), self._store, feed.role.agent, turn, shown
                 )
             except ModelError as error:
                 if attempt < ATTEMPTS:
                     continue
-                host.observer.noticed(host.redact(f"The compactor skipped block {turn.id}: {error}"))
+                worker.observer.noticed(worker.redact(f"The compactor skipped block {turn.id}: {error}"))
                 mentions = []
-            learned = await host.writer.write(partial(self._report, feed=feed, turn=turn, mentions=mentions))
+            learned = await worker.writer.write(
+                partial(self._report, feed=feed, turn=turn, mentions=mentions)
+            )
             for memory in learned or ():
-                host.observer.learned(memory, turn)
+                worker.observer.learned(memory, turn)
             return
 
     async def _ask(self, role: Role, request: Request) -> Reply:
-        gate = self._host.gates[role.model]
+        gate = self._gates[role.model]
         try:
-            reply = await gate.request(self._host, self._accounts, request)
+            reply = await gate.request(self._accounts, request)
         except (ModelError, StoreError):
             raise
         except Exception as error:  # A user's provider fails a cycle with it, and must not end the run here.
@@ -111,17 +125,17 @@ class Compactor:
             tokens=reply.usage.input_tokens + reply.usage.output_tokens, cost=gate.cost(reply.usage)
         )
         if self._accounts:
-            await self._host.writer.write(lambda tx: self._accounts.spend(tx, spent))
-        self._host.observer.compacted(reply.usage, spent.cost)
+            await self._worker.writer.write(lambda tx: self._accounts.spend(tx, spent))
+        self._worker.observer.compacted(reply.usage, spent.cost)
         return reply
 
     def _claim(self, tx: Transaction) -> tuple[_Feed, Block] | None:
         """The lease ends when nothing is ready, so a worker that is refused can rely on its holder."""
         holder = _LEASES.get(tx, self._agent)
-        if holder != self._host.worker.id and holder in workers.living(tx):
+        if holder != self._worker.id and holder in workers.living(tx):
             return None
         due = self._next(tx)
-        _LEASES.put(tx, self._agent, self._host.worker.id if due else "")
+        _LEASES.put(tx, self._agent, self._worker.id if due else "")
         return due
 
     def _next(self, tx: Transaction) -> tuple[_Feed, Block] | None:
@@ -140,7 +154,7 @@ class Compactor:
         _CURSORS.put(tx, feed.cursor, turn.id)
         by = Author(feed.role.address, None, turn.id)
         return [
-            tiers.mention(tx, _target(tx, feed.role, mention), mention.text, by, self._host.fade_after)
+            tiers.mention(tx, _target(tx, feed.role, mention), mention.text, by, self._fade_after)
             for mention in mentions
             if not _is_overtaken(tx, turn, mention)
         ]

@@ -2,27 +2,25 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 import trio
 from pydantic import BaseModel, RootModel, ValidationError, create_model
 
-from brains.cycle.model import Lineage, Requests
 from brains.cycle.shown import CALLER, Shown, ShownOnDelivery
 from brains.desk.builder import DeskBuilder
 from brains.desk.fitting import room_in, size_of
+from brains.desk.ram import Entries
 from brains.desk.text import quote
 from brains.durable.halt import Halt, over_limit
 from brains.durable.journal import Journal, StepResult
+from brains.loop.requests import Lineage, Requests
 from brains.models.base import ModelError, Reply, Request, ToolCall, Turn
 from brains.tokens import fitting, shorten
 from brains.tools.base import Tool, ToolError
 from ltm import Conflict, InvalidInput, NotFound
 from ltm.limits import MAX_TEXT, checked_text
-
-if TYPE_CHECKING:
-    from brains.cycle import Cycle
 
 RESULT_TOKENS = 4_000
 """The most of one tool's result that a model is shown."""
@@ -36,9 +34,14 @@ class ToolLoop:
     """One `ask`. Its turns are only ever added to."""
 
     def __init__(
-        self, cycle: "Cycle", journal: Journal, requests: Requests, tools: Sequence[Tool], result: type | None
+        self,
+        run: Callable[[Tool, dict[str, Any], Shown], Awaitable[str]],
+        journal: Journal,
+        requests: Requests,
+        tools: Sequence[Tool],
+        result: type | None,
     ) -> None:
-        self._cycle = cycle
+        self._run = run
         self._journal = journal
         self._requests = requests
         if strays := [tool for tool in tools if not isinstance(tool, Tool)]:
@@ -89,9 +92,9 @@ class ToolLoop:
 
     def _text_of(self, reply: Reply) -> str:
         if reply.truncated:
-            self._journal.host.observer.noticed(
-                f"The reply of {self._cycle.address} in cycle {self._cycle.id} was cut short. "
-                "Raise its model's `max_tokens`."
+            self._requests.observer.noticed(
+                f"The reply of {self._journal.outcome.brain} in cycle {self._journal.outcome.cycle} "
+                "was cut short. Raise its model's `max_tokens`."
             )
         return reply.text
 
@@ -122,7 +125,7 @@ class ToolLoop:
                 text = INTERRUPTED
             else:
                 text = await self._attempt(tool, call)
-            text = checked_text(self._journal.host.redact(shorten(text, MAX_TEXT - 100)))
+            text = checked_text(self._journal.redact(shorten(text, MAX_TEXT - 100)))
             return StepResult([await self._share(text, outside, calls_left), outside], text)
 
         await self._journal.capture("call", key, begin, "tool_call")
@@ -140,7 +143,7 @@ class ToolLoop:
             return f"Error: there is no tool {call.name!r}. You have: {', '.join(self._tools) or 'none'}."
         if call.error:
             return f"Error: {call.error}"
-        return await attempt(self._cycle, tool, call.arguments, self._shown)
+        return await self._run(tool, call.arguments, self._shown)
 
     async def _share(self, text: str, quoted: bool, calls_left: int) -> int:
         """How many characters of a result to show. Half of the room is kept for later calls."""
@@ -164,20 +167,20 @@ class ToolLoop:
             self._journal.halt(Halt("dead", f"its model kept repeating {call.split()[0]}: {reason}"))
 
 
-async def attempt(cycle: "Cycle", tool: Tool, arguments: dict[str, Any], shown: Shown) -> str:
+async def attempt(tool: Tool, run: Callable[[], Awaitable[str]], ram: Entries, shown: Shown) -> str:
     """Run a tool. Whatever goes wrong in it becomes its result, for the model to read."""
-    evicted, reset = len(cycle.ram.evicted), CALLER.set(shown)
+    evicted, reset = len(ram.evicted), CALLER.set(shown)
     result = f"Error: {tool.spec.name} gave no result within {tool.timeout:g} s. It may still take effect."
     try:
         with trio.move_on_after(tool.timeout):
-            result = await tool.run(cycle, arguments)
+            result = await run()
     except (ToolError, NotFound, Conflict, InvalidInput, PermissionError) as error:
         result = f"Error: {error}"
     except Exception as error:
         result = f"Error: {type(error).__name__}: {error}"
     finally:
         CALLER.reset(reset)
-    if left := cycle.ram.evicted[evicted:]:
+    if left := ram.evicted[evicted:]:
         result += f"\nLeft RAM for lack of room: {', '.join(id.delimited for id in left)}"
     return result
 

@@ -1,15 +1,17 @@
 """The one way to a model: its queue, its rate, its price, and waiting out its outages."""
 
+import math
 import random
 from collections.abc import Awaitable, Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import trio
 from pydantic import SecretStr
 
 from brains.budgets import Accounts
 from brains.durable.halt import Halt
+from brains.durable.worker import Worker
 from brains.models.base import (
     Model,
     ModelError,
@@ -23,9 +25,6 @@ from brains.models.base import (
 from brains.settings import Price
 from ltm.db.database import Transaction
 from ltm.execution import workers
-
-if TYPE_CHECKING:
-    from brains.host import Host
 
 T = TypeVar("T")
 
@@ -54,10 +53,17 @@ class Gate:
         self,
         name: str,
         model: Model,
+        worker: Worker,
         concurrency: int | None = None,
         requests_per_minute: float | None = None,
         price: Price | None = None,
+        patient: bool = False,
     ) -> None:
+        """A `patient` gate waits out any outage, and not only those within `limits.outage`."""
+        self._writer = worker.writer
+        self._redact = worker.redact
+        self._notice = worker.observer.noticed
+        self._outage = math.inf if patient else worker.limits.outage
         self.name = name
         self.model = model
         self._slots = trio.CapacityLimiter(concurrency or model.concurrency)
@@ -90,10 +96,10 @@ class Gate:
             + usage.output_tokens * price.output
         ) / 1e6
 
-    async def open(self, host: "Host") -> Model:
+    async def open(self) -> Model:
         async with self._opening:
             if not self._open:
-                await self._persist(host, lambda _: self.model.open())
+                await self._persist(lambda _: self.model.open())
                 self._open = True
         return self.model
 
@@ -105,7 +111,6 @@ class Gate:
 
     async def request(
         self,
-        host: "Host",
         accounts: Accounts,
         request: Request,
         listen: Callable[[], OnText] = lambda: _ignore,
@@ -113,16 +118,16 @@ class Gate:
         """Ask until there is an answer. `listen` gives each attempt its own place to stream to."""
 
         async def attempt(first: bool) -> Reply:
-            await self._admit(host, accounts, first)
+            await self._admit(accounts, first)
             return await self.model.request(request, listen())
 
-        await self.open(host)
+        await self.open()
         if accounts.is_paced:  # Before it has a slot, so that a slow brain does not hold up the others.
-            await trio.sleep(await host.writer.write(accounts.pace_brain))
+            await trio.sleep(await self._writer.write(accounts.pace_brain))
         async with self._slots:
-            return await self._persist(host, attempt)
+            return await self._persist(attempt)
 
-    async def _admit(self, host: "Host", accounts: Accounts, first: bool) -> None:
+    async def _admit(self, accounts: Accounts, first: bool) -> None:
         """A request counts once against the budgets, but each attempt at it keeps to the rates."""
 
         def admit(tx: Transaction) -> Halt | float:
@@ -131,12 +136,12 @@ class Gate:
             own = workers.pace(tx, f"model:{self.name}", self._rate)
             return max(own, accounts.pace_run(tx), 0.0 if first else accounts.pace_brain(tx))
 
-        wait = await host.writer.write(admit) if accounts or self._rate else 0.0
+        wait = await self._writer.write(admit) if accounts or self._rate else 0.0
         if isinstance(wait, Halt):
             raise wait
         await trio.sleep(wait)
 
-    async def _persist(self, host: "Host", attempt: Callable[[bool], Awaitable[T]]) -> T:
+    async def _persist(self, attempt: Callable[[bool], Awaitable[T]]) -> T:
         """`attempt` is told whether it is the first."""
         failures: list[_Record] = []
         while True:
@@ -148,19 +153,19 @@ class Gate:
             try:
                 result = await attempt(not failures)
             except ModelRefused as error:
-                self._halt = Halt("stopped", host.redact(f"the model {self.name!r} was refused. {error}"))
+                self._halt = Halt("stopped", self._redact(f"the model {self.name!r} was refused. {error}"))
             except ModelUnavailable as error:
                 self._first_failures += not failures
                 failures.append(_Record(self._answers, self._first_failures))
                 if error.retry_after is None and _is_alone(failures):
                     raise ModelError(f"The model answers others, but not this request: {error}") from None
-                self._back_off(host, error, started)
+                self._back_off(error, started)
             else:
                 self._answers += not failures
                 self._delay, self._down_since = 0.0, None
                 return result
 
-    def _back_off(self, host: "Host", error: ModelUnavailable, started: float) -> None:
+    def _back_off(self, error: ModelUnavailable, started: float) -> None:
         now, asked = trio.current_time(), error.retry_after or 0.0
         if now + asked < self._closed_until or self._halt:
             return
@@ -169,12 +174,12 @@ class Gate:
         if now >= self._closed_until:
             self._delay = min(max(self._delay * 2, FIRST_DELAY), LONGEST_DELAY)
         wait = max(asked, self._delay * random.uniform(0.8, 1.0))
-        down = host.redact(f"the model {self.name!r} is unavailable: {str(error).rstrip('.')}")
-        if not host.forever and now + wait - self._down_since > host.limits.outage:
+        down = self._redact(f"the model {self.name!r} is unavailable: {str(error).rstrip('.')}")
+        if now + wait - self._down_since > self._outage:
             self._halt = Halt("stopped", f"{down}. That is past limits.outage, so its work is parked")
             return
         if now >= self._closed_until:
-            host.observer.noticed(f"{down}. Its work is parked for {wait:.1f} s.")
+            self._notice(f"{down}. Its work is parked for {wait:.1f} s.")
         self._closed_until = now + wait
 
 

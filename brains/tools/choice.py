@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
-from brains.host import Directory
+from brains.directory import Directory, Listing
 from brains.role import Role
 from brains.tools import memory, work
 from brains.tools.base import Tool
@@ -26,7 +26,9 @@ _ADDRESSES_LISTED = 40
 _LONGEST_NAME = 64
 
 
-def tools_of(role: Role, directory: Directory, toolboxes: Mapping[str, Sequence[Tool]]) -> list[Tool]:
+def tools_of(
+    role: Role, directory: Directory[Listing], toolboxes: Mapping[str, Sequence[Tool]]
+) -> list[Tool]:
     """Those that the role names, or else all that it has a use for."""
     names = role.tools
     if names is None:
@@ -51,7 +53,7 @@ def _free_name(box: str, name: str, taken: Container[str]) -> str:
     return free
 
 
-def _built_in(name: str, role: Role, directory: Directory) -> Tool:
+def _built_in(name: str, role: Role, directory: Directory[Listing]) -> Tool:
     tool = BUILT_IN[name]
     if name != "send":
         return tool

@@ -61,6 +61,14 @@ def get(tx: Transaction, id: int) -> Block:
     return found[0]
 
 
+def readable_by(tx: Transaction, id: int, cycle: int) -> Block:
+    """A turn that is in sight, or a step of this cycle."""
+    where = f"b.id = ? AND (b.thread IS NOT NULL OR b.cycle = ?) AND {VISIBLE}"
+    if not (found := select(tx, where, max(0, min(id, END)), cycle)):
+        raise NotFound(f"There is no block {id} that this cycle may read.")
+    return found[0]
+
+
 def get_many(tx: Transaction, ids: list[int]) -> list[Block]:
     """In the order given, without those that have been pruned."""
     among, parameter = tx.among(ids)

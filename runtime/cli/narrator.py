@@ -1,6 +1,6 @@
 """Telling a person what a run is doing, and how it ended."""
 
-from brains.host import Observer, Outcome
+from brains.observer import Observer, Outcome
 from ltm import Block, Memory
 from runtime.cli.display import counted, note, one_line, show
 from runtime.summary import Summary

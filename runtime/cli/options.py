@@ -21,7 +21,7 @@ from runtime.errors import UsageError
 from runtime.moments import parse_moment
 
 if TYPE_CHECKING:
-    from brains.host import Directory
+    from brains.directory import Directory, Listing
 
 DEFAULT_STORE = "brains.db"
 MAX_NUMBER = 2**53
@@ -82,9 +82,9 @@ def open_store(store: str | None, *, create: bool = False) -> LTM:
     return LTM(location)
 
 
-def directory_of(store: str | None) -> "Directory":
+def directory_of(store: str | None) -> "Directory[Listing]":
     """The brains of the YAML file that `--store` names, or else those that have run on the store."""
-    from brains.host import Directory
+    from brains.directory import Directory
     from runtime import config, roster
 
     if store and is_config(store):

@@ -1,25 +1,29 @@
 """Running each agent's compactor while it has something to read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import trio
 
 from brains.durable.halt import Halt
 from brains.facts.compactor import Compactor, compacts
-from brains.host import Host
 from brains.role import Role
 
 
 class Compaction:
     def __init__(
-        self, host: Host, nursery: trio.Nursery, on_rest: Callable[[], None], on_stop: Callable[[str], None]
+        self,
+        roles: Sequence[Role],
+        compactor_of: Callable[[Sequence[Role]], Compactor],
+        nursery: trio.Nursery,
+        on_rest: Callable[[], None],
+        on_stop: Callable[[str], None],
     ) -> None:
-        self._host = host
+        self._compactor_of = compactor_of
         self._nursery = nursery
         self._on_rest = on_rest
         self._on_stop = on_stop
         self._roles: dict[str, list[Role]] = {}
-        for role in filter(compacts, host.directory.roles):
+        for role in filter(compacts, roles):
             self._roles.setdefault(role.agent, []).append(role)
         self._following = {
             agent for agent, roles in self._roles.items() if any(r.settings.learn_from for r in roles)
@@ -47,7 +51,7 @@ class Compaction:
 
     async def _run(self, agent: str) -> None:
         try:
-            await Compactor(self._host, self._roles[agent]).catch_up()
+            await self._compactor_of(self._roles[agent]).catch_up()
         except Halt as halt:
             self._on_stop(halt.reason)
         finally:

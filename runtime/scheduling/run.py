@@ -3,10 +3,14 @@
 import gc
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 
 import trio
 
-from brains.host import Host
+from brains.directory import Directory
+from brains.factory import Factory
+from brains.facts.compactor import Compactor
+from brains.role import Role
 from ltm.db.database import Transaction
 from ltm.execution import state, workers
 from runtime.plan import Plan
@@ -24,13 +28,25 @@ YOUNG_OBJECTS = 100_000
 
 
 class Run:
-    def __init__(self, plan: Plan, host: Host, rom: SharedROM, tally: Tally, forever: bool) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        directory: Directory[Role],
+        factory: Factory,
+        rom: SharedROM,
+        tally: Tally,
+        forever: bool,
+    ) -> None:
         self._forever = forever
-        self.host = host
+        self.worker = worker = factory.worker
+        self.store = factory.store
+        self._directory = directory
+        self._supervise = factory.supervisor
+        self._compactor_of = partial(Compactor, worker, factory.store, factory.gates, factory.fade_after)
         self._rom = rom
         self._tally = tally
-        self._timers = Timers(host, plan.wakes)
-        self._watches = Watches(host, plan.wakes, forever)
+        self._timers = Timers(worker.writer, plan.wakes)
+        self._watches = Watches(worker.writer, rom, directory, plan.wakes, forever)
         self._stirred = trio.Event()
         self._committed = False
         self._scope = trio.CancelScope()
@@ -41,8 +57,12 @@ class Run:
     async def run(self, on_start: Callable[["Run"], object]) -> None:
         with self._scope, _fewer_collections():
             async with trio.open_nursery() as nursery:
-                scheduler = self._scheduler = Scheduler(self.host, nursery, self.stir, self.fail)
-                compaction = Compaction(self.host, nursery, self.stir, self.fail)
+                scheduler = self._scheduler = Scheduler(
+                    self.worker, self._directory, self._supervise, nursery, self.stir, self.fail
+                )
+                compaction = Compaction(
+                    self._directory.roles, self._compactor_of, nursery, self.stir, self.fail
+                )
                 self._tally.paused = scheduler.paused
                 self._tally.on_end = compaction.note_cycle
                 await nursery.start(self._rom.run, self._note_rom_change)
@@ -92,10 +112,10 @@ class Run:
 
     async def _survey(self, scheduler: Scheduler, compaction: Compaction) -> bool:
         """Start whatever has work. Returns true if nothing has, and nothing changed meanwhile."""
-        was_busy, writer = scheduler.busy or compaction.busy, self.host.writer
+        was_busy, writer = scheduler.busy or compaction.busy, self.worker.writer
         await self._watches.check()
         # In one read, so that a ROM value that was set before a message is there for that message's cycle.
-        rom, survey = await writer.read(lambda tx: (state.get_rom(tx), Survey.of(tx, self.host.worker.id)))
+        rom, survey = await writer.read(lambda tx: (state.get_rom(tx), Survey.of(tx, self.worker.id)))
         self._rom.adopt(rom)
         if not {None, *survey.workers}.issuperset(survey.holders.values()):
             await writer.write(self._reap)
@@ -111,7 +131,7 @@ class Run:
         return not (was_busy or scheduler.busy or compaction.busy or pending)
 
     async def _listen(self) -> None:
-        db, seen = self.host.writer.db, None
+        db, seen = self.worker.writer.db, None
         limiter = trio.CapacityLimiter(1)
         while True:
             token = await trio.to_thread.run_sync(db.wait, seen, 1.0, abandon_on_cancel=True, limiter=limiter)
@@ -122,11 +142,11 @@ class Run:
 
     async def _keep_lease(self) -> None:
         while True:
-            await trio.sleep(self.host.limits.lease / 3)
-            await self.host.writer.write(self._renew)
+            await trio.sleep(self.worker.limits.lease / 3)
+            await self.worker.writer.write(self._renew)
 
     def _renew(self, tx: Transaction) -> None:
-        workers.renew(tx, self.host.worker, self.host.limits.lease)
+        workers.renew(tx, workers.Worker(self.worker.id, self.worker.run), self.worker.limits.lease)
 
     def _reap(self, tx: Transaction) -> None:
         """This worker is alive, even if a brain or a long write kept it from saying so in time."""

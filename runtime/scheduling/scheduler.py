@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import trio
 
+from brains.directory import Directory
 from brains.durable.halt import Halt
 from brains.durable.supervisor import Supervisor
-from brains.host import Host
+from brains.durable.worker import Worker
 from brains.role import Role
 from ltm.db.database import Transaction
 from ltm.execution import cycles, inbox, workers
@@ -44,14 +45,22 @@ class Scheduler:
     """Brains take their turns at the slots and at each model in the order in which they ask."""
 
     def __init__(
-        self, host: Host, nursery: trio.Nursery, on_rest: Callable[[], None], on_stop: Callable[[str], None]
+        self,
+        worker: Worker,
+        directory: Directory[Role],
+        supervise: Callable[[Role, str], Supervisor],
+        nursery: trio.Nursery,
+        on_rest: Callable[[], None],
+        on_stop: Callable[[str], None],
     ) -> None:
         self.paused: dict[str, str] = {}
         """Brains that can do no more in this run, and why."""
         self.accepting = True
         self.survey_gap = SURVEY_GAP
         """The least seconds between surveys that commits bring about."""
-        self._host = host
+        self._worker = worker
+        self._directory = directory
+        self._supervise = supervise
         self._nursery = nursery
         self._on_rest = on_rest
         self._on_stop = on_stop
@@ -60,8 +69,8 @@ class Scheduler:
         self._elsewhere: set[str] = set()
         self._knocked: set[str] = set()
         self._idle: dict[Role, OrderedDict[str, None]] = {}
-        self._slots = host.limits.concurrency
-        host.slots, host.wake = trio.CapacityLimiter(self._slots), self.wake
+        self._slots = worker.limits.concurrency
+        worker.slots.total_tokens, worker.wakeups.wake = self._slots, self.wake
 
     @property
     def busy(self) -> bool:
@@ -74,7 +83,7 @@ class Scheduler:
 
     def wake(self, address: str) -> bool:
         """Start a brain that takes this address's messages, and say whether one was free."""
-        role = self._host.directory.role_of(address)
+        role = self._directory.role_of(address)
         if role is None or not self.accepting:
             return False
         candidates = self._idle_of(role) if role.replicas and address == role.address else (address,)
@@ -89,7 +98,7 @@ class Scheduler:
         return True
 
     def act_on(self, survey: Survey) -> None:
-        role_of = self._host.directory.role_of
+        role_of = self._directory.role_of
         holders = {brain: worker for brain, worker in survey.holders.items() if role_of(brain)}
         self._elsewhere = {brain for brain, worker in holders.items() if worker is not None}
         shares = self._share(survey, holders.keys() | self._active)
@@ -106,7 +115,7 @@ class Scheduler:
         self.survey_gap = BACKLOG_GAP if full else min(SURVEY_GAP * effort, BACKLOG_GAP)
 
     async def _work(self, role: Role, member: str) -> None:
-        supervisor = self._supervisors.get(member) or Supervisor(self._host, role, member)
+        supervisor = self._supervisors.get(member) or self._supervise(role, member)
         self._supervisors[member] = supervisor
         inboxes = role.inboxes(member)
         try:
@@ -123,7 +132,7 @@ class Scheduler:
                 self._on_rest()
 
     async def _take_turn(self, supervisor: Supervisor, member: str) -> None:
-        slots = self._host.slots
+        slots = self._worker.slots
         await trio.lowlevel.checkpoint_if_cancelled()
         try:
             slots.acquire_nowait()  # The cycle's first write gives other tasks their turn.
@@ -154,17 +163,17 @@ class Scheduler:
 
     def _share(self, survey: Survey, occupied: set[str]) -> dict[Role, int]:
         """Beside other workers, take an even share of the brains that have work. Returns it by role."""
-        slots, working = self._host.limits.concurrency, {}
+        slots, working = self._worker.limits.concurrency, {}
         if (sharing := len(survey.workers)) > 1:
             working = self._working(survey, occupied)
             slots = min(slots, max(1, math.ceil(sum(working.values()) / sharing)))
-        self._host.slots.total_tokens += slots - self._slots
+        self._worker.slots.total_tokens += slots - self._slots
         self._slots = slots
         return {role: math.ceil(count / sharing) for role, count in working.items()}
 
     def _working(self, survey: Survey, occupied: set[str]) -> dict[Role, int]:
         """How many of each role's brains have work, on any worker."""
-        directory = self._host.directory
+        directory = self._directory
         wanted = Counter(directory.role_of(brain) for brain in occupied)
         for address, count in survey.waiting.items():
             if address not in occupied:

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from brains.cycle.ledgers import OPEN
-from brains.host import Directory
+from brains.directory import Directory, Listing
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
 from ltm.execution import activity, inbox, journal
@@ -32,7 +32,7 @@ def seed(tx: Transaction, plan: Plan) -> None:
             inbox.post(tx, message.to, message.text, thread=message.thread)
 
 
-def wake_for_ledgers(tx: Transaction, directory: Directory, run: str) -> None:
+def wake_for_ledgers(tx: Transaction, directory: Directory[Listing], run: str) -> None:
     """Tell each brain of its open ledgers, unless it is in the middle of a cycle, which will resume."""
     for ledger in memories.listing(tx, Filter(meta=OPEN), None, None, None):
         id, owner = ledger.id.latest, f"{ledger.id.agent}:{ledger.id.brain}"

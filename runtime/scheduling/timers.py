@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import trio
 
-from brains.host import Host
+from brains.durable.writer import Writer
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
 from ltm.times import CLOCK_TOLERANCE, SECOND, from_micros, to_micros
@@ -21,8 +21,8 @@ _LAST_FIRING = KeyValue("timer:", int)
 
 
 class Timers:
-    def __init__(self, host: Host, plans: Sequence[WakePlan]) -> None:
-        self._host = host
+    def __init__(self, writer: Writer, plans: Sequence[WakePlan]) -> None:
+        self._writer = writer
         self._plans = [plan for plan in plans if plan.every or plan.at]
         self._queue = self._all_due()
         self._last_look = self._now()
@@ -35,16 +35,14 @@ class Timers:
         while self._queue and self._queue[0][0] <= now:
             due.append(heapq.heappop(self._queue)[1])
         if due:
-            waits = await self._host.writer.write(
-                lambda tx: [_fire(tx, self._plans[number]) for number in due]
-            )
+            waits = await self._writer.write(lambda tx: [_fire(tx, self._plans[number]) for number in due])
             for number, wait in zip(due, waits, strict=True):
                 heapq.heappush(self._queue, (now + wait, number))
 
     async def run(self, forever: bool) -> None:
         while self._queue:
             await trio.sleep(max(0.001, min((self._queue[0][0] - self._now()) / SECOND, LONGEST_SLEEP)))
-            if forever or await self._host.writer.read(has_other_work):
+            if forever or await self._writer.read(has_other_work):
                 await self.fire_due()
             else:
                 await trio.sleep(LONGEST_SLEEP)
@@ -54,7 +52,7 @@ class Timers:
         return [(-(2**62), number) for number in range(len(self._plans))]
 
     def _now(self) -> int:
-        clock = self._host.writer.db.clock
+        clock = self._writer.db.clock
         return to_micros(clock()) if clock else time.time_ns() // 1000
 
 

@@ -6,7 +6,8 @@ The store has what each watcher last knew, so a change wakes it once, even one m
 from collections.abc import Sequence
 from functools import partial
 
-from brains.host import Host
+from brains.directory import Directory, Listing
+from brains.durable.writer import Writer
 from ltm import MemId
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
@@ -14,6 +15,7 @@ from ltm.execution import cycles, journal
 from ltm.execution.inbox import OUTSIDE, Origin
 from ltm.ids import key_of
 from ltm.memory import memories
+from rom import ROM
 from runtime.plan import WakePlan
 from runtime.scheduling.wakeups import has_other_work, wake_up
 
@@ -27,10 +29,19 @@ _KNOWN_ROM = KeyValue("watch:", str)
 
 
 class Watches:
-    def __init__(self, host: Host, plans: Sequence[WakePlan], forever: bool) -> None:
+    def __init__(
+        self,
+        writer: Writer,
+        rom: ROM,
+        directory: Directory[Listing],
+        plans: Sequence[WakePlan],
+        forever: bool,
+    ) -> None:
         self._forever = forever
         self._begun = False
-        self._host = host
+        self._writer = writer
+        self._rom = rom
+        self._directory = directory
         self._rom_watchers = [plan for plan in plans if plan.rom]
         self.rom_changed = True
         self._watchers: dict[str, list[tuple[str, MemId]]] = {}
@@ -44,17 +55,17 @@ class Watches:
             self.rom_changed = False
             await self._check_rom()
         if self._watchers:
-            versions = await self._host.writer.read(self._live_versions)
+            versions = await self._writer.read(self._live_versions)
             changed = [key for key in self._watchers if versions[key] != self._versions.get(key)]
             if changed:
-                await self._host.writer.write(partial(self._tell_of_memories, keys=changed))
+                await self._writer.write(partial(self._tell_of_memories, keys=changed))
             self._versions = versions
 
     async def _check_rom(self) -> None:
-        writer, first, self._begun = self._host.writer, not self._begun, True
+        writer, first, self._begun = self._writer, not self._begun, True
         sources = self._forever or first or (bool(self._rom_watchers) and await writer.read(has_other_work))
         for plan in self._rom_watchers:
-            rom = await self._host.rom.snapshot(plan.address.partition(":")[0], plan.address)
+            rom = await self._rom.snapshot(plan.address.partition(":")[0], plan.address)
             ignored = rom.stale if sources else rom.changing
             values = {name: rom.get(name) for name in plan.rom if name not in ignored}
             await writer.write(partial(_tell_of_rom, address=plan.address, values=values))
@@ -65,7 +76,7 @@ class Watches:
     def _tell_of_memories(self, tx: Transaction, keys: list[str]) -> None:
         for key in keys:
             for address, id in self._watchers[key]:
-                _tell_of_memory(tx, address, id, self._host.directory.members(address))
+                _tell_of_memory(tx, address, id, self._directory.members(address))
 
 
 def _tell_of_memory(tx: Transaction, address: str, id: MemId, members: Sequence[str]) -> None:

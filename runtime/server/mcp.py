@@ -13,18 +13,19 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from brains.cycle.shown import Shown
-from brains.durable.external import Call, Guest
+from brains.durable.worker import Worker
 from brains.durable.writer import Writer
-from brains.host import Host
+from brains.external import call_as_cycle
+from brains.factory import Factory
+from brains.llm import LLMBrain
 from brains.role import Role
-from brains.settings import BrainLimits, Limits
+from brains.settings import BrainLimits
 from brains.tools import memory, work
 from brains.tools.base import Tool
 from ltm import LTM, InvalidInput, StoreError
 from ltm.db.database import Transaction
 from ltm.execution import cycles, inbox
 from ltm.execution.cycles import Taken
-from ltm.execution.workers import Worker
 from ltm.limits import MAX_TEXT, checked_text
 from ltm.store import database_of
 from ltm.timeline import blocks
@@ -49,10 +50,10 @@ class Session:
 
     def __init__(self, store: LTM, address: str) -> None:
         agent, name = address.split(":")
-        self._role = Role(agent, name, Call, limits=BrainLimits(retries=0))
+        self._role = Role(agent, name, LLMBrain, limits=BrainLimits(retries=0))
         self._store = store
         self._writer = Writer(database_of(store))
-        self._worker = Worker(uuid.uuid4().hex[:12], run="")
+        self._worker = Worker(uuid.uuid4().hex[:12], "", self._writer)
         self._seen = Shown()
         self._turn = trio.Lock()
 
@@ -74,11 +75,8 @@ class Session:
             return _begin(tx, worker, brain, spelt)
 
         directory = await self._writer.read(directory_of)
-        host = Host(self._store, self._writer, self._worker, directory, ROM(), Limits(), {}, {})
-        call = Call(tool, arguments, self._seen)
-        outcome = await Guest(host, self._role, call).run_cycle(take)
-        assert outcome is not None
-        return call.result or f"Error: {outcome.reason}"
+        factory = Factory(self._worker, self._store, directory, ROM(), {}, {})
+        return await call_as_cycle(factory, self._role, take, tool, arguments, self._seen)
 
 
 def _begin(tx: Transaction, worker: str, brain: str, spelt: str) -> Taken:

@@ -2,7 +2,7 @@ import pytest
 import trio
 
 from brains import LLMBrain, ToolError, tool
-from brains.host import Directory
+from brains.directory import Directory
 from brains.models import ToolCall
 from brains.role import Role
 from brains.testing import Harness, ScriptedModel

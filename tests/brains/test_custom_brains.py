@@ -2,8 +2,8 @@ import pytest
 from pydantic import BaseModel, RootModel, ValidationError
 
 from brains import Brain
-from brains.host import Observer
 from brains.models import ModelError, Reply
+from brains.observer import Observer
 from brains.testing import Harness, ScriptedModel
 from ltm import Conflict, NotFound
 from tests.support.swarms import brain_of

@@ -3,10 +3,10 @@
 import shlex
 from dataclasses import dataclass
 
-from brains.host import Host
+from brains.durable.worker import Worker
 from brains.models.gate import Gate
 from brains.role import Role
-from ltm import Memory, NotFound
+from ltm import LTM, Memory, NotFound
 from ltm.ids import as_id, fold
 from runtime import config
 from runtime.cli.chat.screen import Screen
@@ -22,7 +22,9 @@ LISTED = 50
 class Commands:
     """Each takes the rest of its line, and its docstring is its help."""
 
-    host: Host
+    worker: Worker
+    store: LTM
+    gates: dict[str, Gate]
     role: Role
     screen: Screen
     thread: str
@@ -35,7 +37,7 @@ class Commands:
 
     def memories(self, query: str) -> None:
         """[WORDS]  List what is remembered, or what matches."""
-        store, agent = self.host.store, self.role.agent
+        store, agent = self.store, self.role.agent
         found = [hit.item for hit in store.search(query, agent=agent)] if query else store.list(agent=agent)
         rows = [(m.id, f"fades {when(m.expires_at)}" if m.expires_at else m.tier, m.text) for m in found]
         if rows:
@@ -47,18 +49,18 @@ class Commands:
 
     def pin(self, name: str) -> None:
         """[NAME]   Keep a memory for good. Without a name, the one last learned."""
-        memory = self.host.store.pin(self._memory(name).id)
+        memory = self.store.pin(self._memory(name).id)
         show(f"Pinned {memory.id.latest}: {one_line(memory.text)}")
 
     def forget(self, name: str) -> None:
         """[NAME]   Forget a memory, and the exchanges that stated it."""
         memory = self._memory(name)
-        self.host.store.forget(memory.id)
+        self.store.forget(memory.id)
         show(f"Forgot {memory.id.latest}: {one_line(memory.text)}")
 
     def branch(self, block: str) -> None:
         """[BLOCK]  Go on from an earlier turn, in a new thread. Without a block, list the latest turns."""
-        timeline = self.host.store.timeline
+        timeline = self.store.timeline
         if not block:
             turns = timeline.list(self.thread, limit=10)
             show_table(("block", "speaker", "text"), [(turn.id, turn.speaker, turn.text) for turn in turns])
@@ -73,13 +75,11 @@ class Commands:
         """[NAME]   Switch to a model of the config, or to PROVIDER:MODEL. Without a name, list them."""
         if not name:
             show(
-                ", ".join(
-                    f"{known} (in use)" if known == self.role.model else known for known in self.host.gates
-                )
+                ", ".join(f"{known} (in use)" if known == self.role.model else known for known in self.gates)
             )
             return
-        if name not in self.host.gates:
-            self.host.gates[name] = self._new_gate(name)
+        if name not in self.gates:
+            self.gates[name] = self._new_gate(name)
         self.role.model = name
         show(f"Now using {name}.")
 
@@ -96,7 +96,7 @@ class Commands:
     def _new_gate(self, name: str) -> Gate:
         provider, colon, model = name.partition(":")
         if not colon or provider not in PROVIDERS:
-            known = ", ".join(self.host.gates)
+            known = ", ".join(self.gates)
             raise UsageError(f"There is no model {name!r}. Use one of {known}, or one like openai:gpt-4o.")
         brain = {"model": "new", "compactor": "off"}
         plan = config.from_mapping(
@@ -105,11 +105,11 @@ class Commands:
                 "agents": {"A": {"brains": {"B": brain}}},
             }
         )
-        self.host.secrets = (*self.host.secrets, *plan.secrets)
-        return Gate(name, plan.models["new"].model)
+        self.worker.redact.secrets += plan.secrets
+        return Gate(name, plan.models["new"].model, self.worker)
 
     def _memory(self, name: str) -> Memory:
-        store, last = self.host.store, self.screen.learned_last
+        store, last = self.store, self.screen.learned_last
         if not name:
             if last is None:
                 raise UsageError("Nothing has been learned yet. Give a name from /memories.")

@@ -2,7 +2,7 @@
 
 import trio
 
-from brains.host import Observer, Outcome
+from brains.observer import Observer, Outcome
 from ltm import Block, Memory
 from runtime.cli.display import note, one_line, out, show
 

@@ -8,7 +8,7 @@ from functools import partial
 import trio
 
 from brains.durable.halt import Ending
-from brains.host import Outcome
+from brains.observer import Outcome
 from ltm import Block, Conflict, InvalidInput, NotFound
 from ltm.db.database import Transaction
 from ltm.execution import activity, inbox
@@ -47,10 +47,12 @@ class Chat:
         return summary
 
     async def _converse(self, run: Run) -> None:
-        role = run.host.directory.role_of(self._address)
+        role = self._runner.directory.role_of(self._address)
         assert role is not None
         with closing(open_keyboard(NAMES)) as keyboard:
-            await self._take_lines(run, Commands(run.host, role, self._screen, self._thread), keyboard)
+            store, gates = run.store, self._runner.gates
+            commands = Commands(run.worker, store, gates, role, self._screen, self._thread)
+            await self._take_lines(run, commands, keyboard)
         with trio.move_on_after(1) as waiting:
             await run.rest()
         if waiting.cancelled_caught:
@@ -76,8 +78,8 @@ class Chat:
     async def _say(self, run: Run, text: str, thread: str) -> None:
         post = partial(inbox.post, recipient=self._address, text=text, sender=self._speaker, thread=thread)
         # Committed on this thread, so that the screen is listening before any cycle can take the message.
-        message = run.host.writer.db.write(post)
-        run.host.wake(self._address)
+        message = run.worker.writer.db.write(post)
+        run.worker.wakeups.wake(self._address)
         self._screen.expect(message)
         await self._answer(run, message)
         if not sys.stdin.isatty():
@@ -86,14 +88,14 @@ class Chat:
     async def _answer(self, run: Run, message: Block) -> None:
         """Wait until it is shown. Raises `EOFError` if the brain can answer no more in this run."""
         while self._screen.ending not in ("done", "dead"):
-            paused = all(member in run.paused for member in run.host.directory.members(self._address))
+            paused = all(member in run.paused for member in self._runner.directory.members(self._address))
             if paused or self._screen.ending == "paused":
                 raise EOFError
             with trio.move_on_after(POLL):
                 await self._screen.ended_here.wait()
                 self._screen.ended_here = trio.Event()
                 continue
-            elsewhere = await run.host.writer.read(partial(_outcome_of, message=message))
+            elsewhere = await run.worker.writer.read(partial(_outcome_of, message=message))
             if elsewhere and self._screen.ending in (None, "lost"):
                 self._screen.ended(elsewhere)
 

@@ -275,7 +275,7 @@ async def test_a_read_that_an_erasure_overtakes_is_made_again(location, monkeypa
     async def gossip(cycle):
         await cycle.say(str([memory.text for memory in await cycle.memory.list()]))
 
-    def overtaken(journal, found):
+    def overtaken(store, found):
         if found:
             swarm.store.erase("Ops:A:Pin")
         return found

@@ -1,0 +1,21 @@
+"""One run of a brain's `think`. A cycle takes several if it fails or is cut off."""
+
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from brains.budgets import Accounts
+from brains.desk.ram import Entries
+from brains.durable.journal import Journal
+from brains.durable.snapshot import Start
+from ltm.execution.inbox import Origin
+
+
+class Attempt(NamedTuple):
+    journal: Journal
+    origin: Origin
+    start: Start
+    ram: Entries
+    accounts: Accounts
+
+
+Think = Callable[[Attempt], Awaitable[None]]

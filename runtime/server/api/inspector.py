@@ -8,8 +8,9 @@ from fastapi import Query
 
 from ltm import Block
 from ltm.db.database import Transaction
+from ltm.memory import changes
 from ltm.store import database_of
-from ltm.timeline import blocks
+from ltm.timeline import traffic
 from ltm.times import from_micros
 from runtime.reports.cycles import Cycle
 from runtime.server.api import swarm
@@ -63,20 +64,17 @@ def get_session(store: Store, grant: Granted) -> Session:
 @router.get("/traffic")
 def list_traffic(store: Store) -> list[Traffic]:
     """Count who has lately sent how many messages to whom, the busiest first."""
-    sql = (
-        "SELECT speaker, recipient, count(*) FROM blocks WHERE id > (SELECT max(id) FROM blocks) - ? "
-        "AND recipient IS NOT NULL AND kind <> 'system' GROUP BY speaker, recipient ORDER BY 3 DESC, 1, 2"
-    )
-    return [Traffic(*row) for row in database_of(store).read(lambda tx: tx.rows(sql, RECENT_BLOCKS))]
+    counts = database_of(store).read(lambda tx: traffic.message_counts(tx, RECENT_BLOCKS))
+    return [Traffic(*row) for row in counts]
 
 
 @router.get("/exchanges")
 def list_exchanges(store: Store, asked: Annotated[swarm.Listing, Query()]) -> Page[Exchange]:
     """List cycles, each with the turns that it spoke."""
-    cycles, where = swarm.list_cycles(store, asked), "b.cycle = ? AND b.thread IS NOT NULL ORDER BY b.id"
+    cycles = swarm.list_cycles(store, asked)
 
     def read(tx: Transaction) -> list[Exchange]:
-        return [Exchange(cycle, blocks.select(tx, where, cycle.id)) for cycle in cycles.items]
+        return [Exchange(cycle, traffic.turns_of_cycle(tx, cycle.id)) for cycle in cycles.items]
 
     return Page(database_of(store).read(read), cycles.next)
 
@@ -87,20 +85,10 @@ def get_moment(store: Store, asked: Annotated[Reading, Query()]) -> Moment:
 
     def read(tx: Transaction) -> Moment:
         at = tx.instant(asked.as_of)
-        commit = tx.value("SELECT number FROM commits WHERE at <= ? ORDER BY number DESC LIMIT 1", at) or 0
-        last_change = max(_nearest(tx, "<=", "DESC", commit), default=0)
-        earlier = max(_nearest(tx, "<", "DESC", last_change), default=0) if last_change else None
-        later = min(_nearest(tx, ">", "ASC", commit), default=None)
+        commit = changes.commit_at(tx, at)
+        last_change, later = changes.last_change(tx, commit), changes.next_change(tx, commit)
+        earlier = changes.last_change(tx, last_change - 1) if last_change else None
         time = None if asked.as_of == 0 else from_micros(at)
         return Moment(time, commit, earlier, later, tx.head.number)
 
     return database_of(store).read(read)
-
-
-def _nearest(tx: Transaction, side: str, order: str, commit: int) -> list[int]:
-    test = f"WHERE commit_number {side} ? ORDER BY id {order} LIMIT 1"
-    return [
-        number
-        for table in ("versions", "events")
-        for number in tx.column(f"SELECT commit_number FROM {table} {test}", commit)
-    ]

@@ -8,7 +8,7 @@ from pydantic import Field
 from ltm import Event, MemId, Memory
 from ltm.db.database import Transaction
 from ltm.execution.inbox import PERSON
-from ltm.ids import as_id, key_of
+from ltm.ids import as_id
 from ltm.memory import memories, undo, versions
 from ltm.memory.versions import Author
 from ltm.records import Mode, Tier
@@ -140,11 +140,7 @@ def list_history(store: Store, id: IdInPath, asked: Annotated[History, Query()])
     """List a memory's versions, newest first, even if it is gone. The cursor is `before`."""
 
     def read(tx: Transaction) -> list[Memory]:
-        target, view = as_id(id), memories.View(tx, asked.as_of)
-        latest = memories.head_of(tx, target, live=False).id.version or 0
-        where = f"m.key = ? AND v.version < ? AND {view.written} ORDER BY v.version DESC LIMIT ?"
-        before = latest + 1 if asked.before is None else asked.before
-        return view.select(where, key_of(target), before, asked.limit + 1)
+        return memories.history_page(tx, as_id(id), asked.as_of, asked.before, asked.limit + 1)
 
     return page(database_of(store).read(read), asked.limit, lambda memory: memory.version)
 

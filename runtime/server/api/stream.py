@@ -13,7 +13,7 @@ from ltm import Block, Event, Memory, StoreError
 from ltm.db.database import Database, Transaction
 from ltm.memory import changes
 from ltm.store import database_of
-from ltm.timeline import blocks
+from ltm.timeline import blocks, traffic
 from runtime.documents import document
 from runtime.server.inputs import Input, Number, Store
 from runtime.server.router import Router
@@ -91,19 +91,13 @@ class _Batches(AsyncIterator[str]):
 
 
 def _between(tx: Transaction, since: int, until: int) -> list[Memory | Event | Block]:
-    first, last = _last_block(tx, since), _last_block(tx, until)
+    first, last = traffic.last_block(tx, since), traffic.last_block(tx, until)
     said = blocks.listing(tx, after=first, before=last + 1)
     records: list[Memory | Event | Block] = [
         *changes.log(tx, changes.Writes(since=since, until=until)),
         *said,
     ]
     return sorted(records, key=lambda record: record.committed_at)
-
-
-def _last_block(tx: Transaction, commit: int) -> int:
-    return int(
-        tx.value("SELECT id FROM blocks WHERE commit_number <= ? ORDER BY id DESC LIMIT 1", commit) or 0
-    )
 
 
 def _event(name: str, value: object) -> str:

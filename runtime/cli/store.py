@@ -2,9 +2,7 @@
 
 import io
 import json
-import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +15,7 @@ from ltm.execution import pruning
 from ltm.store import database_of
 from runtime.cli import groups
 from runtime.cli.display import counted, progress, show, show_json
+from runtime.cli.drafts import new_file
 from runtime.cli.options import MOMENT, Embed, Json, Store, embed_all, open_store, understood
 from runtime.documents import document
 from runtime.errors import Failure, UsageError
@@ -37,7 +36,7 @@ def export(
         if file == STANDARD:
             db.read(lambda tx: transfer.dump(tx, sys.stdout.write, advance))
             return
-        with _new_file(file) as draft, draft.open("w", encoding="utf-8", newline="\n") as lines:
+        with new_file(file) as draft, draft.open("w", encoding="utf-8", newline="\n") as lines:
             rows = db.read(lambda tx: transfer.dump(tx, lines.write, advance))
     show(f"Exported {counted(rows, 'row')} to {file}.")
 
@@ -66,7 +65,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], store: Sto
 
     Example: brains store backup monday.db --store team.db
     """
-    with open_store(store) as ltm, _new_file(file) as draft:
+    with open_store(store) as ltm, new_file(file) as draft:
         database_of(ltm).backup(draft)
     show(f"Backed up to {file}.")
 
@@ -136,23 +135,6 @@ def stats(store: Store = None, as_json: Json = False) -> None:
         return
     for name, count in counts.items():
         show((f"{name:<9}", "dim"), f"{count:>14,}")
-
-
-@contextmanager
-def _new_file(path: Path) -> Iterator[Path]:
-    """A draft that takes the name only when it is whole and on disk."""
-    store_files.refuse(path)
-    if path.exists():
-        raise UsageError(f"{path} exists. Remove it, or choose another name.")
-    if not path.parent.is_dir():
-        raise UsageError(f"The folder {path.parent} does not exist. Create it, or use another path.")
-    with tempfile.TemporaryDirectory(prefix=".brains-", dir=path.parent) as folder:
-        draft = Path(folder, "draft")
-        draft.touch(0o600)
-        yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
-        draft.replace(path)
 
 
 @contextmanager

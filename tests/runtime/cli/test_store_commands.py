@@ -1,5 +1,8 @@
 import json
+import signal
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import closing
 
@@ -113,6 +116,29 @@ def test_an_export_goes_only_into_an_empty_store(cli, busy):
 def test_no_file_is_overwritten(cli, store, tmp_path, command):
     (precious := tmp_path / "precious").write_text("mine")
     assert (cli("store", command, precious).status, precious.read_text()) == (2, "mine")
+
+
+@pytest.mark.parametrize(("stop", "left"), [(signal.SIGTERM, 0), (signal.SIGKILL, 1)])
+def test_an_interrupted_backup_leaves_no_copy_for_long(cli, store, tmp_path, stop, left):
+    script = """
+import sys
+from pathlib import Path
+from runtime.cli.drafts import new_file
+with new_file(Path(sys.argv[1])) as draft:
+    print(draft.write_text("secret"), flush=True)
+    input()
+"""
+    (place := tmp_path / "backups").mkdir()
+    command = [sys.executable, "-c", script, place / "cut.db"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cut:
+        cut.stdout.readline()
+        assert cli("store", "backup", place / "during.db").status == 0
+        assert len([*place.glob("*/draft")]) == 1
+        cut.send_signal(stop)
+        cut.wait()
+    assert len([*place.glob("brains-unfinished-*")]) == left
+    assert cli("store", "export", place / "after.jsonl").status == 0
+    assert sorted(path.name for path in place.iterdir()) == ["after.jsonl", "during.db"]
 
 
 def test_a_backup_taken_during_writes_is_a_sound_store(cli, store, tmp_path):

@@ -21,6 +21,9 @@ from ltm.times import SECOND, AsOf, Clock, store_time, to_micros
 T = TypeVar("T")
 Row = tuple[Any, ...]
 
+HELD_UP = 2.0
+"""Seconds of waiting for the lock, after which writes count as held up by another process."""
+
 LAST_COMMIT = "SELECT number, at, clock_at FROM commits ORDER BY number DESC LIMIT 1"
 
 
@@ -187,6 +190,13 @@ class Database(ABC):
         self.closed = False
         self._waiting: deque[Write[Any]] = deque()
         self._writing = threading.Lock()
+        self._waiting_since: float | None = None
+
+    @property
+    def is_held_up(self) -> bool:
+        """Whether a write has been waiting for another process, such as a frozen one, for unusually long."""
+        since = self._waiting_since
+        return since is not None and time.monotonic() - since > HELD_UP
 
     @property
     def for_search(self) -> "Database":
@@ -251,7 +261,7 @@ class Database(ABC):
         write = Write(work)
         with self._writing:
             self._check_open()
-            self._transact([write])
+            self._take_turn([write])
         for listener in self.on_commit:
             listener()
         return write.result()
@@ -283,7 +293,7 @@ class Database(ABC):
     def _commit(self, batch: Sequence[Write[Any]]) -> None:
         try:
             self._check_open()
-            self._transact(batch)
+            self._take_turn(batch)
         except Exception as error:
             for write in batch:
                 if len(batch) == 1 or isinstance(error, StoreError):
@@ -293,8 +303,17 @@ class Database(ABC):
         for write in batch:
             write.done = True
 
+    def _take_turn(self, batch: Sequence[Write[Any]]) -> None:
+        self._waiting_since = time.monotonic()
+        try:
+            self._transact(batch)
+        finally:
+            self._waiting_since = None
+
     def _transact(self, batch: Sequence[Write[Any]]) -> None:
+        """Run the writes in one transaction. `_waiting_since` is cleared once that has the lock."""
         with self.transaction(write=True) as tx:
+            self._waiting_since = None
             tx.run(batch)
 
     def _check_open(self) -> None:

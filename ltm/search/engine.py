@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import get_args
 
 from ltm.db.database import Database, Transaction
+from ltm.db.patience import unless_held_up
 from ltm.errors import InvalidInput
 from ltm.limits import checked_count, checked_label, checked_text
 from ltm.memory.memories import Filter, View
@@ -137,7 +138,7 @@ class Engine:
         query = checked_text(query[:_MAX_QUERY] if isinstance(query, str) else query, "query")
         _check_options(k, mode, wait)
         by_meaning = mode != "keyword"
-        at, model, unread = self._catch_up(corpus, wait if by_meaning else None)
+        at, model, unread = self._catch_up(corpus, wait, by_meaning)
         asked = None
         if k and at.passages and query.strip():
             vector = self._indexer.encoder.encode(model, [query])[0] if model and at.vectors else None
@@ -153,20 +154,19 @@ class Engine:
         hits = self._indexes[corpus].read(read)
         return self._search(corpus, query, k, mode, wait, rank) if hits is None else hits
 
-    def _catch_up(self, corpus: Corpus, wait: float | None) -> tuple[Cursor, Record | None, int]:
-        """The cursor, the embedder if there is a `wait`, and how many texts a read-only store lacks."""
+    def _catch_up(self, corpus: Corpus, wait: float, by_meaning: bool) -> tuple[Cursor, Record | None, int]:
+        """The cursor, the embedder if it is needed, and how many texts could not be indexed at all."""
 
         def look(tx: Transaction) -> tuple[Cursor, Record | None, bool]:
             at = passages.cursor(tx, corpus)
-            return at, None if wait is None else self._indexer.encoder.agree(tx), passages.is_behind(tx, at)
+            return at, self._indexer.encoder.agree(tx) if by_meaning else None, passages.is_behind(tx, at)
 
         at, model, behind = self._db.read(look)
-        if not behind and (wait is None or at.vectors == at.passages):
+        if not behind and (not by_meaning or at.vectors == at.passages):
             return at, model, 0
-        if self._db.read_only:
+        if self._db.read_only or not unless_held_up(self._db, lambda: self._indexer.add_words(corpus), wait):
             return at, model, self._db.read(lambda tx: passages.unread(tx, at))
-        self._indexer.add_words(corpus)
-        if wait is not None:
+        if by_meaning:
             self._indexer.await_vectors(corpus, wait)
         return *self._db.read(look)[:2], 0
 

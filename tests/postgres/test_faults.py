@@ -100,6 +100,18 @@ def test_a_frozen_writer_loses_the_lock_and_then_applies_once(store, location, m
         assert late.result() == "2"
 
 
+def test_a_frozen_import_loses_the_lock_and_writes_nothing(store, location, monkeypatch):
+    monkeypatch.setattr(database, "STALL", 0.1)
+
+    def freeze(tx):
+        count_up(tx)
+        assert database_of(store).write(count_up) == "1"
+
+    with LTM(location) as other, pytest.raises(StoreError, match="nothing was written"):
+        database_of(other).write_alone(freeze)
+    assert database_of(store).write(count_up) == "2"
+
+
 def test_a_writer_that_froze_halfway_through_sending_loses_the_lock(store, location, monkeypatch):
     monkeypatch.setattr(database, "STALL", 0.2)
     lock = f"SELECT pg_advisory_xact_lock({LOCKS}, current_schema()::regnamespace::int)"

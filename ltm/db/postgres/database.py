@@ -83,7 +83,9 @@ class Postgres(Database):
         def once(tx: Transaction) -> T:
             if not untried:
                 raise self._server.error("lost its connection, and nothing was written. Try again")
-            tx.rows("SELECT set_config('idle_in_transaction_session_timeout', '0', true)")
+            # It gets no second try, so it may stall for longer than other writes.
+            limit = str(math.ceil(3 * STALL * 1000))
+            tx.rows("SELECT set_config('idle_in_transaction_session_timeout', ?, true)", limit)
             return untried.pop()(tx)
 
         return super().write_alone(once)
@@ -159,6 +161,7 @@ class Postgres(Database):
         def attempt() -> None:
             nonlocal stall
             with self._begun(write=True, stall=stall) as tx:
+                self._waiting_since = None
                 started = time.monotonic()
                 try:
                     if self._attempt < first or self._receipt(tx) < first:

@@ -1,17 +1,13 @@
 """What can go wrong in the store."""
 
-from typing import TYPE_CHECKING
+from ltm.invalid_input import InvalidInput
+from ltm.records import Memory
 
-if TYPE_CHECKING:
-    from ltm.records import Memory
+__all__ = ["Conflict", "InvalidInput", "NotFound", "StoreError"]
 
 
 class StoreError(Exception):
     """The store cannot be opened, read or written. What it has acknowledged is safe."""
-
-
-class InvalidInput(ValueError):
-    """An id, text, time or filter that the store cannot take."""
 
 
 class NotFound(LookupError):
@@ -21,6 +17,6 @@ class NotFound(LookupError):
 class Conflict(Exception):
     """A write lost to another. `current` is the memory that stands in its way, if that is live."""
 
-    def __init__(self, message: str, current: "Memory | None" = None) -> None:
+    def __init__(self, message: str, current: Memory | None = None) -> None:
         super().__init__(message)
         self.current = current

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from itertools import groupby
 
-from ltm.errors import InvalidInput
+from ltm.invalid_input import InvalidInput
 
 EOT = "\x04"
 MAX_NAME = 120

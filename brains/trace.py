@@ -32,7 +32,8 @@ class ModelCall:
         if module not in ("brains.models.openai", "brains.models.anthropic"):
             return None
         kind = getattr(import_module(module), name)
-        body: dict[str, Any] = kind(kind.Options(**self.model["options"])).body(self.request)
+        model = kind(kind.Options(**self.model["options"]))
+        body: dict[str, Any] = model.body(self.request, self.model.get("avoided", ()))
         return body
 
 

@@ -22,6 +22,7 @@ from brains.models.base import (
     Request,
     Usage,
 )
+from brains.models.hosted import HostedModel
 from brains.settings import Price
 from ltm.db.database import Transaction
 from ltm.execution import workers
@@ -78,9 +79,14 @@ class Gate:
         self._down_since: float | None = None
         self._closed_until = 0.0
 
-    @cached_property
+    @property
     def description(self) -> dict[str, Any]:
         """Enough to rebuild the body of a request, and no secret."""
+        avoided = self.model.avoided if isinstance(self.model, HostedModel) else ()
+        return self._as_configured | ({"avoided": sorted(avoided)} if avoided else {})
+
+    @cached_property
+    def _as_configured(self) -> dict[str, Any]:
         kind, options = type(self.model), self.model.options
         secrets = {name for name, value in options if isinstance(value, SecretStr)}
         stated = options.model_dump(mode="json", exclude=secrets, exclude_unset=True, fallback=str)

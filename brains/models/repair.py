@@ -18,7 +18,7 @@ from ltm.limits import checked_json, encodable
 
 _FENCE = re.compile(r"```(?:json|tool_call)?(?P<json>(?:(?!```).)*)```\s*\Z", re.DOTALL)
 _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
-_THINK = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
+_FUNCTION = re.compile(r"<function=([\w.-]+)[^{]*(\{.*\})?", re.DOTALL)
 _MARKER = re.compile(r"\A\s*(?:\[TOOL_CALLS\]|<\|python_tag\|>)")
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,\s*(?=[}\]])', re.DOTALL)
 _SAFE = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -31,19 +31,21 @@ _CUT = "The reply reached its token limit before this call was complete. Send it
 
 @dataclass
 class RawCall:
-    """A tool call as it arrived. Its arguments may be text, an object, or nonsense."""
+    """A tool call as it arrived. Its arguments may be text, an object, or nonsense.
+
+    `error` is the server's own reason why it cannot be made.
+    """
 
     name: str = ""
     arguments: Any = ""
     id: str = ""
+    error: str | None = None
 
 
 def repair(reply: Reply, raw_calls: list[RawCall], request: Request) -> Reply:
     """The reply with calls that any server will take back: safe names, JSON objects and unique ids."""
     names = [spec.name for spec in request.tools]
-    text, thinking = reply.text, reply.thinking
-    if think := _THINK.match(text):
-        text, thinking = text[think.end() :], thinking + think[1].strip()
+    text = reply.text
     if names and not raw_calls:
         text, raw_calls = _calls_in_text(text, names)
     if request.schema is not None and not raw_calls:
@@ -52,8 +54,16 @@ def repair(reply: Reply, raw_calls: list[RawCall], request: Request) -> Reply:
     calls = []
     for raw in raw_calls:
         arguments, error = _arguments(raw.arguments, cut=reply.truncated and raw is raw_calls[-1])
-        calls.append(ToolCall(_name(raw.name, names), arguments, _unique(raw.id, taken), error))
-    return replace(reply, text=encodable(text), thinking=encodable(thinking), calls=tuple(calls))
+        calls.append(ToolCall(_name(raw.name, names), arguments, _unique(raw.id, taken), raw.error or error))
+    return replace(reply, text=encodable(text), thinking=encodable(reply.thinking), calls=tuple(calls))
+
+
+def attempted_call(text: str, error: str) -> RawCall:
+    """What can be read of a call that the server refused, so that the model sees its own mistake."""
+    inner = tagged[1] if (tagged := _TAGGED.search(text)) else text
+    if function := _FUNCTION.search(inner):
+        return RawCall(function[1], function[2], error=error)
+    return replace(_as_call(_parse(inner)) or _broken_call(inner), error=error)
 
 
 def plain_json(value: Any) -> Any:
@@ -151,8 +161,8 @@ def _broken_call(text: str) -> RawCall:
 def _json_in_text(text: str, openers: str) -> str:
     """The JSON without the fence or the sentences around it, or the text as it is."""
     if fenced := _FENCE.search(text):
-        text = text if _is_json(text) else fenced["json"].strip()
-    if _is_json(text) or not (opening := re.search(openers, text)):
+        text = text if is_json(text) else fenced["json"].strip()
+    if is_json(text) or not (opening := re.search(openers, text)):
         return text
     try:
         return text[opening.start() : _DECODER.raw_decode(text, opening.start())[1]]
@@ -160,7 +170,7 @@ def _json_in_text(text: str, openers: str) -> str:
         return text
 
 
-def _is_json(text: str) -> bool:
+def is_json(text: str) -> bool:
     try:
         _DECODER.decode(text)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""A loopback model server that streams in OpenAI's protocol and in Anthropic's.
+"""A loopback model server that streams in OpenAI's two protocols and in Anthropic's.
 
     with ModelServer([Fail(429), Say(calls=[Call("remember", {"text": "x"})]), "Done."]) as server:
         model = OpenAIModel(OpenAIModel.Options(model="m", base_url=server.openai_url))
@@ -6,7 +6,7 @@
         server.requests  # the JSON bodies, in order of arrival
 
 A script is a list of answers, or a function from a request's body to one. An answer is a string,
-a `Call`, a `Say`, a `Fail` or a `Raw`. A function runs on the request's own thread, and may block.
+a `Call`, a `Say`, a `Fail`, a `Raw` or a `Whole`. A function runs on the request's own thread, and may block.
 """
 
 import contextlib
@@ -71,6 +71,14 @@ class Raw:
     content_type: str = "text/event-stream"
 
 
+@dataclass
+class Whole:
+    """Exactly this JSON, not streamed."""
+
+    body: object
+    status: int = 200
+
+
 class ModelServer:
     def __init__(self, script=()):
         self.script = script if callable(script) else list(script)
@@ -121,7 +129,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         length = int(self.headers["Content-Length"])
         data = self.rfile.read(length)
-        protocol = {"/v1/chat/completions": _openai, "/v1/messages": _anthropic}.get(urlsplit(self.path).path)
+        protocols = {"/v1/chat/completions": _openai, "/v1/responses": _responses, "/v1/messages": _anthropic}
+        protocol = protocols.get(urlsplit(self.path).path)
         if len(data) < length:
             return
         self.server.owner.paths.append(self.path)
@@ -132,6 +141,8 @@ class _Handler(BaseHTTPRequestHandler):
             answer = Say(calls=[answer])
         if isinstance(answer, Fail):
             self._fail(answer)
+        elif isinstance(answer, Whole):
+            self._send(answer.status, answer.body, {})
         elif isinstance(answer, Raw):
             self._stream(answer.events, answer.content_type)
         else:
@@ -142,13 +153,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _fail(self, fail):
         error = {"type": fail.code, "code": fail.code, "message": fail.message}
-        data = json.dumps({"type": "error", "error": error}).encode()
-        self.send_response(fail.status)
+        wait = {} if fail.retry_after is None else {"Retry-After": str(fail.retry_after)}
+        self._send(fail.status, {"type": "error", "error": error}, wait | fail.headers)
+
+    def _send(self, status, body, headers):
+        data = json.dumps(body).encode()
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
-        if fail.retry_after is not None:
-            self.send_header("Retry-After", str(fail.retry_after))
-        for name, value in fail.headers.items():
+        for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
@@ -193,6 +206,35 @@ def _openai(say):
         usage = {"prompt_tokens": prompt, "completion_tokens": completion}
         end.append({"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": cached}}})
     return start, [*end, "[DONE]"]
+
+
+def _responses(say):
+    items = []
+    if say.thinking:
+        summary = [{"type": "summary_text", "text": say.thinking}]
+        items.append({"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": "sealed"})
+    if say.text:
+        content = [{"type": "output_text", "text": say.text, "annotations": []}]
+        items.append({"type": "message", "id": "msg_1", "role": "assistant", "content": content})
+    for call in say.calls:
+        named = {"id": f"fc_{call.id}", "call_id": call.id, "name": call.name}
+        items.append({"type": "function_call", **named, "arguments": call.json})
+
+    start = [{"type": "response.created", "response": {"status": "in_progress", "error": None}}]
+    for index, item in enumerate(items):
+        place = {"output_index": index}
+        start.append({"type": "response.output_item.added", "item": {"type": item["type"]}} | place)
+        pieces = _pieces(say.text) if item["type"] == "message" else []
+        start += [{"type": "response.output_text.delta", "delta": piece} | place for piece in pieces]
+        start.append({"type": "response.output_item.done", "item": item} | place)
+    response = {"status": "incomplete" if say.truncated else "completed", "output": items}
+    if say.truncated:
+        response["incomplete_details"] = {"reason": "max_output_tokens"}
+    if say.usage:
+        prompt, completion, cached = say.usage
+        details = {"input_tokens_details": {"cached_tokens": cached}}
+        response["usage"] = {"input_tokens": prompt, "output_tokens": completion} | details
+    return start, [{"type": f"response.{response['status']}", "response": response}]
 
 
 def _anthropic(say):

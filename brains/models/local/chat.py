@@ -51,4 +51,6 @@ class Chat:
 
     def _apply(self, messages: list[dict[str, str]]) -> str:
         options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
-        return str(self._tokenizer.apply_chat_template(messages, **options))
+        prompt = str(self._tokenizer.apply_chat_template(messages, **options))
+        # Some templates open the tag whatever they are told. The reply would then begin with reasoning.
+        return prompt + "\n</think>\n\n" if prompt.rstrip().endswith("<think>") else prompt

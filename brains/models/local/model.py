@@ -26,6 +26,7 @@ from brains.models.base import (
     Usage,
 )
 from brains.models.local import calls
+from brains.models.reasoning import AnswerFilter, without_reasoning
 from ltm.limits import encodable
 
 if TYPE_CHECKING:
@@ -82,7 +83,10 @@ class LocalModel(Model):
         async with self._turn:
             worker = await self._started()
             try:
-                return await self._answer(worker, request, on_text)
+                answer = AnswerFilter(on_text)
+                reply = without_reasoning(await self._answer(worker, request, answer.hear))
+                await answer.finish(reply.text)
+                return reply
             except _Died as error:
                 await self.close()
                 raise ModelUnavailable(str(error)) from None

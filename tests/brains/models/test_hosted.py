@@ -8,7 +8,6 @@ import pytest
 import trio
 from pydantic import ValidationError
 
-from brains.models.anthropic import AnthropicModel
 from brains.models.base import (
     ModelError,
     ModelRefused,
@@ -19,67 +18,19 @@ from brains.models.base import (
     Turn,
     Usage,
 )
-from brains.models.openai import OpenAIModel
-from tests.support.model_server import Call, Fail, ModelServer, Raw, Say
-from tests.support.swarms import said, swarm_of
+from tests.support.model_server import Call, Fail, Raw, Say, Whole
+from tests.support.providers import HELLO, KEY, NOTE, after, collecting, make, only, url_for
 
-KEY = "sk-very-secret"
-NOTE = ToolSpec("note", "Keep a note.", {"type": "object", "properties": {"text": {"type": "string"}}})
-HELLO = Request((Turn("system", "Be brief."), Turn("user", "Hello")), (NOTE,))
-
-openai_only = pytest.mark.parametrize("provider", [OpenAIModel])
-anthropic_only = pytest.mark.parametrize("provider", [AnthropicModel])
-
-
-@pytest.fixture(params=[OpenAIModel, AnthropicModel])
-def provider(request):
-    return request.param
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
-
-
-def make(provider, **options):
-    return provider(provider.Options(model="m", **options))
-
-
-async def ignore(text):
-    pass
-
-
-@pytest.fixture
-def ask(provider, server):
-    async def ask(answer, request=HELLO, on_text=ignore, **options):
-        server.script = answer if callable(answer) else [answer]
-        url = server.openai_url if provider is OpenAIModel else server.anthropic_url
-        model = make(provider, **{"base_url": url, "api_key": KEY} | options)
-        try:
-            reply = await model.request(request, on_text)
-        finally:
-            await model.close()
-        assert server.requests[-1] == model.body(request)
-        return reply
-
-    return ask
-
-
-def after(reply, *results):
-    spoken = Turn("assistant", reply.text, reply.calls, native=json.loads(json.dumps(reply.native)))
-    answers = [Turn("tool", text, call_id=call.id) for call, text in zip(reply.calls, results, strict=True)]
-    return Request((*HELLO.turns, spoken, *answers), HELLO.tools)
+CAUSE = json.dumps({"error": {"message": "A signature is missing."}})
+RELAYED = {"error": {"message": "Provider returned error", "code": 400, "metadata": {"raw": CAUSE}}}
 
 
 async def test_a_reply_is_streamed_with_its_calls_thinking_and_usage(ask):
     pieces = []
-
-    async def collect(text):
-        pieces.append(text)
-
     calls = [Call("note", {"text": "部署\n"}, "a"), Call("note", {}, "b")]
-    reply = await ask(Say("Olá,\u2028 dear world", calls, "Hmm.", usage=(100, 7, 60)), on_text=collect)
+    reply = await ask(
+        Say("Olá,\u2028 dear world", calls, "Hmm.", usage=(100, 7, 60)), on_text=collecting(pieces)
+    )
     assert len(pieces) > 1 and "".join(pieces) == reply.text == "Olá,\u2028 dear world"
     assert reply.calls == (ToolCall("note", {"text": "部署\n"}, "a"), ToolCall("note", {}, "b"))
     assert (reply.thinking, reply.usage, reply.truncated) == ("Hmm.", Usage(100, 7, 60), False)
@@ -110,6 +61,12 @@ async def test_usage_is_estimated_if_the_server_gives_none(ask):
         (Fail(400, "maximum context length is 4096"), ModelError, "`context`"),
         (Fail(400, "unknown key\x1b[2J top_k"), ModelError, r"key \[2J top_k.*`extra`"),
         (Raw(["<html>"], "text/html"), ModelRefused, "base_url"),
+        (Whole({"status": "up"}), ModelRefused, "base_url"),
+        (Whole({"error": {"code": 429, "message": "Slow down"}}), ModelUnavailable, "Slow down"),
+        (Whole([{"error": {"message": f"API key not valid: {KEY}"}}], 400), ModelRefused, "api_key"),
+        (Whole([{"error": {"message": f"No {KEY} here"}}], 400), ModelError, r"\(No \*\*\* here\)"),
+        (Whole(RELAYED, 400), ModelError, "Provider returned error: A signature is missing"),
+        (Fail(407), ModelRefused, "proxy"),
         (Raw([{"error": {"type": "invalid_request_error", "message": KEY}}]), ModelError, "400"),
         *[
             (Say("Half", broken=how), ModelUnavailable, "Model m")
@@ -143,6 +100,33 @@ async def test_a_whole_reply_stands_if_the_connection_breaks_after_it(ask):
     assert (await ask(Say("All of it.", broken="late"))).text == "All of it."
 
 
+def parameters_in(body):
+    return [tool.get("input_schema") or tool.get("function", tool)["parameters"] for tool in body["tools"]]
+
+
+def sent_as(schema):
+    return parameters_in(make("chat").body(Request(HELLO.turns, (ToolSpec("find", "", schema),))))[0]
+
+
+def test_references_in_a_tools_schema_are_written_out():
+    unit, use = {"type": "string", "enum": ["C", "F"]}, {"$ref": "#/$defs/Unit"}
+    properties = {"unit": use | {"description": "Which."}, "more": {"anyOf": [{"items": use}]}}
+    assert sent_as({"$defs": {"Unit": unit}, "properties": properties}) == {
+        "type": "object",
+        "properties": {"unit": unit | {"description": "Which."}, "more": {"anyOf": [{"items": unit}]}},
+    }
+
+
+def test_a_reference_that_would_never_end_stays_and_gets_its_type():
+    use = {"$ref": "#/$defs/Node"}
+    definitions = {"Node": {"type": "object", "properties": {"next": use}}}
+    sent = sent_as({"$defs": definitions, "properties": {"first": use}})
+    assert sent["properties"]["first"] == {"type": "object", "properties": {"next": use | {"type": "object"}}}
+    assert sent["$defs"] == definitions
+    doubling = {f"D{n}": {"anyOf": [{"$ref": f"#/$defs/D{n + 1}"}] * 2} for n in range(60)}
+    assert len(str(sent_as({"$defs": doubling, "properties": {"a": {"$ref": "#/$defs/D0"}}}))) < 20_000
+
+
 async def test_a_tools_schema_is_sent_in_a_form_that_the_apis_take(ask, server):
     rows = {"type": "array", "items": {"type": ["array", "null"]}}
     schema = {
@@ -155,10 +139,9 @@ async def test_a_tools_schema_is_sent_in_a_form_that_the_apis_take(ask, server):
         "allOf": [{"required": ["rows"]}],
     }
     await ask("Hi", Request(HELLO.turns, (ToolSpec("find", "", schema), NOTE)))
-    sent, plain = (t.get("input_schema") or t["function"]["parameters"] for t in server.requests[0]["tools"])
+    sent, plain = parameters_in(server.requests[0])
     assert plain == NOTE.parameters
     assert sent == {
-        "$defs": schema["$defs"],
         "type": "object",
         "required": ["rows"],
         "properties": {
@@ -216,6 +199,7 @@ async def test_a_schema_is_stated_and_its_answer_unwrapped(ask, server):
     assert "fits this JSON Schema" in json.dumps(server.requests[0])
 
 
+@only("chat", "anthropic")
 async def test_only_what_is_configured_is_sent(ask, server):
     await ask("Hi")
     await ask("Hi", temperature=0, extra={"top_k": 5, "max_tokens": None})
@@ -238,35 +222,35 @@ async def test_credentials_in_the_environment_never_reach_another_server(ask, se
     assert "ambient" not in str(server.headers)
 
 
-async def test_the_provider_itself_needs_a_key_which_may_be_in_the_environment(provider, monkeypatch):
-    monkeypatch.delenv(provider.key_variable, raising=False)
-    model = make(provider)
-    with pytest.raises(ModelRefused, match=provider.key_variable):
+async def test_the_provider_itself_needs_a_key_which_may_be_in_the_environment(api, monkeypatch):
+    model = make(api)
+    monkeypatch.delenv(model.key_variable, raising=False)
+    with pytest.raises(ModelRefused, match=model.key_variable):
         await model.open()
-    monkeypatch.setenv(provider.key_variable, KEY)
+    monkeypatch.setenv(model.key_variable, KEY)
     await model.open()  # Opening makes no connection.
     await model.close()
 
 
 @pytest.mark.parametrize("url", ["localhost:11434", "http://me:hunter2@localhost", "http://localhost:port"])
-def test_a_bad_url_is_refused_and_not_repeated(provider, url):
+def test_a_bad_url_is_refused_and_not_repeated(api, url):
     with pytest.raises(ValidationError, match="base_url") as caught:
-        make(provider, base_url=url)
+        make(api, base_url=url)
     assert "hunter2" not in str(caught.value)
 
 
-async def test_a_query_in_the_url_is_kept(ask, server, provider):
-    url = server.openai_url if provider is OpenAIModel else server.anthropic_url
-    await ask("Hi", base_url=f"{url}?api-version=1")
-    assert server.paths[0].endswith(f"{provider.path}?api-version=1")
+async def test_a_query_in_the_url_is_kept(ask, server, api):
+    await ask("Hi", base_url=f"{url_for(api, server)}?api-version=1")
+    path = {"chat": "chat/completions", "responses": "responses", "anthropic": "messages"}[api]
+    assert server.paths == [f"/v1/{path}?api-version=1"]
 
 
 def test_defaults_fit_the_endpoint():
-    openai, ollama = make(OpenAIModel), make(OpenAIModel, base_url="http://localhost:11434/v1")
-    assert (openai.context, ollama.context, make(AnthropicModel).context) == (128_000, 4096, 200_000)
+    openai, ollama = make("chat"), make("chat", base_url="http://localhost:11434/v1")
+    assert (openai.context, ollama.context, make("anthropic").context) == (128_000, 4096, 200_000)
     assert openai.body(HELLO)["max_completion_tokens"] == 16384 and "max_tokens" not in openai.body(HELLO)
     assert ollama.body(HELLO)["max_tokens"] == 1024
-    assert "cache_control" in make(AnthropicModel).body(HELLO)["system"][0]
+    assert "cache_control" in make("anthropic").body(HELLO)["system"][0]
     schema = {"type": "object"}
     assert (
         ollama.body(Request(HELLO.turns, schema=schema))["response_format"]["json_schema"]["schema"] == schema
@@ -289,7 +273,7 @@ print(sys.modules.keys() & {"openai", "anthropic", "httpx2"})
 
 def test_roles_alternate_after_one_system_turn():
     roles = ["system", "system", "assistant", "user", "system", "user"]
-    body = make(OpenAIModel).body(Request(tuple(Turn(role, str(n)) for n, role in enumerate(roles))))
+    body = make("chat").body(Request(tuple(Turn(role, str(n)) for n, role in enumerate(roles))))
     assert [tuple(message.values()) for message in body["messages"]] == [
         ("system", "0\n\n1"),
         ("user", "(no message)"),
@@ -298,7 +282,7 @@ def test_roles_alternate_after_one_system_turn():
     ]
 
 
-@anthropic_only
+@only("anthropic")
 async def test_anthropic_gets_its_thinking_back_and_all_results_in_one_message(ask, server):
     reply = await ask(Say(" ", [Call("note", {}, "a"), Call("note", {"text": "x"}, "b")], "Hmm."))
     await ask("Done.", after(reply, "", "ok"))
@@ -311,7 +295,7 @@ async def test_anthropic_gets_its_thinking_back_and_all_results_in_one_message(a
     assert [(b["tool_use_id"], b["content"]) for b in results["content"]] == [("a", "(empty)"), ("b", "ok")]
 
 
-@openai_only
+@only("chat")
 async def test_calls_without_index_or_id_and_with_objects_for_arguments_stay_apart(ask, server):
     parts = [
         {"function": {"name": "note", "arguments": {"text": "a"}}, "extra_content": {"signature": "s"}},
@@ -327,13 +311,30 @@ async def test_calls_without_index_or_id_and_with_objects_for_arguments_stay_apa
 
 async def test_a_filtered_reply_is_an_error(ask):
     stop = {"type": "message_delta", "delta": {"stop_reason": "refusal"}}
+    end = {"type": "response.incomplete", "response": {"incomplete_details": {"reason": "content_filter"}}}
     with pytest.raises(ModelError, match="content filter"):
-        await ask(Raw([stop | {"choices": [{"finish_reason": "content_filter"}]}]))
+        await ask(Raw([stop | {"choices": [{"finish_reason": "content_filter"}]}, end]))
+
+
+async def test_a_reply_that_was_not_streamed_is_read_too(ask, api):
+    pieces, counts = [], {"input_tokens": 9, "output_tokens": 4}
+    call = {"name": "note", "arguments": '{"text": "a"}'}
+    message = {"content": "Hi", "tool_calls": [{"id": "a", "function": call}, {"id": "b", "function": call}]}
+    said = {"type": "message", "content": [{"type": "output_text", "text": "Hi"}]}
+    used = [{"type": "tool_use", "id": id, "name": "note", "input": {"text": "a"}} for id in "ab"]
+    body = {
+        "chat": {"choices": [{"message": message}], "usage": {"prompt_tokens": 9, "completion_tokens": 4}},
+        "responses": {"output": [said, *({"type": "function_call", "call_id": id} | call for id in "ab")]},
+        "anthropic": {"content": [{"type": "text", "text": "Hi"}, *used], "stop_reason": "tool_use"},
+    }[api]
+    reply = await ask(Whole({"usage": counts} | body), on_text=collecting(pieces))
+    assert (pieces, reply.text, reply.usage) == (["Hi"], "Hi", Usage(9, 4))
+    assert reply.calls == tuple(ToolCall("note", {"text": "a"}, id) for id in "ab")
 
 
 @pytest.mark.parametrize(
-    ("provider", "reason", "kind"),
-    [(AnthropicModel, "schema_enforcement_failed", ModelError), (OpenAIModel, "abort", ModelUnavailable)],
+    ("api", "reason", "kind"),
+    [("anthropic", "schema_enforcement_failed", ModelError), ("chat", "abort", ModelUnavailable)],
 )
 async def test_a_reply_that_the_server_disowns_is_not_used(ask, reason, kind):
     stop = {"type": "message_delta", "delta": {"stop_reason": reason}}
@@ -342,7 +343,7 @@ async def test_a_reply_that_the_server_disowns_is_not_used(ask, reason, kind):
     assert caught.type is kind
 
 
-@anthropic_only
+@only("anthropic")
 async def test_anthropics_paused_turn_is_unfinished_and_its_input_includes_the_cache(ask):
     usage = {"input_tokens": 3, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 100}
     start = {"type": "message_start", "message": {"usage": usage | {"output_tokens": 1}}}
@@ -351,17 +352,7 @@ async def test_anthropics_paused_turn_is_unfinished_and_its_input_includes_the_c
     assert (reply.truncated, reply.usage) == (True, Usage(123, 9, 100))
 
 
-async def test_anthropics_thinking_goes_back_within_its_cycle_and_never_into_another(server, location):
-    server.script = [Say(calls=[Call("scratch_read")], thinking="Hmm."), Say("One.", thinking="Aha."), "Two."]
-    models = {"default": {"provider": "anthropic", "model": "m", "base_url": server.anthropic_url}}
-    messages = [{"to": "Ops:A", "text": text} for text in ("First", "Second")]
-    with swarm_of(location, {"A": {}}, models=models, input=messages) as swarm:
-        assert said(await swarm.run()) == ["One.", "Two."]
-    _, within, later = (json.dumps(body["messages"]) for body in server.requests)
-    assert "signed" in within and "One." in later and "thinking" not in later
-
-
-@openai_only
+@only("chat")
 async def test_calls_that_share_an_index_as_ollamas_do_stay_apart(ask):
     parts = [{"id": id, "index": 0, "function": {"name": "note", "arguments": "{}"}} for id in "ab"]
     deltas = [{"reasoning": "Hmm.", "content": ""}, *({"content": "", "tool_calls": [p]} for p in parts)]

@@ -97,7 +97,7 @@ def test_no_arguments_are_fine_unless_the_reply_was_cut():
         (f"[TOOL_CALLS][{CALL}]", ""),
         ("<|python_tag|>" + CALL.replace("arguments", "parameters"), ""),
         (f"Noting. <tool_call>\n{CALL}\n</tool_call>", "Noting."),
-        (f"<think>Hmm.</think>Noting.\n```json\n{CALL}\n```", "Noting."),
+        (f"Noting.\n```json\n{CALL}\n```", "Noting."),
     ],
 )
 def test_a_call_inside_the_text_is_found(text, rest):

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORRECTED := import json, sys; print(*(m["id"] for m in json.load(sys.stdin) if m["version"] > 1))
 
-.PHONY: install lint test test-postgres test-wheel test-git soak demo bench
+.PHONY: install mcp-servers lint test test-postgres test-wheel test-git soak demo bench
 
 install: .venv/installed
 
@@ -10,6 +10,11 @@ install: .venv/installed
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[postgres,dev]'
 	touch $@
+
+# Some tests start the official MCP servers, and are skipped without them. They need Node.js.
+mcp-servers: install
+	npm install --silent --no-package-lock --ignore-scripts --prefix .venv/mcp-servers \
+		@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31
 
 lint: install
 	$(BIN)/ruff check .

@@ -12,6 +12,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 PAGES = {None: ("pid", "next"), "next": ("busy", ""), "": ("misfit", "last"), "last": ("long", "last")}
 """For each cursor, a tool and the next cursor. One is empty, and the last leads to itself."""
 
+MORE = [
+    {"name": "echo", "description": "Its arguments are its result.", "inputSchema": {"type": "object"}},
+    {"name": "redraw", "inputSchema": {"type": "object"}, "_meta": {"ui": {"visibility": ["app"]}}},
+]
+
 MISFIT = [
     {"type": "text", "text": "Done."},
     {"type": "resource", "resource": {"uri": "file:///a", "text": "Inside."}},
@@ -31,7 +36,9 @@ def answer(request):
             name, cursor = PAGES[params.get("cursor")]
             tool = {"name": name, "inputSchema": {"type": "object"}}
             promise = {"outputSchema": {"type": "object", "required": ["n"]}} if name == "misfit" else {}
-            result = {"tools": [tool | promise], "nextCursor": cursor}
+            result = {"tools": [tool | promise, *MORE * (name == "long")], "nextCursor": cursor}
+        case "tools/call", "echo":
+            result = params["arguments"]
         case "tools/call", "pid":
             result = {"content": [], "structuredContent": {"pid": os.getpid()}}
         case "tools/call", "misfit":

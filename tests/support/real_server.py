@@ -30,7 +30,7 @@ def listening(command, patience=600, **environment):
     ):
         try:
             deadline = time.monotonic() + patience
-            while not _accepts(port):
+            while not accepts(port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     pytest.fail(f"{command} did not start:\n{log.read().decode(errors='replace')}")
@@ -40,7 +40,7 @@ def listening(command, patience=600, **environment):
             process.kill()
 
 
-def _accepts(port):
+def accepts(port):
     with socket.socket() as client:
         return client.connect_ex(("127.0.0.1", port)) == 0
 

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from brains.tools.base import ToolError
 from brains.tools.mcp import McpServer, connect
 from tests.support import plain_mcp_server
+from tests.support.official_mcp import kill
 from tests.support.real_server import listening
 
 SCRIPT = str(Path(__file__).parents[2] / "support" / "mcp_server.py")
@@ -30,7 +31,7 @@ async def use_until_it_dies(tools):
     assert (await tools["who_asks"].run(None, {})).startswith(TOKEN)
     with pytest.raises(ToolError, match="integer"):
         await add.run(None, {"a": "two", "b": 3})
-    with pytest.raises(ToolError, match="MCP server sums was lost") as lost:
+    with pytest.raises(ToolError, match=r"MCP server sums was lost.*may or may not") as lost:
         await tools["die"].run(None, {})
     return tools, str(lost.value)
 
@@ -56,7 +57,7 @@ async def test_an_http_server_is_used_and_its_death_stops_only_its_calls(tmp_pat
         options = McpServer(url=url, headers={"X-Token": TOKEN}, idempotent=["add"])
         async with connect("sums", options, tmp_path) as tools:
             tools, _ = await use_until_it_dies(tools)
-            with pytest.raises(ToolError, match="did not connect"):
+            with pytest.raises(ToolError, match=r"did not connect.*The call did not run"):
                 await tools["add"].run(None, {"a": 2, "b": 3})
 
 
@@ -66,14 +67,42 @@ def plain(*arguments):
 
 async def test_every_page_of_tools_is_read_and_every_kind_of_content_is_shown_or_named(tmp_path):
     async with connect("plain", plain(), tmp_path) as tools:
-        assert [tool.spec.name for tool in tools] == ["pid", "busy", "misfit", "long"]
+        assert [tool.spec.name for tool in tools] == ["pid", "busy", "misfit", "long", "echo"]
+        assert tools.left_out == {"redraw": "it is only for the server's own interface"}
         assert (await tools[2].run(None, {})).splitlines() == [
             "Done.",
             "Inside.",
             "[not text, so not shown: file:///b]",
-            "[link: file:///c]",
+            "[link to c, file:///c]",
             "[not text, so not shown: audio/wav]",
         ]
+
+
+async def test_structured_content_is_shown_unless_it_only_repeats_the_text(tmp_path):
+    cases = [
+        (["Found two."], {"rows": [1, 2]}, 'Found two.\n{"rows": [1, 2]}'),
+        (["Found two."], {"result": [1, 2]}, 'Found two.\n{"result": [1, 2]}'),
+        (['{\n"a": 1}'], {"a": 1}, '{\n"a": 1}'),
+        (["5"], {"result": 5}, "5"),
+        (["1", "2"], {"result": [1, 2]}, "1\n2"),
+        ([], {"result": []}, '{"result": []}'),
+    ]
+    async with connect("plain", plain(), tmp_path) as (*_, echo):
+        for texts, structured, shown in cases:
+            content = [{"type": "text", "text": text} for text in texts]
+            assert await echo.run(None, {"content": content, "structuredContent": structured}) == shown
+
+
+async def test_a_call_that_waits_in_vain_for_a_new_start_is_said_not_to_have_run(tmp_path):
+    once = 'if test -e began; then cat >/dev/null; else touch began; exec "$0" "$1"; fi'
+    options = McpServer(command="sh", args=["-c", once, sys.executable, plain_mcp_server.__file__], timeout=2)
+    async with connect("plain", options, tmp_path) as (pid, *_):
+        kill(json.loads(await pid.run(None, {}))["pid"])
+        with (
+            trio.fail_after(pid.timeout + 5),
+            pytest.raises(ToolError, match=r"in time\. The call did not run"),
+        ):
+            await pid.run(None, {})
 
 
 async def test_a_servers_own_error_is_not_taken_for_its_death(tmp_path):

@@ -96,3 +96,9 @@ def test_a_key_that_is_renamed_or_newly_required_and_a_field_that_changes_are_ca
         "out has lost id=integer",
         "out has lost name=string",
     ]
+
+
+def test_a_key_that_took_only_text_may_also_take_an_object_with_required_keys():
+    now = {"in.docs": {"takes=string", "takes=object"}, "in.docs.path": {"required"}}
+    assert pins.breaks({"in.docs": {"takes=string"}}, now) == []
+    assert pins.breaks({"in.docs": now["in.docs"]}, now) == ["in.docs.path is newly required"]

@@ -37,9 +37,16 @@ def breaks(pinned, now):
     found = [f"{name} is gone" for name in pinned.keys() - now.keys()]
     for name, traits in now.items():
         found += [f"{name} has lost {trait}" for trait in pinned.get(name, traits) - traits - {REQUIRED}]
-        if REQUIRED in traits - pinned.get(name, set()) and (name in pinned or _owner(name) in pinned):
+        if REQUIRED in traits - pinned.get(name, set()) and (name in pinned or _had_members(name, pinned)):
             found.append(f"{name} is newly required")
     return sorted(found)
+
+
+def _had_members(name, pinned):
+    """Whether a user may have written the name's owner without it. A key that took no object had no keys."""
+    traits = pinned.get(_owner(name))
+    took_only_scalars = "." in name and "takes=string" in (traits or ()) and "takes=object" not in traits
+    return traits is not None and not took_only_scalars
 
 
 def _owner(name):

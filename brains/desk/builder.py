@@ -102,7 +102,7 @@ class DeskBuilder:
 
     def _gather(self, task: str, memories: list[Memory], turns: list[Block]) -> Desk:
         brain, settings = self._journal.outcome.brain, self._settings
-        instructions = f"{settings.instructions.strip()}\n\n{_guide().format(brain=brain)}".strip()
+        instructions = instructions_for(settings, brain)
         message = self._journal.outcome.message
         replicas = [member for member in self._role.members[:100] if member != message.speaker]
         desk = Desk(instructions, self._rom, message, list(dict.fromkeys([brain, *replicas])), task)
@@ -148,6 +148,11 @@ def _place_recalled(desk: Desk, memories: list[Memory], turns: list[Block], budg
         if size > most:
             key = str(item.id) if isinstance(item, Memory) else f"block {item.id}"
             desk.cuts[key] = fitting(item.text, most)
+
+
+def instructions_for(settings: BrainSettings, brain: str) -> str:
+    """A brain's own instructions, and then the guide to its desk."""
+    return f"{settings.instructions.strip()}\n\n{_guide().format(brain=brain)}".strip()
 
 
 @cache

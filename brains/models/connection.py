@@ -87,6 +87,11 @@ class Connection:
         if exchange.stop_reason is None:
             raise ModelUnavailable(f"{self._who} ended its stream in the middle of a reply.")
 
+    async def fetch(self, url: str) -> Any:
+        """The JSON at a URL of this server, or None if it has none there."""
+        with contextlib.suppress(self._sdk.APIError, *self._network_errors, ValueError):
+            return await self._client.get(url, cast_to=object)
+
     async def _keep_credentials_home(self, request: "httpx2.Request") -> None:
         """Drop what the SDK took from the environment for its own provider."""
         for name in set(request.headers) - _PLAIN_HEADERS - {"user-agent"}:

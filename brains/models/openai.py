@@ -1,5 +1,6 @@
 """OpenAI, and every server that speaks one of its two APIs."""
 
+from contextlib import suppress
 from typing import Any, Literal
 
 from brains.models.base import ModelRefused, Reply, Request
@@ -34,6 +35,21 @@ class OpenAIModel(HostedModel):
         self._is_ollama = self._url.port == OLLAMA_PORT
         if self._at_home and self._stated_api is None:
             self.avoided = frozenset({"chat"})
+
+    async def check_context(self) -> None:
+        """Raise if the server has less than `context`. Only Ollama tells, once the model has answered."""
+        if not self._is_ollama:
+            return
+        loaded = await (await self._connected()).fetch(self._url._replace(path="/api/ps").geturl())
+        with suppress(LookupError, TypeError):
+            sizes = {
+                entry["name"].removesuffix(":latest"): entry["context_length"] for entry in loaded["models"]
+            }
+            if 0 < (size := sizes[self.options.model.removesuffix(":latest")]) < self.context:
+                raise ModelRefused(
+                    f"{self._who} has a context of {size:,} tokens, and would cut longer prompts in silence. "
+                    f"Start Ollama with OLLAMA_CONTEXT_LENGTH={self.context}, or set `context: {size}`."
+                )
 
     def _connect(self, **settings: Any) -> tuple[Any, Any]:
         import openai

@@ -85,6 +85,8 @@ class ModelServer:
         self.requests = []
         self.headers = []
         self.paths = []
+        self.pages = {}
+        """The JSON with which a GET of each path is answered."""
         self._lock = threading.Lock()
         self._http = _Http(self)
         self.anthropic_url = f"http://127.0.0.1:{self._http.server_port}"
@@ -125,6 +127,10 @@ class _Handler(BaseHTTPRequestHandler):
     def handle(self):
         with contextlib.suppress(ConnectionError):  # Tests cancel and kill their clients.
             super().handle()
+
+    def do_GET(self):
+        page = self.server.owner.pages.get(self.path)
+        self._send(404 if page is None else 200, page, {})
 
     def do_POST(self):
         length = int(self.headers["Content-Length"])

@@ -16,6 +16,18 @@ _CURE = "Set `model` to a folder, or to the name of an instruct model on hugging
 
 def fetch(model: str) -> Path:
     """The model's folder. The network is used only if the model is not in Hugging Face's cache."""
+    return _on_disk(model) or _download(model)
+
+
+def size_to_download(model: str) -> int:
+    """The bytes that `fetch` would download."""
+    try:
+        return 0 if _on_disk(model) else _missing_size(model)
+    except ModelRefused:
+        return 0  # `fetch` would download nothing, and say why.
+
+
+def _on_disk(model: str) -> Path | None:
     from huggingface_hub import snapshot_download
 
     folder = Path(model).expanduser()
@@ -29,13 +41,13 @@ def fetch(model: str) -> Path:
         folder = Path(str(snapshot_download(model, local_files_only=True, **_FILES)))
         if _has_weights(folder):
             return folder
-    return _download(model)
+    return None
 
 
-def _download(model: str) -> Path:
+def _missing_size(model: str) -> int:
     from huggingface_hub import snapshot_download
 
-    from brains.models.local.progress import Silent, reporting
+    from brains.models.local.progress import Silent
 
     try:
         files = snapshot_download(model, dry_run=True, tqdm_class=Silent, **_FILES)
@@ -46,7 +58,15 @@ def _download(model: str) -> Path:
         ) from None
     if not any(file.filename.endswith(".safetensors") for file in files):
         raise ModelRefused(f"it has no .safetensors weights. {_CURE}")
-    size = sum(file.file_size or 0 for file in files if file.will_download)
+    return sum(file.file_size or 0 for file in files if file.will_download)
+
+
+def _download(model: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    from brains.models.local.progress import reporting
+
+    size = _missing_size(model)
     try:
         with reporting(model, size) as progress:
             return Path(snapshot_download(model, tqdm_class=progress, **_FILES))

@@ -1,8 +1,13 @@
+import json
+import re
 import sys
 from pathlib import Path
 
+import pytest
+
+from tests.support import imitations
 from tests.support.cli import brains
-from tests.support.model_server import Fail, ModelServer
+from tests.support.model_server import Call, Fail, ModelServer
 
 MCP_SERVER = Path(__file__).parents[2] / "support" / "mcp_server.py"
 
@@ -16,18 +21,34 @@ def on(server, more=""):
     """
 
 
+def able(body):
+    if "tools" not in body:
+        return '{"total": 5}'
+    return "It is 42." if '"42"' in json.dumps(body) else Call("connection_test", {"word": "hello"})
+
+
+def check(project, server, *flags, model="", brain=""):
+    project.load(f"""
+        models: {{default: {{provider: openai, model: m, base_url: "{server.openai_url}", {model}}}}}
+        agents: {{Ops: {{brains: {{Helper: {{{brain}}}}}}}}}
+    """)
+    return brains("check", project.file, *flags)
+
+
 def test_check_reaches_each_model_and_mcp_server_and_runs_nothing(project):
     tools = f"tools: {{sums: {{mcp: {{command: '{sys.executable}', args: ['{MCP_SERVER}'], only: add}}}}}}"
-    with ModelServer(["ok", "ok"]) as server:
+    with ModelServer(able) as server:
         project.load(on(server, tools))
         outcome = brains("check", project.file)
-    assert (outcome.status, len(server.requests)) == (0, 2)
+    assert (outcome.status, len(server.requests)) == (0, 6)
+    assert outcome.out.count("gave a typed answer, called a tool and took its result") == 2
+    assert {"add", "remember"} <= {tool["function"]["name"] for tool in server.requests[1]["tools"]}
     assert all(f"ok      {it}" in outcome.out for it in ["model default", "model other", "tools sums: add"])
     assert list(project.folder.iterdir()) == [project.file]
 
 
 def test_check_tells_every_failure_without_the_key(project):
-    with ModelServer([Fail(401, "bad key hunter22"), "ok"]) as server:
+    with ModelServer([Fail(401, "bad key hunter22"), "ok", "ok"]) as server:
         project.load(on(server, "tools: {gone: {mcp: {command: ./no-such-program}}}"))
         outcome = brains("check", project.file)
     assert outcome.status == 1 and "2 checks failed" in outcome.err
@@ -35,6 +56,64 @@ def test_check_tells_every_failure_without_the_key(project):
         it in outcome.out for it in ["failed  model default", "ok      model other", "failed  tools gone"]
     )
     assert "hunter22" not in outcome.out + outcome.err
+
+
+@pytest.mark.parametrize("part", ['"tools"', '"role": "tool"', '"remember"', "JSON Schema"])
+def test_a_server_that_refuses_any_part_of_a_swarms_requests_fails(project, part):
+    with ModelServer(
+        lambda body: Fail(400, "Not that.") if part in json.dumps(body) else able(body)
+    ) as server:
+        outcome = check(project, server)
+    assert outcome.status == 1 and "failed  model default" in outcome.out and "Not that." in outcome.out
+
+
+def test_a_model_without_tools_passes_unless_a_brain_is_sure_to_offer_them(project):
+    project.write("own.py", "from brains import Brain\nclass Own(Brain):\n async def think(self, cycle): ...")
+    with ModelServer(lambda body: Fail(400, "No tools.") if "tools" in body else able(body)) as server:
+        without, own = (check(project, server, brain=keys) for keys in ("tools: []", 'class: "own.py:Own"'))
+    assert (without.status, own.status) == (0, 0)
+    assert "warning" not in without.out and "warning model default: a request with tools failed" in own.out
+
+
+def test_a_model_that_answers_amiss_is_a_warning(project):
+    with ModelServer(lambda body: "Hello\x1b[2J") as server:
+        outcome = check(project, server)
+    assert (outcome.status, outcome.out.count("warning model default")) == (0, 2)
+    assert "tool calls turned on" in outcome.out and "\x1b" not in outcome.out
+
+
+def test_check_sends_back_what_came_with_a_call_and_names_what_the_server_refuses(project):
+    with ModelServer(imitations.deepseek) as server:
+        outcome = check(project, server)
+    assert outcome.status == 0 and "its server refuses json_schema," in outcome.out
+    assert server.requests[-1]["messages"][2]["reasoning_content"] == ""
+
+
+@pytest.mark.parametrize(
+    ("context", "brain", "flags", "status", "words"),
+    [
+        (2048, "", (), 1, "failed  brain Ops:Helper.*leaves no room.*`context`"),
+        (2048, "", ("--offline",), 0, "warning brain Ops:Helper.*leaves no room"),
+        (4096, "tools: [memory, ram]", (), 0, "warning brain Ops:Helper.*10 tools take.*leaves only"),
+        (8192, f"instructions: {'word ' * 7000}", (), 1, "its instructions 7,.*leaves no room"),
+        (4096, "tools: [search]", (), 0, None),
+    ],
+    ids=["none", "offline", "little", "instructions", "enough"],
+)
+def test_check_says_when_a_brain_has_no_room(project, context, brain, flags, status, words):
+    with ModelServer(able) as server:
+        outcome = check(project, server, *flags, model=f"context: {context}", brain=brain)
+    assert outcome.status == status
+    assert re.search(words, outcome.out) if words else "brain Ops:Helper" not in outcome.out
+
+
+def test_a_context_beyond_ollamas_own_fails(project):
+    with ModelServer(imitations.ollama) as server:
+        assert check(project, server, brain="tools: []").status == 0
+        server.pages["/api/ps"] = {"models": [{"name": "m:latest", "context_length": 4096}]}
+        assert check(project, server, model="context: 4096", brain="tools: []").status == 0
+        outcome = check(project, server, model="context: 32768")
+    assert outcome.status == 1 and "OLLAMA_CONTEXT_LENGTH=32768" in outcome.out
 
 
 def test_offline_reaches_nothing(project):

@@ -1,0 +1,1 @@
+"""Finding out whether a swarm could run, without running it."""

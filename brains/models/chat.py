@@ -6,9 +6,12 @@ from typing import Any
 
 from brains.models.base import ModelError, ModelUnavailable, Reply, Request, ToolSpec, Turn, Usage
 from brains.models.exchange import Exchange, Json, Target
-from brains.models.failures import FILTERED, WRONG_API, one_line
+from brains.models.failures import FILTERED, one_line
 from brains.models.repair import RawCall, attempted_call, plain_json
 from brains.models.schemas import FORMAT_REFUSALS, OPENAI_HOSTS, format_for, portable
+
+NEEDS_RESPONSES = r"v1/responses|Responses API"
+"""How a server says that a model is not to be had through this API."""
 
 _AZURE_HOSTS = (".services.ai.azure.com", ".cognitiveservices.azure.com")
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
@@ -54,7 +57,7 @@ class ChatCompletion(Exchange):
         natives = [_native_of(turn) for turn in self._turns]
         parts = [part for n in natives for part in (n.get("message", {}), *n.get("calls", {}).values())]
         return {
-            "chat": WRONG_API.pattern,
+            "chat": NEEDS_RESPONSES,
             "max_tokens": r"max_completion_tokens|(unsupported|unknown) parameter\W+max_tokens",
             "max_completion_tokens": "max_completion_tokens",
             "stream_options": "stream_options",
@@ -143,14 +146,16 @@ class ChatCompletion(Exchange):
             _merge(self._opaque_of_calls.setdefault(str(position), {}), opaque)
 
     def recover(self, error: Any) -> bool:
-        """Groq checks a tool call itself, and answers a bad one with an error that holds the attempt."""
-        if not (isinstance(error, dict) and error.get("code") == "tool_use_failed" and self._request.tools):
+        """Groq checks calls and JSON itself, and answers a bad one with an error that holds the attempt."""
+        code = error.get("code") if isinstance(error, dict) else None
+        is_call = code == "tool_use_failed" and bool(self._request.tools)
+        if not (is_call or (code == "json_validate_failed" and error.get("failed_generation"))):
             return False
         attempt, reason = str(error.get("failed_generation") or ""), one_line(error.get("message"))
-        if "did not call a tool" in reason:
-            self._text = self._text or attempt
-        else:
+        if is_call and "did not call a tool" not in reason:
             self._calls.append(attempted_call(attempt, f"The server refused this call: {reason}"))
+        else:
+            self._text = attempt or self._text
         self.stop_reason, self.ended = "stop", True
         return True
 

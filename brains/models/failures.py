@@ -30,7 +30,6 @@ _STATUS_OF_TYPE = {
 _REFUSED_PROMPT = re.compile(r"^invalid_|_policy|_mismatch$|^context_length_exceeded$")
 """The codes with which the Responses API ends a stream that would only fail again."""
 
-WRONG_API = re.compile(r"v1/responses|Responses API")
 
 FILTERED = "The provider's content filter stopped the reply. Reword the message."
 
@@ -55,7 +54,7 @@ class Objection(Exception):
 def failure(who: str, status: int, body: Any, headers: Mapping[str, str]) -> ModelError | Objection:
     """The error for an HTTP status. `body` must have had its secrets removed."""
     error, message = _classified(who, status, body, headers), _message(body)
-    if status not in (400, 404, 422, 500, 501) or _TOO_LONG.search(message):
+    if status not in (400, 401, 403, 404, 422, 500, 501) or _TOO_LONG.search(message):
         return error
     return Objection(f"{message} {body.get('param') or ''}" if isinstance(body, dict) else message, error)
 
@@ -67,11 +66,6 @@ def _classified(who: str, status: int, body: Any, headers: Mapping[str, str]) ->
         return ModelRefused(f"{who} refused the API key ({status}). Check `api_key` in the config.")
     if status == 407:
         return ModelRefused(f"{who} was stopped by the proxy (407). Put its user and password in its URL.")
-    if status in (400, 404) and WRONG_API.search(whole):
-        return ModelRefused(
-            f"{said} It needs `api: responses`, with no `extra` keys that only chat completions take: "
-            "in place of `reasoning_effort: low`, write `reasoning: {effort: low}`."
-        )
     if status == 402 or (status in (400, 403, 429) and _QUOTA.search(whole)):
         return ModelRefused(f"{said} The account's quota is spent: add credit, or raise its limit.")
     if status == 403:

@@ -113,7 +113,7 @@ class HostedModel(Model):
                 reply = await self._attempt(request, avoided, on_text)
             except Objection as objection:
                 if not (form := self._form_to_avoid(request, avoided, objection.said)):
-                    raise objection.after(first) from None
+                    raise self._explained(objection, avoided).after(first) from None
                 avoided, first = avoided | {form}, first or objection
             else:
                 self.avoided |= avoided  # Only now is it known that the form was at fault.
@@ -125,6 +125,10 @@ class HostedModel(Model):
             if re.search(pattern, said, re.I) and self.body(request, avoided | {form}) != sent:
                 return form
         return None
+
+    def _explained(self, objection: Objection, avoided: frozenset[str]) -> Objection:
+        """An objection that no other form can meet, with a better error if the provider knows one."""
+        return objection
 
     def _write(self, request: Request, avoided: frozenset[str]) -> tuple[Exchange, Json]:
         options = self.options

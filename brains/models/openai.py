@@ -1,11 +1,13 @@
 """OpenAI, and every server that speaks one of its two APIs."""
 
+import re
 from contextlib import suppress
 from typing import Any, Literal
 
 from brains.models.base import ModelRefused, Reply, Request
-from brains.models.chat import ChatCompletion
+from brains.models.chat import NEEDS_RESPONSES, ChatCompletion
 from brains.models.exchange import Exchange, Json
+from brains.models.failures import Objection, one_line
 from brains.models.hosted import OLLAMA_PORT, HostedModel
 from brains.models.responses import Response
 
@@ -17,6 +19,8 @@ _CHAT_ONLY = {
 }
 _SHORTEST_CUT = 256
 """Tokens. No server has a context so small, so a lower count is only a wrong count."""
+_OLLAMA_CONTEXTS = (2048, 4096)
+"""Its defaults, by which a cut is known behind a gateway too."""
 
 
 class OpenAIModel(HostedModel):
@@ -57,14 +61,24 @@ class OpenAIModel(HostedModel):
         return openai, openai.AsyncOpenAI(**settings)
 
     def _api(self, avoided: frozenset[str]) -> type[Exchange]:
-        api = self._stated_api or ("responses" if "chat" in avoided else "chat")
+        api = self._stated_api or ("responses" if avoided & {"chat", "responses"} == {"chat"} else "chat")
         return Response if api == "responses" else ChatCompletion
+
+    def _explained(self, objection: Objection, avoided: frozenset[str]) -> Objection:
+        if self._api(avoided) is Response or not re.search(NEEDS_RESPONSES, objection.said, re.I):
+            return objection
+        error = ModelRefused(
+            f"{self._who} refuses chat completions ({one_line(objection.said)}). Set `api: responses`, and "
+            "write `extra` for that API: `reasoning: {effort: low}`, and not `reasoning_effort: low`."
+        )
+        return Objection(objection.said, error)
 
     def _check(self, request: Request, exchange: Exchange, reply: Reply) -> None:
         """Ollama cuts a long prompt in silence, but its count then has fewer tokens than we sent words."""
         self._is_ollama |= isinstance(exchange, ChatCompletion) and exchange.fingerprint == "fp_ollama"
         read = reply.usage.input_tokens
-        if self._is_ollama and _SHORTEST_CUT <= read < sum(len(turn.text.split()) for turn in request.turns):
+        may_be_cut = read in _OLLAMA_CONTEXTS or (self._is_ollama and read >= _SHORTEST_CUT)
+        if may_be_cut and read < sum(len(turn.text.split()) for turn in request.turns):
             raise ModelRefused(
                 f"{self._who} cut the prompt to {read:,} tokens. Start Ollama with "
                 f"OLLAMA_CONTEXT_LENGTH={self.context}, or lower `context` in the config."

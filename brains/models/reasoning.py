@@ -48,10 +48,11 @@ class AnswerFilter:
 
     def _answer_so_far(self) -> str:
         start = self._text.lstrip()
-        if tagged := _split_tagged(start):
-            return tagged[1]
-        if any(tag.startswith(start) for tag in _TAGS):
+        tagged = _split_tagged(start)
+        if any(tag.startswith(tagged[1] if tagged else start) for tag in _TAGS):
             return ""
+        if tagged:
+            return tagged[1]
         if not self.may_be_thinking:
             return self._text
         return untagged[1] if (untagged := _split_at_lone_end(start)) else ""
@@ -81,11 +82,12 @@ def without_reasoning(reply: Reply, thinks_first: bool = False) -> Reply:
 
 
 def _split_tagged(text: str) -> tuple[str, str] | None:
-    for opening, closing in _TAGS.items():
-        if text.startswith(opening):
-            reasoning, _, answer = text.removeprefix(opening).partition(closing)
-            return reasoning, answer.lstrip()
-    return None
+    thoughts = []
+    while opening := next((tag for tag in _TAGS if text.startswith(tag)), None):
+        thought, _, rest = text.removeprefix(opening).partition(_TAGS[opening])
+        thoughts.append(thought)
+        text = rest.lstrip()
+    return ("\n".join(thoughts), text) if thoughts else None
 
 
 def _split_at_lone_end(text: str) -> tuple[str, str] | None:

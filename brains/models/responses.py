@@ -44,7 +44,11 @@ class Response(Exchange):
         return body | extra | ({"text": body["text"] | extra["text"]} if both else {})
 
     def refusals(self) -> dict[str, str]:
-        return {"include": r"encrypted.content|\binclude\b", **FORMAT_REFUSALS}
+        return {
+            "responses": r"not supported (with|in) the Responses API|missing scopes: api\.responses",
+            "include": r"encrypted.content|\binclude\b",
+            **FORMAT_REFUSALS,
+        }
 
     def events_of(self, whole: Json) -> list[Json]:
         if "output" not in whole:

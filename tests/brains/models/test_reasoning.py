@@ -21,6 +21,7 @@ SPLITS = {
     "\n<think>\n\n</think>Four.": "Four.",
     "<thought>Add.</thought>Four.": "Four.",
     "[THINK]Add.[/THINK]Four.": "Four.",
+    "<think></think>\n<think>Add.</think><b>Four</b>": "<b>Four</b>",
     "<think>Add, and": "",
     "Add.\n</think>\n\nFour.": "Four.",
     'I will say "Four."</think>Four. Not </think>.': "Four. Not </think>.",

@@ -8,7 +8,7 @@ import trio
 from pydantic import BaseModel
 
 from brains import tool
-from brains.models.base import ModelError, Request, ToolCall, Turn
+from brains.models.base import ModelError, ModelRefused, Request, ToolCall, Turn
 from tests.support import imitations
 from tests.support.cli import brains
 from tests.support.model_server import Call, Fail, Say, Whole
@@ -107,6 +107,42 @@ async def test_each_refused_format_gives_way_to_the_next(model, server):
     ]
     assert [sent.get("type") for sent in formats] == ["json_schema", "json_object", None, None]
     assert "fits this JSON Schema" in json.dumps(server.requests[-1])
+
+
+@only(None)
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Fail(400, "The requested model 'm' is not supported with the Responses API.", "model_not_found"),
+        Fail(401, "You have insufficient permissions. Missing scopes: api.responses.write."),
+    ],
+)
+async def test_a_model_or_key_that_is_only_for_chat_completions_gets_those(model, server, refusal):
+    model.avoided = make(None).avoided  # As on OpenAI's own host.
+    server.script = lambda body: refusal if "input" in body else "Hi"
+    assert [(await model.request(HELLO, ignore)).text for _ in range(2)] == ["Hi", "Hi"]
+    assert ["input" in body for body in server.requests] == [True, False, False]
+
+
+@only("responses")
+async def test_a_server_without_the_responses_api_is_not_said_to_need_it(ask):
+    with pytest.raises(ModelRefused, match=r"Cannot POST /v1/responses\)\. Check `model` and `base_url`"):
+        await ask(Fail(404, "Cannot POST /v1/responses"))
+
+
+@only("chat")
+async def test_a_cut_is_known_by_its_count_and_a_merely_wrong_count_is_let_pass(ask):
+    long = Request((Turn("user", "word " * 5000),))
+    assert (await ask(Say("Hi", usage=(1000, 1, 0)), long)).text == "Hi"
+    assert (await ask(Say("Hi", usage=(4096, 1, 0)))).text == "Hi"
+    with pytest.raises(ModelRefused, match="cut the prompt to 4,096 tokens"):
+        await ask(Say("Hi", usage=(4096, 1, 0)), long)
+
+
+@only("chat")
+async def test_json_that_the_server_refused_is_the_reply_for_the_loop_to_correct(ask):
+    error = {"code": "json_validate_failed", "message": "No.", "failed_generation": '{"town": 1}'}
+    assert (await ask(Whole({"error": error}, 400), TYPED)).text == '{"town": 1}'
 
 
 @only("chat")

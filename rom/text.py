@@ -16,7 +16,7 @@ MAX_BYTES = 4 * MAX_CHARACTERS + 8
 
 Warn = Callable[[str], None]
 
-_CURE = "Name its encoding, or save it as UTF-8."
+CURE = "Name its encoding, or save it as UTF-8."
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _CODE_PAGES = [*(f"cp{number}" for number in range(1250, 1257)), "cp932", "cp949", "gb18030"]
 _WESTERN = "Windows-1252"
@@ -39,7 +39,7 @@ def known_encoding(name: str) -> str:
 Encoding = Annotated[str, AfterValidator(known_encoding)]
 
 
-def decode(data: bytes, encoding: str | None, warn: Warn, cure: str = _CURE, *, whole: bool = True) -> str:
+def decode(data: bytes, encoding: str | None, warn: Warn, cure: str = CURE, *, whole: bool = True) -> str:
     """The text, with `\\n` for line ends. Data that is not `whole` may stop in mid-character.
 
     Unicode is read as it is. `encoding` is for all other data, so that one setting serves a mixed folder.

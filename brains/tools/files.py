@@ -10,11 +10,12 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt
 
+from brains.documents import BINARY, HTML, text_of
 from brains.tools.base import Tool, ToolError
 from brains.tools.function import Function, tool
 from ltm.db import store_files
 from ltm.limits import encodable
-from rom.text import Encoding, Unreadable, decode
+from rom.text import Encoding, Unreadable
 
 PAGE_FILES = 200
 PAGE_CHARACTERS = 8000
@@ -48,29 +49,35 @@ class _Folder:
             found[-1] = f"[more files: list on with offset={offset + PAGE_FILES}]"
         return encodable("\n".join(found)) or "No files."
 
-    def read_file(self, path: str, offset: NonNegativeInt = 0, encoding: Encoding | None = None) -> str:
-        """Read a text file, a page at a time.
+    def read_file(
+        self, path: str, offset: NonNegativeInt = 0, encoding: Encoding | None = None, markup: bool = False
+    ) -> str:
+        """Read a text, PDF, Word or HTML file, a page at a time.
 
         Args:
             offset: How many characters to skip.
             encoding: Only if a first try asks for it.
+            markup: Give an HTML file's source, not its text.
         """
-        doubts: list[str] = []
+        remarks: list[str] = []
         with _explained(path):
             file = self._inside(path)
             if not file.is_file():
                 raise ToolError(f"There is no file {path}. Call list_files to see what there is.")
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise ToolError(f"{path} is too large to read: the limit is {MAX_FILE_BYTES:,} bytes.")
-            with store_files.open_file(file) as data:
-                text = decode(data.read(), encoding or self._encoding, doubts.append, "Give its encoding.")
-        if "\0" in text:
-            raise ToolError(f"{path} is not a text file.")
+            with store_files.open_file(file) as opened:
+                data = opened.read()
+            is_html = file.suffix.lower() in HTML
+            suffix = "" if is_html and markup else file.suffix
+            text = text_of(data, suffix, encoding or self._encoding, remarks.append, "Give its encoding.")
+        if is_html and not markup:
+            remarks.append("This is the page's text. To edit the file, read it with markup=true.")
         if offset > len(text):
             raise ToolError(f"{path} has only {len(text)} characters: use a smaller offset.")
         end = offset + PAGE_CHARACTERS
         more = f"\n[{len(text)} characters in all: read on with offset={end}]" if end < len(text) else ""
-        return text[offset:end] + "".join(f"\n[{doubt}]" for doubt in doubts) + more
+        return text[offset:end] + "".join(f"\n[{remark}]" for remark in remarks) + more
 
     def write_file(self, path: str, text: str) -> str:
         """Create a text file, or replace all of its text."""
@@ -78,6 +85,8 @@ class _Folder:
             file = self._inside(path)
             if file == self._root or (file.exists() and not file.is_file()):
                 raise ToolError(f"{path} is not a file. Give a file's name, such as report.md.")
+            if file.suffix.lower() in BINARY and file.exists():
+                raise ToolError(f"Plain text would destroy {path}. Write to a new .md file.")
             file.parent.mkdir(parents=True, exist_ok=True)
             _replace(file, encodable(text).encode())
         return f"Wrote {len(text)} characters to {path}."

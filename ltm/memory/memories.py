@@ -231,6 +231,21 @@ def last_written_by(tx: Transaction, id: MemId, author: str) -> Memory | None:
     return found[0] if found else None
 
 
+def sources_written_by(tx: Transaction, prefix: str, author: str) -> list[tuple[MemId, str | None]]:
+    """The memories whose key starts with `agent:brain:`, and whose author last gave only a `source` as meta.
+
+    Each comes with that source. The author's erased memories, which have lost theirs, come with None.
+    """
+    rows = tx.rows(
+        f"SELECT m.agent, m.brain, m.name, v.meta FROM {TABLES} WHERE m.key > ? AND m.key < ? "
+        "AND (m.erased_at IS NOT NULL OR substr(v.meta, 1, 11) = ?) "
+        "AND v.version = (SELECT MAX(version) FROM versions WHERE memory = m.id AND author = ?)",
+        *(prefix, f"{prefix[:-1]};", '{"source":"', author),
+    )
+    metas = ((MemId(*row[:3]), json.loads(row[3])) for row in rows)
+    return [(id, meta.get("source")) for id, meta in metas if len(meta) < 2]
+
+
 def listing(
     tx: Transaction, only: Filter, as_of: AsOf, after: MemId | None, limit: int | None
 ) -> list[Memory]:

@@ -132,6 +132,13 @@ def branch(tx: Transaction, base: int, thread: str | None) -> str:
     return thread
 
 
+def unaddressed_turns(tx: Transaction, stem: str) -> list[Row]:
+    """The thread, speaker and text of the turns that no brain said or was sent, in `stem` and `stem-...`."""
+    sql = "SELECT thread, speaker, text FROM blocks WHERE thread >= ? AND thread < ?"
+    stem = checked_text(stem)
+    return tx.rows(f"{sql} AND cycle IS NULL AND recipient IS NULL ORDER BY id", stem, f"{stem}.")
+
+
 def threads(tx: Transaction) -> list[str]:
     sql = "SELECT thread FROM blocks WHERE thread IS NOT NULL UNION SELECT thread FROM branches ORDER BY 1"
     return tx.column(sql)

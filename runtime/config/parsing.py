@@ -45,7 +45,10 @@ log = logging.getLogger(__name__)
 
 
 def parse(file: Path, report: Report) -> Node:
-    text = _text_of(file)
+    return parse_text(_text_of(file), report)
+
+
+def parse_text(text: str, report: Report) -> Node:
     try:
         return _Builder(YAML(typ="safe", pure=True).parse(text), report).document()
     except ConfigError:

@@ -1,119 +1,115 @@
-"""Chat logs as turns of the timeline."""
+"""Telling what kind of chat log a file, folder or archive is, and reading it."""
 
-import hashlib
-import json
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-from ltm import LTM, InvalidInput
-from ltm.db.database import Transaction
-from ltm.db.keyvalue import KeyValue
-from ltm.records import BlockKind, Progress
-from ltm.store import database_of
-from ltm.timeline import blocks
-from ltm.times import to_micros
-from runtime.imports.dates import read_times
-from runtime.imports.files import Reader, bad
-from runtime.imports.rows import Row, read_rows
+from runtime.errors import UsageError
+from runtime.imports.bundles import Bundle, open_bundle
+from runtime.imports.exports import chatgpt, claude, slack, telegram, whatsapp
+from runtime.imports.exports.shapes import Chat
+from runtime.imports.files import Reader, require_file
+from runtime.imports.logs import read_log
+from runtime.imports.rows import CSV_SUFFIXES, JSON_SUFFIXES, Columns, is_json, json_values
+from runtime.imports.turns import Conversation, Log
 
-_IMPORTED = KeyValue("imported:", str)
-_TEXT = ("text", "content")
-_KINDS: dict[str, BlockKind] = {
-    "assistant": "assistant",
-    "ai": "assistant",
-    "model": "assistant",
-    "system": "system",
-    "developer": "system",
-    "tool": "tool_result",
-    "function": "tool_result",
-}
+_MAIN_FILE = re.compile(r"conversations(-[0-9]+)?\.json|result\.json|_chat\.txt|.*WhatsApp.*\.txt")
+"""Beside one of these, an export's other files are attachments and settings."""
+_MAX_TITLE = 100
 
 
-class Turn(NamedTuple):
-    """`source` is the name of its file, which stands in for the time of a turn that has none."""
+@dataclass
+class ChatReader:
+    """Reads the chat logs of one import. `thread` is the one that the person named, if any."""
 
-    place: str
-    source: str
-    thread: str
-    speaker: str
-    text: str
-    kind: BlockKind
-    at: int | None
+    reader: Reader = field(default_factory=Reader)
+    columns: Columns = field(default_factory=Columns)
+    thread: str | None = None
+    _slack_names: dict[Path, dict[str, str]] = field(default_factory=dict)
 
+    def read(self, path: Path) -> Log:
+        if not path.is_dir():
+            require_file(path)
+        if not path.is_dir() and path.suffix.lower() != ".zip":
+            return self._log([path], {path: partial(self.reader.text, path)})
+        with open_bundle(path, self.reader) as bundle:
+            return self._log(self._logs_in(path, bundle), bundle)
 
-@dataclass(frozen=True)
-class ImportedTurns:
-    added: int
-    unchanged: int
-    threads: list[str]
+    def _logs_in(self, path: Path, bundle: Bundle) -> list[Path]:
+        visible = [
+            file for file in bundle if not any(part[0] == "." for part in file.relative_to(path).parts)
+        ]
+        is_slack = any(file.name == "channels.json" for file in visible)
+        main = [file for file in visible if (slack.DAY if is_slack else _MAIN_FILE).fullmatch(file.name)]
+        logs = main or [file for file in visible if file.suffix.lower() in JSON_SUFFIXES + CSV_SUFFIXES]
+        if not logs:
+            raise UsageError(f"{path} has no chat logs. They are JSON, JSON Lines, CSV or WhatsApp's text.")
+        for file in sorted(bundle.keys() - logs):
+            if not (is_slack and file.name in slack.INDEXES):
+                self.reader.skip(file, "not a chat log.")
+        return logs
 
+    def _log(self, files: list[Path], bundle: Bundle) -> Log:
+        log: Log = []
+        chats: list[tuple[Path, Chat]] = []
+        for file in files:
+            text = bundle[file]()
+            exported = None if self.columns.named else self._export(file, text, bundle)
+            if exported is None:
+                log += read_log(str(file), text, self.reader, self.columns, self.thread)
+            else:
+                chats += [(file, chat) for chat in exported if chat.turns]
+        several = len({chat.id for _, chat in chats}) > 1
+        for file, chat in chats:
+            title = " ".join((chat.title or "").split())[:_MAX_TITLE] or "untitled"
+            thread = self.thread if self.thread and not several else f"{self.thread or chat.app}/{title}"
+            id = f"{chat.app}:{chat.id}:{self.thread or ''}"
+            conversation = Conversation(str(file), thread, id, joins=thread == self.thread)
+            log += [(conversation, turn) for turn in chat.turns]
+        return log
 
-def read_turns(path: Path, reader: Reader, thread: str | None = None) -> list[Turn]:
-    """The turns that have text. Without a `thread`, here or in a row, it is the file's name."""
-    rows = [(row, text) for row in read_rows(path, reader, _TEXT) if (text := _text(row))]
-    written = [(row.place, time) for row, _ in rows if (time := _written_time(row))]
-    times = iter(read_times(written))
-    several = any(row.group > 1 for row, _ in rows)
-    turns = []
-    for row, text in rows:
-        speaker = row.string("speaker", "name", "role")
-        if speaker is None:
-            raise bad(row.place, "it does not say who spoke. Give it a speaker or a role.")
-        name = thread or row.string("thread") or path.stem
-        name += f"-{row.group}" if several else ""
-        kind = _KINDS.get((row.string("role", "speaker") or "").strip().casefold(), "user")
-        at = to_micros(next(times)) if _written_time(row) else None
-        turns.append(Turn(row.place, path.name, name, speaker.strip(), text, kind, at))
-    return turns
-
-
-def store_turns(store: LTM, turns: Sequence[Turn], progress: Progress) -> ImportedTurns:
-    """Append, in one commit, the turns that no import has brought before."""
-
-    def write(tx: Transaction) -> int:
-        added = 0
-        for done, (turn, key) in enumerate(zip(turns, _keys(turns), strict=True), 1):
-            if _IMPORTED.put(tx, key, ""):
-                added += 1
-                try:
-                    blocks.append(tx, turn.thread, turn.speaker, turn.text, turn.kind, at=turn.at)
-                except InvalidInput as error:
-                    raise bad(turn.place, error) from None
-            progress(done, len(turns))
-        return added
-
-    added = database_of(store).write_alone(write)
-    return ImportedTurns(added, len(turns) - added, sorted({turn.thread for turn in turns}))
-
-
-def _keys(turns: Sequence[Turn]) -> list[str]:
-    """A name for each turn that is the same in any later import. A file's second "ok" is not its first."""
-    seen: Counter[tuple[str, str]] = Counter()
-    names = []
-    for turn in turns:
-        identity = [turn.thread, turn.speaker, turn.text, turn.source if turn.at is None else turn.at]
-        digest = hashlib.blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
-        seen[turn.source, digest] += 1
-        names.append(f"{digest}:{seen[turn.source, digest]}")
-    return names
-
-
-def _text(row: Row) -> str | None:
-    """None for a turn that is only a tool call or a picture."""
-    if not row.fields.keys() & _TEXT:
-        if "tool_calls" in row.fields:
+    def _export(self, file: Path, text: str, bundle: Bundle) -> Iterable[Chat] | None:
+        """None for a file that is no app's export."""
+        if file.suffix.lower() not in JSON_SUFFIXES + CSV_SUFFIXES and whatsapp.fits(text):
+            return [
+                whatsapp.read(
+                    str(file if file.parent.name else file.absolute()),
+                    text,
+                    self.reader,
+                    self.columns.day_first,
+                )
+            ]
+        values = json_values(str(file), text) if is_json(str(file), text) else iter(())
+        first = next(values, None)
+        if first is None or not isinstance(first[1], dict):
             return None
-        raise bad(row.place, f"it has no text or content. Its fields are {', '.join(row.fields)[:120]}.")
-    parts = row.first(*_TEXT)
-    if not isinstance(parts, list):
-        return row.string(*_TEXT)
-    texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
-    return "\n".join(text for text in texts if isinstance(text, str))
+        every: Iterator[tuple[str, Any]] = chain([first], values)
+        if slack.fits(first[1]):
+            channel = (
+                file.absolute().parent.name.removesuffix(".zip")
+                if slack.DAY.fullmatch(file.name)
+                else file.stem
+            )
+            return [slack.read_day(channel, every, self._names_beside(file, bundle), self.reader)]
+        for app in (chatgpt, claude, telegram):
+            if app.fits(first[1]):
+                return [
+                    chat for place, value in every for chat in app.read(str(file), place, value, self.reader)
+                ]
+        return None
 
-
-def _written_time(row: Row) -> str | None:
-    date, time = row.string("date"), row.string("time")
-    return row.string("at", "timestamp") or (f"{date} {time}" if date and time else date or time)
+    def _names_beside(self, day: Path, bundle: Bundle) -> dict[str, str]:
+        """Slack's names for ids. They are one folder up, also when only a channel or a day is imported."""
+        top = day.parent.parent if day.parent.name else day.absolute().parent.parent
+        if top not in self._slack_names:
+            names = self._slack_names[top] = {}
+            for index in (top / name for name in slack.INDEXES):
+                text: Callable[[], str] | None = bundle.get(index)
+                if text is None and index.is_file() and (top / "channels.json").is_file():
+                    text = partial(self.reader.text, index)
+                names |= slack.read_names(json_values(str(index), text())) if text else {}
+        return self._slack_names[top]

@@ -1,5 +1,6 @@
 """Reading a user's file, and saying where in it something is wrong."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,14 +9,26 @@ from rom.text import Unreadable, decode, known_encoding
 from runtime.errors import UsageError
 
 MAX_BYTES = 500_000_000
+TOO_LARGE = f"It is larger than {MAX_BYTES // 10**6} MB. Split it into several files."
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file or folder that was passed over."""
+
+    path: str
+    reason: str
 
 
 @dataclass
 class Reader:
-    """Reads the files of one import, and gathers in `remarks` what the person should be told about them."""
+    """Reads the files of one import, and gathers what the person should be told about them."""
 
     encoding: str | None = None
     remarks: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
         try:
@@ -24,8 +37,7 @@ class Reader:
             raise UsageError(f"{error}.") from None
 
     def text(self, path: Path) -> str:
-        if not path.is_file():
-            raise UsageError(f"{path} is not a file." if path.exists() else f"There is no file {path}.")
+        require_file(path)
         try:
             return self.decoded(path, read_bytes(path))
         except Unreadable as error:
@@ -43,11 +55,39 @@ class Reader:
     def remark(self, place: object, remark: str) -> None:
         self.remarks.append(f"{place}: {remark}")
 
+    def skip(self, path: object, reason: str) -> None:
+        self.skipped.append(Skipped(str(path), reason))
+
+    def count(self, place: str, what: str, number: int = 1) -> None:
+        """Note parts of a file that are passed over, and are too many to name."""
+        self.counts[place, what] += number
+
+    def report(self) -> list[str]:
+        """A line for each remark, and for each reason to pass something over."""
+        by_reason: dict[str, list[str]] = defaultdict(list)
+        for each in self.skipped:
+            by_reason[each.reason].append(each.path)
+        return [
+            *dict.fromkeys(self.remarks),
+            *(f"Passed over {_listed(paths)}: {reason}" for reason, paths in by_reason.items()),
+            *(f"Passed over in {place}: {what} ({n:,})." for (place, what), n in self.counts.items() if n),
+        ]
+
+
+def _listed(paths: list[str]) -> str:
+    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    return ", ".join(paths[:_MOST_NAMED]) + more
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise UsageError(f"{path} is not a file." if path.exists() else f"There is no file {path}.")
+
 
 def read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise Unreadable(f"It is larger than {MAX_BYTES // 10**6} MB. Split it into several files.")
+            raise Unreadable(TOO_LARGE)
         with store_files.open_file(path) as file:
             return file.read()
     except OSError as error:

@@ -1,64 +1,39 @@
-"""Documents as memories: one for each Markdown or text file."""
+"""Bringing the store up to date with a config's `knowledge`, as a swarm starts."""
 
-import hashlib
-import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import replace
 
 import structlog
 
 from ltm import LTM
-from ltm.ids import MAX_NAME, clean_name, fold
-from runtime.errors import UsageError
+from ltm.store import database_of
 from runtime.imports import OWNER
-from runtime.imports.files import Reader, unwatched
-from runtime.imports.notes import Imported, Note, owned, store_notes
+from runtime.imports.files import unwatched
+from runtime.imports.memories import MemoryImport
+from runtime.imports.notes import Imported
+from runtime.imports.shelf import Shelf
 from runtime.plan import Knowledge
 
-SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst")
+log = structlog.get_logger("runtime")
 
 
 def import_knowledge(store: LTM, entries: Iterable[Knowledge]) -> Imported:
-    """What a config's `knowledge` names: files, and the documents in folders."""
-    notes: list[Note] = []
-    taken: dict[str, Path] = {}
+    """Import what is new or changed, and retire what has left its folder.
+
+    A folder that is now empty may just not be mounted, so the swarm goes on with what it had from there.
+    """
+    job = MemoryImport()
     for path, encoding in entries:
-        notes += read_documents([path], OWNER, reader := Reader(encoding), taken)
-        for remark in reader.remarks:
-            structlog.get_logger("runtime").warning("knowledge", detail=remark)
-    return store_notes(store, notes, unwatched)
-
-
-def read_documents(paths: Iterable[Path], owner: str, reader: Reader, taken: dict[str, Path]) -> list[Note]:
-    """`docs/setup.md` is named docs.setup.md when its folder is imported, and setup.md when it alone is."""
-    notes: list[Note] = []
-    for file, source in (document for path in paths for document in _documents(path)):
-        name = clean_name(source.replace("/", ".").replace(" ", "_"))
-        while taken.setdefault(fold(name), file.resolve()) != file.resolve() or len(name) == MAX_NAME:
-            digest = hashlib.sha256(os.fsencode(name + source)).hexdigest()
-            name = f"{name[: MAX_NAME - 10]}-{digest[:8]}"
-        if text := reader.text(file).strip("\n").rstrip():
-            notes.append(Note(str(file), owned(owner, name), text, {"source": source}))
-    return notes
-
-
-def _documents(path: Path) -> Iterator[tuple[Path, str]]:
-    if not path.is_dir():
-        yield path, path.name
-        return
-    files = sorted(_walk(path))
-    if not files:
-        raise UsageError(f"The folder {path} has no documents. They end in {', '.join(SUFFIXES)}.")
-    for file in files:
-        yield file, (path.resolve().name / file.relative_to(path)).as_posix()
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    """Hidden entries are passed over, and so are links to folders, which may loop."""
-    for entry in folder.iterdir():
-        if entry.name.startswith((".", "~$")):
-            continue
-        if entry.is_dir() and not entry.is_symlink():
-            yield from _walk(entry)
-        elif entry.suffix.lower() in SUFFIXES and entry.is_file():
-            yield entry
+        job.documents.read(path, replace(job.reader, encoding=encoding))
+    for folder in job.documents.empty_folders:
+        if not database_of(store).read(lambda tx: Shelf(tx, OWNER, job.reader)).has_folder(folder):
+            raise job.no_documents(folder)
+        job.reader.remark(folder, "It has no documents now. Those that it had are kept.")
+    imported = job.store(store, unwatched, retire=True)
+    for line in job.reader.report():
+        log.warning("knowledge", detail=line)
+    if imported.left:
+        log.warning(
+            "documents left their folder, and are no longer recalled", ids=" ".join(map(str, imported.left))
+        )
+    return imported

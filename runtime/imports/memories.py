@@ -1,45 +1,73 @@
-"""Tables and documents as memories."""
+"""Tables and documents as memories: `brains mem import`, and a config's `knowledge`."""
 
-import hashlib
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ltm.ids import clean_name
-from runtime.imports.files import Reader, bad
-from runtime.imports.knowledge import read_documents
-from runtime.imports.notes import Note, owned
-from runtime.imports.rows import CSV_SUFFIXES, JSON_SUFFIXES, Row, read_rows
+from ltm import LTM, MemId
+from ltm.db.database import Transaction
+from ltm.records import Progress
+from ltm.store import database_of
+from runtime.errors import UsageError
+from runtime.imports import OWNER, notes, owned
+from runtime.imports.documents import Document, Documents
+from runtime.imports.files import Reader
+from runtime.imports.notes import Imported, Note
+from runtime.imports.rows import CSV_SUFFIXES, JSON_SUFFIXES, Columns
+from runtime.imports.shelf import Shelf
+from runtime.imports.tables import read_table
 
 
-def read_notes(paths: Sequence[Path], owner: str, reader: Reader) -> list[Note]:
-    """A note for each row of a JSON or CSV file, and for each other document."""
-    tables = [path for path in paths if path.suffix.lower() in JSON_SUFFIXES + CSV_SUFFIXES]
-    notes = read_documents([path for path in paths if path not in tables], owner, reader, {})
-    return notes + [note for table in tables for note in _read_table(table, owner, reader)]
+@dataclass
+class MemoryImport:
+    """One import. All is read before anything is stored, so that a bad file leaves no trace."""
+
+    owner: str = OWNER
+    reader: Reader = field(default_factory=Reader)
+    rows: list[Note] = field(default_factory=list)
+    documents: Documents = field(default_factory=Documents)
+
+    def read(self, paths: Sequence[Path], columns: Columns) -> None:
+        """Take a note from each row of a JSON or CSV file, and a document from any other file."""
+        owned(self.owner, "Checked")
+        for path in paths:
+            if path.suffix.lower() in JSON_SUFFIXES + CSV_SUFFIXES and not path.is_dir():
+                self.rows += read_table(path, self.owner, self.reader, columns)
+            else:
+                self.documents.read(path, self.reader)
+        if self.documents.empty_folders:
+            raise self.no_documents(self.documents.empty_folders[0])
+
+    def store(self, store: LTM, progress: Progress, *, retire: bool = False) -> Imported:
+        """Write all in one commit, or nothing. With `retire`, hide the documents that left their folders."""
+        rows = notes.distinct(self.rows)
+        found = list({(each.source, each.real_path): each for each in self.documents.found}.values())
+
+        def write(tx: Transaction) -> Imported:
+            imported = Imported(skipped=self.reader.skipped)
+            for done, note in enumerate(rows, 1):
+                notes.store_note(tx, note, imported)
+                progress(done, len(rows) + len(found))
+            if not (found or self.documents.folders):
+                return imported
+            shelf = Shelf(tx, self.owner, self.reader)
+            for done, note in enumerate(map(_note, found, shelf.claim(found)), len(rows) + 1):
+                notes.store_note(tx, note, imported)
+                progress(done, len(rows) + len(found))
+            imported.left = [id for id in shelf.left(self.documents) if notes.is_kept_by_import(tx, id)]
+            for id in imported.left if retire else ():
+                notes.retire(tx, id)
+            return imported
+
+        return database_of(store).write_alone(write)
+
+    def no_documents(self, folder: Path) -> UsageError:
+        kinds = "Markdown, text, PDF, Word, HTML or source files"
+        return UsageError(
+            "\n".join([f"The folder {folder} has no documents: {kinds}.", *self.reader.report()])
+        )
 
 
-def _read_table(path: Path, owner: str, reader: Reader) -> Iterator[Note]:
-    for row in read_rows(path, reader, ["text"]):
-        text = row.string("text")
-        if text is None:
-            fields = ", ".join(row.fields)[:120]
-            raise bad(row.place, f"it has no text. Fill that in or remove the row. Its fields are {fields}.")
-        meta = _meta(row)
-        yield Note(row.place, owned(owner, _name(row.string("name"), text, meta)), text, meta)
-
-
-def _meta(row: Row) -> dict[str, object]:
-    meta = {name: value for name, value in row.fields.items() if name not in ("text", "name") and value != ""}
-    if isinstance(inner := meta.get("meta"), dict):
-        del meta["meta"]
-        meta |= inner
-    return meta
-
-
-def _name(given: str | None, text: str, meta: dict[str, object]) -> str:
-    """A row without a name is known by its content, so that it is the same memory wherever it stands."""
-    if given is not None:
-        return clean_name(given.strip())
-    digest = hashlib.sha256(json.dumps([text, meta], sort_keys=True).encode()).hexdigest()
-    return f"{clean_name(' '.join(text.split(None, 4)[:4]))[:32].rstrip('.')}-{digest[:10]}"
+def _note(document: Document, id: MemId) -> Note:
+    released_as = (document.whole, {"source": document.source})
+    return Note(str(document.path), id, document.text, document.meta, released_as)

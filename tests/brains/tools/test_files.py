@@ -5,6 +5,7 @@ import pytest
 
 from brains.tools.base import ToolError
 from brains.tools.files import PAGE_CHARACTERS, PAGE_FILES, file_tools
+from tests.support.documents import pdf
 
 
 @pytest.fixture
@@ -43,6 +44,16 @@ async def test_another_encoding_is_named_by_the_model_or_by_the_config(call, fol
         await call("read_file", path="a.txt")
     assert await call("read_file", path="a.txt", encoding="windows-1250") == "Łódź"
     assert await file_tools(folder, False, "cp1250")[1].run(None, {"path": "a.txt"}) == "Łódź"
+
+
+async def test_documents_are_read_as_text_and_are_not_destroyed_by_it(call, folder):
+    (folder / "a.pdf").write_bytes(pdf("Rent is due."))
+    (folder / "a.html").write_text("<p>Rent is <b>due</b>.")
+    assert await call("read_file", path="a.pdf") == "Rent is due."
+    assert (await call("read_file", path="a.html")).startswith("Rent is **due**.\n[This is the page's text.")
+    assert await call("read_file", path="a.html", markup=True) == "<p>Rent is <b>due</b>."
+    with pytest.raises(ToolError, match="would destroy"):
+        await call("write_file", path="a.pdf", text="Rent is late.")
 
 
 async def test_long_files_and_listings_come_in_pages(call, folder):

@@ -1,18 +1,15 @@
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from runtime.errors import UsageError
-from runtime.imports import knowledge
-from runtime.imports.chats import read_turns
-from runtime.imports.files import Reader, unwatched
-from runtime.imports.memories import read_notes
-from runtime.imports.notes import store_notes
-from runtime.plan import Knowledge
+from runtime.imports.chats import ChatReader
+from runtime.imports.memories import MemoryImport
+from runtime.imports.rows import Columns
 from tests.support.cli import brains
+from tests.support.documents import load
 
 CLEAN = [("Café", "Opens at 9, closes at 5 – “mostly”."), ("Wifi", "Two\nlines; here")]
 CSV = 'name,text\nCafé,"Opens at 9, closes at 5 – “mostly”."\nWifi,"Two\nlines; here"\n'
@@ -36,27 +33,14 @@ SAVED = {
 }
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(name, content):
-        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
-def import_knowledge(store, paths):
-    return knowledge.import_knowledge(store, [Knowledge(path) for path in paths])
+def read_notes(paths, **columns):
+    job = MemoryImport("A:B")
+    job.read(paths, Columns(**columns))
+    return job.rows
 
 
 def read(path):
-    return [(note.id.name, note.text) for note in read_notes([path], "A:B", Reader())]
-
-
-def load(store, *paths):
-    imported = store_notes(store, read_notes(paths, "A:B", Reader()), unwatched)
-    return {fate: [id.name for id in ids] for fate, ids in vars(imported).items() if ids}
+    return [(note.id.name, note.text) for note in read_notes([path])]
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -83,9 +67,9 @@ def test_a_lone_column_keeps_its_commas(save):
 
 
 def test_other_columns_are_kept_as_meta(save):
-    [row] = read_notes([save("a.csv", "text,Team,Empty\nHello,ops,\n")], "A:B", Reader())
+    [row] = read_notes([save("a.csv", "text,Team,Empty\nHello,ops,\n")])
     [line] = read_notes(
-        [save("a.jsonl", '{"text": "Hello", "n": 1, "meta": {"Team": "ops"}}')], "A:B", Reader()
+        [save("a.jsonl", '{"text": "Hello", "n": 1, "meta": {"Team": "ops"}}')],
     )
     assert (row.meta, line.meta) == ({"team": "ops"}, {"n": 1, "Team": "ops"})
 
@@ -141,38 +125,46 @@ def test_an_import_can_be_reverted_and_made_again(store, save):
     assert store.get("A:B:One").text == "first"
 
 
-def test_a_folder_becomes_one_salient_memory_for_each_document(store, save, tmp_path):
-    files = {
-        "Read me.md": "# Hello\n",
-        "sub/deep.TXT": "Deep",
-        "empty.md": "",
-        ".git/x.md": "No",
-        "a.png": "No",
+def test_options_name_the_columns(save):
+    [note] = read_notes([save("a.csv", "Title,Answer,Text\nHours,Nine,x\n")], text="answer", name="Title")
+    assert (note.id.name, note.text, note.meta) == ("Hours", "Nine", {"text": "x"})
+    with pytest.raises(UsageError, match="no column 'titel' for --name-column"):
+        read_notes([save("a.csv", "title,text\nHours,Nine\n")], name="titel")
+
+
+def test_mem0s_export_keeps_its_ids_times_and_relations(store, save):
+    def export(text):
+        memory = {"id": "a1", "memory": text, "hash": text, "user_id": "ines", "updated_at": None}
+        memory |= {"created_at": "2025-01-10T14:30:00Z", "metadata": {"topic": "sport"}}
+        relations = [{"source": "ines", "relationship": "lives_in", "target": "porto"}]
+        return save("mem0.json", json.dumps({"results": [memory], "relations": relations}))
+
+    load(store, export("Ines rows."))
+    assert load(store, export("Ines rows on Saturdays."))["updated"] == ["a1"]
+    assert [memory.text for memory in store.list()] == ["Ines rows on Saturdays.", "ines lives in porto"]
+    assert store.get("A:B:a1").meta == {
+        "id": "a1",
+        "user_id": "ines",
+        "created_at": "2025-01-10T14:30:00Z",
+        "topic": "sport",
     }
-    for name, text in files.items():
-        save(f"docs/{name}", text)
-    import_knowledge(store, [tmp_path / "docs"])
-    assert [(str(m.id), m.text, m.meta["source"], m.tier) for m in store.list()] == [
-        ("Knowledge:Docs:docs.Read_me.md:1", "# Hello", "docs/Read me.md", "salient"),
-        ("Knowledge:Docs:docs.sub.deep.TXT:1", "Deep", "docs/sub/deep.TXT", "salient"),
+
+
+def test_the_mcp_memory_servers_file_gives_a_memory_for_each_entity_and_relation(store, save):
+    entities = [
+        {"name": name, "entityType": "language", "observations": ["Compiled"]} for name in ("C++", "C#")
     ]
-    assert len(import_knowledge(store, [tmp_path / "docs"]).unchanged) == 2
-
-
-def test_documents_whose_names_collide_are_all_kept(store, save):
-    names = ["a/README.md", "b/README.md", "c/readme.md", f"{'x' * 130}1.md", f"{'x' * 130}2.md"]
-    paths = [save(name, name) for name in names]
-    assert len(import_knowledge(store, paths).created) == len(import_knowledge(store, paths).unchanged) == 5
-
-
-def test_a_missing_path_an_empty_folder_and_a_bad_owner_are_explained(store, save, tmp_path):
-    (tmp_path / "empty").mkdir()
-    with pytest.raises(UsageError, match="There is no file"):
-        import_knowledge(store, [Path("missing")])
-    with pytest.raises(UsageError, match="has no documents"):
-        import_knowledge(store, [tmp_path / "empty"])
-    with pytest.raises(UsageError, match="Write Agent:Brain"):
-        read_notes([save("a.md", "x")], "Docs", Reader())
+    relation = {"from": "C#", "to": "C++", "relationType": "came_after"}
+    file = [*({"type": "entity"} | each for each in entities), {"type": "relation"} | relation]
+    load(store, save("memory.json", "\n".join(map(json.dumps, file))))
+    assert {memory.text for memory in store.list()} == {
+        "C++ (language)\n- Compiled",
+        "C# (language)\n- Compiled",
+        "C# came after C++",
+    }
+    entities[0]["observations"].append("Old")
+    again = load(store, save("graph.json", json.dumps({"entities": entities, "relations": [relation]})))
+    assert {fate: len(ids) for fate, ids in again.items()} == {"updated": 1, "unchanged": 2}
 
 
 PIECES = [
@@ -197,7 +189,7 @@ PIECES = [
 )
 def test_any_bytes_are_read_or_refused_with_the_files_name(save, start, rest):
     for name in ("fuzz.csv", "fuzz.json"):
-        for reader in (read, lambda path: read_turns(path, Reader())):
+        for reader in (read, ChatReader().read):
             try:
                 reader(save(name, start + rest))
             except UsageError as error:

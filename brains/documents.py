@@ -1,0 +1,140 @@
+"""The text of a document: a PDF, a Word file, a web page or any text file. Headings come out as Markdown."""
+
+import io
+import re
+import threading
+import warnings
+import zipfile
+from contextlib import closing
+
+from ltm.limits import MAX_TEXT
+from rom.text import CURE, Unreadable, Warn, decode
+
+HTML = (".html", ".htm", ".xhtml")
+BINARY = (".pdf", ".docx")
+MAX_MARKUP = 50_000_000
+"""Bytes of HTML, or of the XML in a Word file. Its tree takes many times that in memory."""
+
+_UNSEEN = ["script", "style", "template", "svg", "[hidden]"]
+_ARABIC = re.compile("[\u0620-\u064a]{2}")
+_BROKEN_WORD = re.compile(r"\b(\w+)\ufffe(\w+)")
+"""PDFium puts U+FFFE for a hyphen that ends a line."""
+_pdfium = threading.Lock()
+"""The library may be in only one thread at a time."""
+
+
+def text_of(data: bytes, suffix: str, encoding: str | None, warn: Warn, cure: str = CURE) -> str:
+    """Raises `Unreadable`. A file with any other suffix is read as text, as `decode` does it."""
+    suffix = suffix.lower()
+    if suffix == ".pdf" and b"%PDF-" in data[:1024]:
+        return _pdf(data, warn)
+    if suffix == ".docx":
+        return _docx(data)
+    if suffix in HTML:
+        encoding = encoding or _declared_encoding(data)
+    if "\0" in (text := decode(data, encoding, warn, cure)):
+        raise Unreadable("It is not a text file.")
+    if suffix == ".pdf":
+        raise Unreadable("It is not a PDF. Give it the ending of what it is.")
+    return _markdown(text) if suffix in HTML else text
+
+
+def _pdf(data: bytes, warn: Warn) -> str:
+    import pypdfium2
+
+    pages, size = [], 0
+    try:
+        with _pdfium, closing(pypdfium2.PdfDocument(data)) as pdf:
+            for page in pdf:
+                with closing(page), closing(page.get_textpage()) as layer:
+                    pages.append(layer.get_text_range().replace("\r\n", "\n").strip())
+                if (size := size + len(pages[-1])) > MAX_TEXT:
+                    raise Unreadable(f"It has over {MAX_TEXT:,} characters. Split it into several files.")
+    except pypdfium2.PdfiumError as error:
+        if "password" in str(error):
+            raise Unreadable("It needs a password. Save a copy without one.") from None
+        raise Unreadable("This PDF is damaged. Save or download it again.") from None
+    if not any(pages):
+        raise Unreadable("This PDF has no text. If it is a scan, run it through OCR.")
+    if blank := [str(number) for number, page in enumerate(pages, 1) if not page]:
+        listed = ", ".join(blank[:20]) + (", ..." if len(blank) > 20 else "")
+        warn(f"These pages have no text: {listed}. If they are scans, run the file through OCR.")
+    text = _rejoined("\n\n".join(filter(None, pages)))
+    if _ARABIC.search(text):
+        warn("Arabic script in a PDF may come out backwards. The Word or HTML original is safer.")
+    return text
+
+
+def _rejoined(text: str) -> str:
+    """A hyphen at a line's end stays, as in well-known, unless the word stands elsewhere without it."""
+    words = set(re.findall(r"\w+", text.lower()))
+    text = _BROKEN_WORD.sub(lambda w: w[1] + w[2] if (w[1] + w[2]).lower() in words else w[0], text)
+    return text.replace("\ufffe", "-")
+
+
+def _docx(data: bytes) -> str:
+    import mammoth
+
+    try:
+        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        _check_size(sum(part.file_size for part in parts if "/media/" not in part.filename))
+        alt_only = mammoth.images.img_element(lambda image: {})
+        html = mammoth.convert_to_html(
+            io.BytesIO(data),
+            convert_image=alt_only,
+            include_embedded_style_map=False,
+            style_map="p.Title => h1",
+        ).value
+    except Unreadable:
+        raise
+    except Exception:  # A damaged file fails in the ways of zip, zlib, XML and mammoth alike.
+        raise Unreadable(
+            "It is damaged, has a password, or is not a Word file. Save it again as .docx."
+        ) from None
+    return _markdown(html)
+
+
+def _declared_encoding(data: bytes) -> str | None:
+    """What a page says of itself. As in browsers, Latin-1 means Windows-1252."""
+    from bs4.dammit import EncodingDetector
+
+    name = EncodingDetector.find_declared_encoding(data, is_html=True) or "utf-8"
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        return None
+    return None if name.startswith("utf") else "cp1252" if name in ("iso-8859-1", "latin1") else name
+
+
+def _markdown(html: str) -> str:
+    from bs4 import BeautifulSoup, UnusualUsageWarning
+    from markdownify import MarkdownConverter
+
+    _check_size(len(html))
+    with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
+        page = BeautifulSoup(html, "lxml", huge_tree=True)
+    for unseen in page.select(", ".join(_UNSEEN)):
+        unseen.extract()
+    for image in page.select("img"):
+        image.replace_with(str(image.get("alt", "")))
+    for link in page.select("a[href^='#'], a[href^='data:']"):
+        link.unwrap()
+    title = " ".join(page.title.extract().get_text().split()) if page.title else ""
+    converter = MarkdownConverter(
+        heading_style="atx",
+        bullets="-",
+        escape_asterisks=False,
+        escape_underscores=False,
+        table_infer_header=True,
+        sup_symbol="<sup>",
+    )
+    try:
+        text = converter.convert_soup(page).strip()
+    except RecursionError:
+        raise Unreadable("Its elements are nested too deep. Save it as text.") from None
+    return text if title in text else f"{title}\n\n{text}".strip()
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_MARKUP:
+        raise Unreadable(f"It has over {MAX_MARKUP // 10**6} MB of markup. Split it into several files.")

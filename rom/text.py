@@ -63,7 +63,9 @@ def decode(data: bytes, encoding: str | None, warn: Warn, cure: str = CURE, *, w
     found = chardet.detect_all(data, True, max_bytes=len(data), include_encodings=_UNICODE + _CODE_PAGES)
     likeliest = found[0]["encoding"]
     if likeliest is None:
-        return read(encoding or json.detect_encoding(data))
+        with suppress(Unreadable):
+            return read(encoding or json.detect_encoding(data))
+        raise Unreadable(f"It is not a text file, or its encoding cannot be told. {cure}")
     if likeliest.lower() in _UNICODE:
         return read(likeliest)
     if encoding:

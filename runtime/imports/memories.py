@@ -31,6 +31,10 @@ class MemoryImport:
         """Take a note from each row of a JSON or CSV file, and a document from any other file."""
         owned(self.owner, "Checked")
         for path in paths:
+            if path.suffix.lower() == ".zip" and path.is_file():
+                raise UsageError(
+                    f"{path} is an archive. Unpack it, or for chats use `brains timeline import`."
+                )
             if path.suffix.lower() in JSON_SUFFIXES + CSV_SUFFIXES and not path.is_dir():
                 self.rows += read_table(path, self.owner, self.reader, columns)
             else:

@@ -38,6 +38,8 @@ def _any_row(row: Row, columns: Columns) -> _Parts:
     if "text" not in row.fields:
         if "memory" in row.fields:
             return _mem0(row, columns)
+        if "mapping" in row.fields:
+            raise bad(row.place, "this is a conversation. Use `brains timeline import`.")
         if _is_entity(row.fields):
             return _entity(row)
         ends = row.string("from", "source"), row.string("to", "target", "destination")

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
+from brains.testing import ScriptedModel
 from runtime.errors import UsageError
 from runtime.imports import front_matter
 from runtime.imports.knowledge import import_knowledge
@@ -16,6 +17,7 @@ from runtime.imports.rows import Columns
 from runtime.plan import Knowledge
 from tests.support.cli import brains
 from tests.support.documents import docx, load, paragraph, pdf
+from tests.support.swarms import swarm_of
 
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -250,3 +252,12 @@ def test_mem_import_names_a_file_that_left_and_keeps_it(store, save, location, t
     file.unlink()
     assert "Knowledge:Docs:kb.b.md" in brains(*command).err
     assert brains(*command, "--json").json["left"] == ["Knowledge:Docs:kb.b.md"]
+
+
+async def test_a_swarm_reads_each_knowledge_entry_in_its_encoding(save, location, tmp_path):
+    save("polish/city.md", "Łódź".encode("cp1250"))
+    save("plain.md", "Porto")
+    knowledge = [{"path": "polish", "encoding": "windows-1250"}, "plain.md"]
+    with swarm_of(location, {"A": {}}, model=ScriptedModel(), folder=tmp_path, knowledge=knowledge) as swarm:
+        await swarm.run()
+        assert {memory.text for memory in swarm.store.list()} == {"Łódź", "Porto"}

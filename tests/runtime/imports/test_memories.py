@@ -92,6 +92,8 @@ def test_other_columns_are_kept_as_meta(save):
         ("a.jsonl", '{"text": "x", "text": "y"}', "same key twice"),
         ("a.json", '[\n{"text": "x"},\n7]', "line 3: this is not an object"),
         ("a.json", '[{"text": "x"},', "cut short"),
+        ("a.json", '[{"title": "Birds", "mapping": {}}]', "Use `brains timeline import`"),
+        ("a.zip", b"PK", "Unpack it"),
         pytest.param("a.json", "[" * 100_000, "cannot be read", id="deep"),
     ],
 )

@@ -5,12 +5,16 @@ import os
 import signal
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import trio
+from tokenizers import Tokenizer
 
 from brains.models.base import ModelError, ModelRefused, ModelUnavailable, Request, ToolCall, ToolSpec, Turn
 from brains.models.local import LocalModel, calls
+from brains.models.local.chat import Chat
+from brains.models.local.download import fetch
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CITY = {
@@ -166,3 +170,15 @@ def test_roles_alternate_after_one_system_message():
 )
 def test_a_model_is_small_by_its_name_unless_the_config_says(options, small):
     assert LocalModel(LocalModel.Options(**options)).small is small
+
+
+def test_a_template_that_always_opens_a_think_tag_has_it_closed():
+    backend = Tokenizer.from_file(str(fetch(TINY) / "tokenizer.json"))
+    tokenizer = SimpleNamespace(  # That of transformers would bring torch into this process.
+        chat_template="any",
+        backend_tokenizer=backend,
+        added_tokens_decoder=backend.get_added_tokens_decoder(),
+        apply_chat_template=lambda messages, **options: f"{messages[0]['content']} <think>\n",
+    )
+    tokens = Chat(tokenizer).encode([{"role": "user", "content": "Hi"}])
+    assert backend.decode(tokens).split() == ["Hi", "<think>", "</think>"]

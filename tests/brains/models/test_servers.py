@@ -72,6 +72,28 @@ async def test_cycles_complete_and_a_refusal_costs_one_request(server, location,
     assert len(server.requests) == requests
 
 
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [("openai", {"api": "responses"}), ("openrouter", {}), ("anthropic", {"provider": "anthropic"})],
+)
+async def test_a_cycle_that_is_resumed_sends_back_the_reasoning_from_its_journal(
+    server, location, name, keys
+):
+    token, imitation = trio.lowlevel.current_trio_token(), getattr(imitations, name)
+
+    def cutting_off(body):
+        if len(server.requests) == 2:
+            trio.from_thread.run_sync(scope.cancel, trio_token=token)
+        return imitation(body)
+
+    server.script = cutting_off
+    with trio.CancelScope() as scope:
+        await compare(server, location, **keys)
+    summary, asked = await compare(server, location, **keys)
+    assert (said(summary), asked) == (["Rome Rome"] * 2, ["Rome", "Oslo", "Rome"])
+    assert server.requests[2] == server.requests[1]
+
+
 @pytest.mark.parametrize("name", ["openai", "deepseek"])
 def test_the_trace_shows_the_form_that_was_answered(server, location, name):
     server.script = getattr(imitations, name)

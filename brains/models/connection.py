@@ -11,8 +11,8 @@ import trio
 from brains.models.base import ModelError, ModelRefused, ModelUnavailable, OnText
 from brains.models.exchange import Exchange, Json
 from brains.models.failures import failure, one_line, status_of
-from brains.proxies import UnusableProxy, proxy_for, transport_through
 from ltm.limits import encodable
+from ltm.proxies import UnusableProxy, proxy_for, transport_through
 
 if TYPE_CHECKING:
     import httpx2

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 import pytest
 
 from brains.models.base import ModelError, ModelRefused, ModelUnavailable
-from brains.proxies import proxy_for
 from brains.tools.base import ToolError
 from brains.tools.mcp import McpServer, connect
+from ltm.proxies import proxy_for
 from tests.support import plain_mcp_server
 from tests.support.model_server import Fail, ModelServer
 from tests.support.providers import HELLO, ignore, make, url_for

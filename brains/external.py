@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from brains.cycle.shown import Shown
+from brains.desk.shown import Shown
 from brains.durable.attempt import Attempt
 from brains.durable.journal import StepResult
 from brains.durable.supervisor import Supervisor, Take
 from brains.factory import Factory
+from brains.loop.calls import Calls
 from brains.role import Role
 from brains.tools.base import Tool
 from ltm.limits import MAX_TEXT, checked_text
@@ -24,7 +25,9 @@ async def call_as_cycle(
 
     async def think(attempt: Attempt) -> None:
         nonlocal result
-        result = await factory.cycle(role, attempt)._run_tool(tool, arguments, shown)
+        cycle = factory.cycle(role, attempt)
+        calls = Calls(attempt, lambda tool, arguments: tool.run(cycle, arguments))
+        result = str(await calls.run(tool, arguments, shown))
         await attempt.journal.capture("result", (), record, "tool_result")
 
     supervisor = Supervisor(factory.worker, role, role.address, factory.rom, think)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from brains.access import Access
 from brains.brain import Brain
 from brains.cycle import Cycle
 from brains.cycle.memory import CycleMemory
@@ -52,7 +53,13 @@ class Factory:
             self.store,
             self.directory,
             self.tools.get(role, ()),
-            CycleMemory(journal, self.store, attempt.ram, role.settings.write, self.fade_after),
+            CycleMemory(
+                journal,
+                self.store,
+                attempt.ram,
+                Access(journal.outcome.brain, role.settings.write),
+                self.fade_after,
+            ),
             Messaging(journal, attempt.origin, self.directory, worker.wakeups, worker.slots),
             lambda: Requests(journal, self.gates[role.model], attempt.accounts, worker.observer),
         )

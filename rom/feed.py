@@ -1,5 +1,6 @@
 """One source's latest value, and the task that keeps it current."""
 
+import asyncio
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
@@ -42,7 +43,7 @@ class Feed:
             try:
                 self.value = as_text(await call(partial(self.source.read, self._clock()), self._one_thread))
                 error = None
-            except (Exception, SystemExit) as failure:
+            except (Exception, SystemExit, asyncio.CancelledError) as failure:
                 error = f"{type(failure).__name__}: {failure}"
         if error and error != self._error:
             log.warning("rom value is stale", name=self.name, error=self._redact(error))

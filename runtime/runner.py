@@ -13,12 +13,12 @@ from brains.directory import Directory
 from brains.durable.halt import first_of
 from brains.durable.worker import Worker
 from brains.durable.writer import Writer
+from brains.errors import ToolError
 from brains.factory import Factory
 from brains.models.base import Model
 from brains.models.gate import Gate
 from brains.observer import Observer
 from brains.redaction import Redactor
-from brains.tools.base import ToolError
 from brains.tools.choice import tools_of
 from ltm import LTM, Block, Embedder, StoreError
 from ltm.db.database import Transaction

@@ -4,20 +4,21 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
+from brains.access import Access
 from brains.cycle.ledgers import Ledgers
 from brains.cycle.memory import CycleMemory
 from brains.cycle.messaging import Messaging
 from brains.cycle.model import CycleModel
 from brains.cycle.ram import Ram
 from brains.cycle.scratch import Scratchpad
-from brains.cycle.shown import CALLER, Shown
 from brains.cycle.timeline import CycleTimeline
 from brains.desk.builder import DeskBuilder
+from brains.desk.shown import CALLER, Shown
 from brains.directory import Directory, Listing
 from brains.durable.attempt import Attempt
+from brains.loop.calls import Calls
 from brains.loop.requests import Requests
 from brains.loop.tool_loop import ToolLoop
-from brains.loop.tool_loop import attempt as attempt_tool
 from brains.settings import BrainSettings
 from brains.tools.base import Tool
 from ltm import LTM, Block, Memory
@@ -50,6 +51,7 @@ class Cycle:
         """Whether the sender is waiting for `reply`."""
         self.rom = attempt.start.rom
         self.memory = memory
+        self._attempt = attempt
         self._journal = attempt.journal
         self._entries = attempt.ram
         self._role = role
@@ -72,7 +74,7 @@ class Cycle:
 
     @cached_property
     def ram(self) -> Ram:
-        return Ram(self._journal, self._entries, self._directory)
+        return Ram(self._journal, self._entries, Access(self.address, self._settings.write), self._directory)
 
     @cached_property
     def scratch(self) -> Scratchpad:
@@ -99,7 +101,7 @@ class Cycle:
 
         With `result`, a pydantic model or any type that pydantic knows, the answer is of that type.
         """
-        return await ToolLoop(self._run_tool, self._journal, self._requests, tools, result).run(
+        return await ToolLoop(self._calls, self._journal, self._requests, tools, result).run(
             self._desk_builder, task
         )
 
@@ -132,8 +134,9 @@ class Cycle:
             return await self.send(self.message.speaker, text, thread=self.message.thread)
         return await self.say(text)
 
-    async def _run_tool(self, tool: Tool, arguments: dict[str, Any], shown: Shown) -> str:
-        return await attempt_tool(tool, lambda: tool.run(self, arguments), self._entries, shown)
+    @cached_property
+    def _calls(self) -> Calls:
+        return Calls(self._attempt, lambda tool, arguments: tool.run(self, arguments))
 
     @cached_property
     def _desk_builder(self) -> DeskBuilder:

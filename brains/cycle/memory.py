@@ -5,16 +5,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import trio
 
+from brains.access import Access
 from brains.desk.ram import Entries
-from brains.durable.journal import Journal, StepResult
+from brains.durable.journal import Journal, NewStep, Recorded, Stale
+from brains.durable.reading import read_step
+from brains.durable.tasks import Doing
 from ltm import LTM, Conflict, Hit, Hits, MemId, Memory
 from ltm.db.database import Transaction
-from ltm.ids import as_id, clean_name, fold, key_of
+from ltm.ids import key_of
 from ltm.limits import checked_text
 from ltm.memory import memories, tiers, versions
 from ltm.store import database_of
@@ -30,22 +33,24 @@ _queues: WeakValueDictionary[tuple[int, str], trio.Lock] = WeakValueDictionary()
 class CycleMemory:
     """Where an id is wanted, a bare name stands for this brain's own memory of that name."""
 
-    def __init__(self, journal: Journal, store: LTM, ram: Entries, write: str, fade_after: timedelta) -> None:
+    def __init__(
+        self, journal: Journal, store: LTM, ram: Entries, access: Access, fade_after: timedelta
+    ) -> None:
         self._journal = journal
         self._store = store
         self._fade_after = fade_after
         self._by = journal.author
         self._ram = ram
-        self._write = write
+        self._access = access
 
     async def get(self, id: MemId | str, *, as_of: AsOf = None) -> Memory:
-        target = self._id(id)
+        target = self._access.id(id)
         memory = await self._journal.commit("get", (target, as_of), lambda tx: _get(tx, target, as_of))
         self._ram.touch(memory)
         return memory
 
     async def history(self, id: MemId | str) -> builtins.list[Memory]:
-        target = self._id(id)
+        target = self._access.id(id)
 
         def read() -> builtins.list[Memory]:
             self._store.get(target.latest)
@@ -58,7 +63,7 @@ class CycleMemory:
         return await self._query("search", self._store.search, query, k, **filters)
 
     async def similar(self, id: MemId | str, k: int = 10, **filters: Any) -> Hits[Memory]:
-        return await self._query("similar", self._store.similar, self._id(id), k, **filters)
+        return await self._query("similar", self._store.similar, self._access.id(id), k, **filters)
 
     async def list(self, **filters: Any) -> builtins.list[Memory]:
         """Takes what `LTM.list` takes."""
@@ -67,7 +72,7 @@ class CycleMemory:
     async def create(
         self, id: MemId | str, text: str, *, meta: dict[str, Any] | None = None, rename: bool = False
     ) -> Memory:
-        target = self._writable(id)
+        target = self._access.writable(id)
         work = partial(versions.create, id=target, text=text, by=self._by, meta=meta, rename=rename)
         return await self._change("create", (target, text, meta, rename), work)
 
@@ -75,65 +80,73 @@ class CycleMemory:
         self, id: MemId | str, text: str | None = None, *, meta: dict[str, Any] | None = None
     ) -> Memory:
         """With a version in `id`, raises `Conflict` if that is no longer the latest."""
-        target = self._writable(id)
+        target = self._access.writable(id)
         work = partial(versions.update, id=target, text=text, by=self._by, meta=meta)
         return await self._change("update", (target, text, meta), work)
 
     async def modify(self, id: MemId | str, change: Callable[[str], str]) -> Memory:
         """Replace the latest text with `change(text)`, which may run more than once. No update is lost."""
-        target = self._writable(id).latest
+        target = self._access.writable(id).latest
         # The function is not among a step's arguments, so a task knows its own by the versions in it.
-        if recorded := await self._journal.replay("modify", target, partial(_leads_to, change)):
-            memory: Memory = recorded.value[1]
-            self._ram.write_through(memory)
-            return memory
-        while True:
-            async with _queues.setdefault((hash(self._store), key_of(target)), trio.Lock()):
-                with suppress(_Stale):
-                    swap = await self._prepare(target, change)
-                    return self._wrote((await self._journal.commit("modify", target, swap, target))[1])
+        step = await self._journal.begin("modify", target, partial(_leads_to, change))
+        if isinstance(step, Recorded):
+            return self._wrote(step.value[1], new=False)
+        turn = _queues.setdefault((hash(self._store), key_of(target)), trio.Lock())
+        # Like any write, it is not cancelled once it has begun.
+        with trio.CancelScope(shield=True), self._journal.tasks.declared(Doing.WORKING):
+            async with turn:
+                while True:
+                    with suppress(Stale):
+                        swap = await self._prepare(step, target, change)
+                        return self._wrote((await self._journal.complete(step, swap, target))[1])
+        raise AssertionError("Nothing cancels that scope.")
 
     async def mention(self, id: MemId | str, text: str) -> Memory:
         """Report a fact under a keyword. Said once it fades; said again, in another message, it stays."""
-        target = self._writable(id)
+        target = self._access.writable(id)
         work = partial(tiers.mention, id=target, text=text, by=self._by, fade_after=self._fade_after)
         return await self._change("mention", (target, text), work)
 
     async def pin(self, id: MemId | str) -> Memory:
-        target = self._writable(id)
+        target = self._access.writable(id)
         return await self._journal.commit("pin", target, lambda tx: tiers.pin(tx, target, self._by))
 
     async def forget(self, id: MemId | str) -> None:
-        target = self._writable(id)
+        target = self._access.writable(id)
         await self._journal.commit("forget", target, lambda tx: tiers.forget(tx, target, self._by), target)
         self._ram.forget(target)
 
-    async def _prepare(self, target: MemId, change: Callable[[str], str]) -> Callable[[Transaction], _Pair]:
-        """Read and change outside any step, so that a lost race leaves nothing in the journal."""
+    async def _prepare(
+        self, step: NewStep, target: MemId, change: Callable[[str], str]
+    ) -> Callable[[Transaction], _Pair]:
+        """Read and change outside the transaction, so that a lost race leaves nothing in the journal."""
         current = await self._journal.write(lambda tx: memories.find(tx, target))
         try:
             text = _changed(change, current) if current else ""
         except Exception as error:
-            await self._journal.fail("modify", target, error)
+            await self._journal.record_failure(step, error)
+            raise
 
         def swap(tx: Transaction) -> _Pair:
             if current is None:
                 memories.get(tx, target)
-                raise _Stale
+                raise Stale
             try:
                 return current, versions.update(tx, current.id, text, self._by)
             except Conflict:
-                raise _Stale from None
+                raise Stale from None
 
         return swap
 
     async def _change(self, op: str, arguments: Any, work: Callable[[Transaction], Memory]) -> Memory:
-        replayed = self._journal.has(op, arguments)
-        return self._wrote(await self._journal.commit(op, arguments, work), replayed)
+        step = await self._journal.begin(op, arguments)
+        if isinstance(step, Recorded):
+            return self._wrote(step.value, new=False)
+        return self._wrote(await self._journal.complete(step, work))
 
-    def _wrote(self, memory: Memory, replayed: bool = False) -> Memory:
+    def _wrote(self, memory: Memory, new: bool = True) -> Memory:
         wrote = self._journal.outcome.wrote
-        if not replayed and memory.cycle == self._by.cycle and memory not in wrote[-1:]:
+        if new and memory.cycle == self._by.cycle and memory not in wrote[-1:]:
             wrote.append(memory)
         self._ram.write_through(memory)
         return memory
@@ -146,25 +159,6 @@ class CycleMemory:
     async def _read(self, op: str, arguments: Any, read: Callable[[], T]) -> T:
         return await read_step(self._journal, op, arguments, lambda: _still_live(self._store, read()))
 
-    def _id(self, id: MemId | str) -> MemId:
-        if isinstance(id, str) and ":" not in id:
-            agent, brain = self._by.name.split(":")
-            return MemId(agent, brain, clean_name(id))
-        return as_id(id)
-
-    def _writable(self, id: MemId | str) -> MemId:
-        target, agent = self._id(id), self._by.name.partition(":")[0]
-        versions.refuse_relative(target)
-        if self._write == "none":
-            raise PermissionError(f"{self._by.name} may not change memories: its config says `write: none`.")
-        if self._write == "own" and fold(target.agent) != fold(agent):
-            raise PermissionError(f"{self._by.name} may change only {agent}'s memories (`write: own`).")
-        return target
-
-
-class _Stale(Exception):
-    """Another write came between the read and the write of a `modify`."""
-
 
 def _changed(change: Callable[[str], str], memory: Memory) -> str:
     return checked_text(change(memory.text), "result of the function given to modify")
@@ -174,16 +168,6 @@ def _leads_to(change: Callable[[str], str], pair: _Pair) -> bool:
     with suppress(Exception):
         return _changed(change, pair[0]) == pair[1].text
     return False
-
-
-async def read_step(journal: Journal, op: str, arguments: Any, read: Callable[[], T]) -> T:
-    """A step that may be slow, and so runs on a thread of its own and not among the writes."""
-
-    async def produce(_: int) -> StepResult:
-        with journal.paused():
-            return StepResult(await trio.to_thread.run_sync(read, abandon_on_cancel=True), op)
-
-    return cast(T, (await journal.capture(op, arguments, produce)).value)
 
 
 def _get(tx: Transaction, id: MemId, as_of: AsOf) -> Memory:

@@ -7,8 +7,10 @@ from typing import cast
 import trio
 
 from brains.directory import Directory, Listing
-from brains.durable.journal import Journal, NoReply, StepResult
+from brains.durable.journal import Journal, StepResult
+from brains.durable.tasks import Doing
 from brains.durable.wakeups import Wakeups
+from brains.errors import NoReply
 from ltm import Block
 from ltm.db.database import Transaction
 from ltm.execution import inbox
@@ -38,7 +40,8 @@ class Messaging:
         self._onward = Origin(origin.hops + 1, origin.root or journal.outcome.cycle)
 
     async def say(self, text: str) -> Block:
-        block, new = await self._journal.speak("say", self._thread, PERSON, checked_text(text), None)
+        turn = (self._thread, PERSON, checked_text(text))
+        block, _, new = await self._journal.speak("say", turn, *turn)
         if new:
             self._outcome.said.append(block)
         return block
@@ -50,9 +53,8 @@ class Messaging:
         def deliver(tx: Transaction, block: Block) -> None:
             inbox.answer(tx, request.id, block.id)
 
-        block, new = await self._journal.speak(
-            "reply", self._thread, request.speaker, checked_text(text), deliver
-        )
+        turn = (self._thread, request.speaker, checked_text(text))
+        block, _, new = await self._journal.speak("reply", turn, *turn, deliver)
         if new:
             self._outcome.sent.append(block)
             self._wakeups.nudge(request.id)
@@ -72,14 +74,15 @@ class Messaging:
                 inbox.await_reply(tx, block.id, cycle, tx.wall_time() + round(min(patience, 1e9) * SECOND))
 
         op = "send" if patience is None else "request"
-        block, new = await self._journal.speak(op, thread, to, checked_text(text), deliver)
+        turn = (thread, to, checked_text(text))
+        block, _, new = await self._journal.speak(op, turn, *turn, deliver)
         if new:
             self._outcome.sent.append(block)
             self._wakeups.wake(to)
         return block
 
     async def reply_to(self, request: Block, timeout: float) -> Block:
-        async def wait(_: int) -> StepResult:
+        async def wait(_: object) -> StepResult:
             with self._standing_by(request.id), trio.move_on_after(timeout):
                 return StepResult(await self._arrival(request), f"reply from {request.recipient}")
             raise NoReply(f"{request.recipient} did not reply within {timeout:g} s.")
@@ -99,7 +102,7 @@ class Messaging:
         """Make room for one more cycle meanwhile, as the one that is to reply needs a slot."""
         self._slots.total_tokens += 1
         try:
-            with self._journal.paused():
+            with self._journal.timer.paused(), self._journal.tasks.declared(Doing.WAITING):
                 yield
         finally:
             self._slots.total_tokens -= 1

@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 
+from brains.access import Access
 from brains.desk.ram import Entries, Entry, refresh
 from brains.directory import Directory, Listing
 from brains.durable.journal import Journal
 from ltm import MemId, Memory
 from ltm.db.database import Transaction
-from ltm.ids import as_id
 from ltm.memory import memories, tiers
 
 
 class Ram:
-    """Iterates over its memories, in the order in which they came."""
+    """Iterates over its memories, in the order in which they came. A bare name is this brain's own memory."""
 
-    def __init__(self, journal: Journal, entries: Entries, directory: Directory[Listing]) -> None:
+    def __init__(
+        self, journal: Journal, entries: Entries, access: Access, directory: Directory[Listing]
+    ) -> None:
+        self._access = access
         self._directory = directory
         self._journal = journal
         self._entries = entries
@@ -31,23 +34,27 @@ class Ram:
         return len(self._entries.by_key)
 
     def __contains__(self, id: MemId | str) -> bool:
-        return self._entries.get(as_id(id)) is not None
+        return self._entries.get(self._access.id(id)) is not None
 
     def __getitem__(self, id: MemId | str) -> Memory:
-        if (entry := self._entries.get(as_id(id))) is None:
+        if (entry := self._entries.get(self._access.id(id))) is None:
             raise KeyError(f"{id} is not in RAM. Load it, or read it with cycle.memory.get.")
         return entry.memory
 
     async def load(self, id: MemId | str, *, hold: bool = False) -> Memory:
-        """An id without a version follows the latest. An entry that is held never leaves by itself."""
-        target = as_id(id)
+        """An id without a version follows the latest. An entry that is held never leaves by itself.
+
+        Holding a fading fact pins it, if this brain may change that memory.
+        """
+        target = self._access.id(id)
         memory = await self._journal.commit("load", target, lambda tx: memories.get(tx, target))
         follows = target.version in (None, 0)
         entry = Entry(memory.id.latest if follows else memory.id, "brain" if hold else "", 0, memory)
         if (before := self._entries.get(target)) and before.held:
             entry.held = before.held
         self._entries.check_room(entry)
-        if hold and memory.tier == "fading":
+        may_pin = self._access.may_write(target) or self._journal.replay.has("hold", target)
+        if hold and memory.tier == "fading" and may_pin:
             by = self._journal.author
             await self._journal.commit("hold", target, lambda tx: tiers.pin(tx, memory.id, by, "held in RAM"))
         self._entries.put(entry)
@@ -55,7 +62,7 @@ class Ram:
 
     async def unload(self, id: MemId | str) -> None:
         """The memory itself stays in the LTM."""
-        target = as_id(id)
+        target = self._access.id(id)
         if (entry := self._entries.get(target)) and entry.held == "config":
             raise PermissionError(f"{entry.id} is held by this brain's config, under ram.hold.")
         await self._journal.commit("unload", target, lambda tx: None, target)

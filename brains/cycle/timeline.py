@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
-from brains.cycle.memory import read_step
 from brains.durable.journal import Journal
+from brains.durable.reading import read_step
 from ltm import LTM, Block, Hits
 from ltm.timeline import blocks
 

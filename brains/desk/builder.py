@@ -7,7 +7,6 @@ from typing import Any
 
 import trio
 
-from brains.cycle.memory import read_step
 from brains.desk.fitting import fit, room_in
 from brains.desk.layout import Desk
 from brains.desk.ram import Entries
@@ -15,6 +14,7 @@ from brains.desk.record import from_record, to_record
 from brains.desk.window import in_order_of_exchange, recent_turns
 from brains.directory import Listing
 from brains.durable.journal import Journal, StepResult
+from brains.durable.reading import read_step
 from brains.loop.requests import Requests
 from brains.models.base import Model, ToolSpec
 from brains.settings import BrainSettings
@@ -59,9 +59,10 @@ class DeskBuilder:
             if self._recalled is None or self._forgotten != self._ram.forgotten:
                 self._forgotten = self._ram.forgotten
                 wanted = self._settings.recall.tokens
-                memories, turns = (
-                    await read_step(self._journal, "recall", (), self._search) if wanted else ([], [])
-                )
+                with self._journal.tasks.at("recall"):
+                    memories, turns = (
+                        await read_step(self._journal, "recall", (), self._search) if wanted else ([], [])
+                    )
                 self._recalled = memories, turns
                 self._journal.outcome.recalled = memories
             return self._recalled
@@ -74,7 +75,7 @@ class DeskBuilder:
         outcome = self._journal.outcome
         built: Desk | None = None
 
-        async def produce(_: int) -> StepResult:
+        async def produce(_: object) -> StepResult:
             nonlocal built
             model, desk = await self._requests.opened(), self._gather(task, *recalled)
             await self._journal.read(partial(self._fit, desk=desk, model=model, tools=tools, schema=schema))

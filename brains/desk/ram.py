@@ -6,8 +6,9 @@ It changes only through steps, so a replay rebuilds it. It is stored once, when 
 from dataclasses import dataclass
 from typing import Any
 
+from brains.access import Access
 from brains.desk.text import quote
-from brains.settings import RamSettings
+from brains.settings import BrainSettings
 from brains.tokens import estimate_tokens, fitting, size_up_to
 from ltm import MemId, Memory
 from ltm.db.database import Transaction
@@ -37,20 +38,20 @@ class Entry:
 
 
 def refresh(
-    tx: Transaction, brain: str, settings: RamSettings | None = None, by: Author | None = None
+    tx: Transaction, brain: str, settings: BrainSettings | None = None, cycle: int | None = None
 ) -> Stored:
     """A brain's entries with their memories as they are now. With `settings`, its holds are applied."""
     entries: Stored = (state.get_ram(tx, brain) or {"entries": []})["entries"]
-    if settings is not None and (entries or settings.hold):
-        holds = {key_of(as_id(id)): {"id": id, "held": "config", "used": 0} for id in settings.hold}
+    if settings is not None and (entries or settings.ram.hold):
+        holds = {key_of(as_id(id)): {"id": id, "held": "config", "used": 0} for id in settings.ram.hold}
         kept = [e for e in entries if e["held"] != "config" and key_of(as_id(e["id"])) not in holds]
         entries = [*holds.values(), *kept]
     live = []
     for entry in entries:
         memory = memories.find(tx, as_id(entry["id"]))
         if memory and not (entry["held"] == "brain" and memory.meta.get("ledger") == "closed"):
-            if by and entry["held"] and memory.tier == "fading":
-                tiers.pin(tx, memory.id, by, "held in RAM")
+            if settings and memory.tier == "fading" and _pins(entry, Access(brain, settings.write)):
+                tiers.pin(tx, memory.id, Author(brain, cycle), "held in RAM")
                 memory = memories.version(tx, memory.id)
             live.append(entry | {"memory": memory})
     return live
@@ -65,10 +66,9 @@ class Entries:
         self.forgotten = 0
         self._budget = budget
         self._clock = 0
-        self._was_used = bool(stored)
+        self._was_used = False
         if stored:
-            self.by_key = _by_key(stored)
-            self._clock = max(entry.used for entry in self.by_key.values())
+            self.restore(stored)
             self._make_room()
 
     def get(self, id: MemId) -> Entry | None:
@@ -116,6 +116,17 @@ class Entries:
             left -= min(size, share)
         return [(entry.memory, bool(entry.held), keep[entry.id]) for entry in entries]
 
+    def stored(self) -> Stored:
+        return [
+            {"id": str(e.id), "held": e.held, "used": e.used, "memory": e.memory}
+            for e in self.by_key.values()
+        ]
+
+    def restore(self, stored: Stored) -> None:
+        """Be as `stored` had it."""
+        self.by_key, self._was_used = _by_key(stored), self._was_used or bool(stored)
+        self._clock = max((entry.used for entry in self.by_key.values()), default=0)
+
     def save(self, tx: Transaction, brain: str, began_with: Stored | None = None) -> None:
         """A dead letter that is retried `began_with` an old list. What later cycles did to that stands."""
         entries = dict(self.by_key)
@@ -138,6 +149,11 @@ class Entries:
             if total > self._budget:
                 total -= sizes[key]
                 self.evicted.append(self.by_key.pop(key).id)
+
+
+def _pins(entry: dict[str, Any], access: Access) -> bool:
+    held: str = entry["held"]
+    return held == "config" or (held == "brain" and access.may_write(as_id(entry["id"])))
 
 
 def _by_key(stored: Stored) -> dict[str, Entry]:

@@ -11,11 +11,14 @@ from ltm.execution.inbox import Origin
 
 
 class Attempt(NamedTuple):
+    """`cut_off_by` names what ended the attempt before this one, should there have been one."""
+
     journal: Journal
     origin: Origin
     start: Start
     ram: Entries
     accounts: Accounts
+    cut_off_by: str
 
 
 Think = Callable[[Attempt], Awaitable[None]]

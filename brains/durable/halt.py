@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import trio
+
 Ending = Literal["done", "dead", "paused", "stopped", "lost"]
 """dead: its message is a dead letter. paused: its brain can do no more in this run. stopped: nor can
 any other. lost: another worker has it now. A paused or stopped cycle is resumed by the next run."""
@@ -23,3 +25,10 @@ def over_limit(ending: Ending, key: str, limit: float) -> Halt:
 def first_of(error: BaseException) -> BaseException:
     """The error itself, out of the groups that nurseries wrap it in."""
     return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def is_fault(error: BaseException) -> bool:
+    """Whether a user's code has failed. That includes `SystemExit`, and asyncio's `CancelledError`."""
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(is_fault, error.exceptions))
+    return not isinstance(error, Halt | trio.Cancelled | KeyboardInterrupt | GeneratorExit)

@@ -5,18 +5,21 @@ A step commits together with its effect. When a cycle runs again, a call that ha
 
 import math
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 import trio
 
-from brains.durable.halt import Halt, over_limit
-from brains.durable.replay import CANCELLED, Call, Diverged, Recorded, Replay
-from brains.durable.worker import Worker
-from brains.models.base import ModelError
+from brains.durable import failures, keys, records
+from brains.durable.halt import Halt, is_fault, over_limit
+from brains.durable.records import Record
+from brains.durable.replay import Call, Diverged, Replay
+from brains.durable.tasks import Doing, Place, TaskTree
+from brains.durable.timer import Timer
+from brains.durable.writer import Writer
 from brains.observer import Outcome
 from brains.settings import CycleBudget
-from ltm import Block, Conflict, InvalidInput, Memory, NotFound, StoreError
+from ltm import Block, Conflict, Memory, StoreError
 from ltm.db.database import Transaction
 from ltm.execution import cycles, journal
 from ltm.limits import MAX_TEXT
@@ -31,25 +34,6 @@ Extra = Callable[[Transaction], dict[str, Any]]
 TAKEN = "it was taken from this worker"
 
 
-class NoReply(Exception):
-    """A request to another brain will not be answered."""
-
-
-_REFUSALS = (Conflict, NotFound, InvalidInput)
-_BUILT_IN = (
-    TimeoutError,
-    PermissionError,
-    OSError,
-    TypeError,
-    ValueError,
-    KeyError,
-    LookupError,
-    RuntimeError,
-)
-_ERRORS = {kind.__name__: kind for kind in (*_REFUSALS, ModelError, NoReply, *_BUILT_IN, Exception)}
-"""An error is replayed as the first of these that it is an instance of."""
-
-
 class StepResult(NamedTuple):
     """A result from outside the store."""
 
@@ -58,103 +42,86 @@ class StepResult(NamedTuple):
     also: Extra | None = None
 
 
-class _Step(NamedTuple):
-    """`heard` is the block of the last failure that the cycle knew of when this step began."""
+class NewStep(NamedTuple):
+    """A step that has begun. `data` is its record so far, as `records` describes it."""
 
-    call: Call
     number: int
-    heard: int
-
-    @property
-    def data(self) -> dict[str, Any]:
-        data: dict[str, Any] = {"op": self.call.op, "key": self.call.key}
-        return data | {"heard": self.heard} if self.heard else data
+    data: dict[str, Any]
 
 
-class _Erased(Exception):
-    """Something that a step has read was erased before the step could commit."""
+class Recorded(NamedTuple):
+    """A step that has committed: just now if it is `new`, and else in an earlier attempt."""
+
+    block: Block
+    value: Any
+    new: bool
+
+
+class Stale(Exception):
+    """Something that a step has read changed, or was erased, before the step could commit."""
 
 
 class Journal:
     """The steps of one attempt at a cycle, and the limits on their number and time."""
 
-    def __init__(self, worker: Worker, outcome: Outcome, budget: CycleBudget, past: Replay) -> None:
-        self.redact = worker.redact
-        self._worker = worker.id
-        self._writer = worker.writer
+    def __init__(
+        self,
+        writer: Writer,
+        worker: str,
+        redact: Callable[[str], str],
+        outcome: Outcome,
+        budget: CycleBudget,
+        replay: Replay,
+    ) -> None:
+        self.redact = redact
         self.outcome = outcome
         self.budget = budget
+        self.replay = replay
         self.author = Author(outcome.brain, outcome.cycle, outcome.message.id)
+        self.tasks = TaskTree()
+        self.timer = Timer(budget.timeout)
         self.halted: Halt | None = None
         self.closed = False
-        self.timer = trio.CancelScope(relative_deadline=budget.timeout or math.inf)
         self.new_steps = 0
+        self._writer = writer
+        self._worker = worker
         self._steps = 0
-        self._past = past
-        self._number = past.last
+        self._number = replay.last
         self._heard = 0
+        self._errors: list[tuple[int, BaseException]] = []
         self._last_write: trio.Event | None = None
-        self._task = trio.lowlevel.current_task()
-        self._pauses = 0
-        self._time_left = 0.0
 
     async def commit(
         self, op: str, arguments: Any, work: Callable[[Transaction], T], about: object = ""
     ) -> T:
         """A step that happens inside the store."""
-        step = await self._begin(op, arguments)
-        if isinstance(step, Recorded):
-            return cast(T, step.value)
+        step = await self.begin(op, arguments)
+        return cast(T, step.value) if isinstance(step, Recorded) else await self.complete(step, work, about)
+
+    async def complete(self, step: NewStep, work: Callable[[Transaction], T], about: object = "") -> T:
+        """Commit a step that has begun. If `work` raises `Stale`, the step is still to be completed."""
 
         def run(tx: Transaction) -> T:
             value = work(tx)
-            text = f"{op} {value.id if isinstance(value, Memory) else about}".rstrip()
+            text = f"{step.data['op']} {value.id if isinstance(value, Memory) else about}".rstrip()
             self._record(tx, step, "system", StepResult(value, text))
             return value
 
-        try:
-            return await self.write(run)
-        except _REFUSALS as error:
-            await self._record_failure(step, error)
-            raise
-
-    async def capture(
-        self,
-        op: str,
-        arguments: Any,
-        produce: Callable[[int], Awaitable[StepResult]],
-        kind: BlockKind = "system",
-        if_failed: Extra | None = None,
-    ) -> Recorded:
-        """A step that happens elsewhere, and is recorded once it has. `produce` gets its number."""
-        step = await self._begin(op, arguments)
-        if isinstance(step, Recorded):
-            return step
-        while True:
-            try:
-                made = await produce(step.number)
-            except Halt as halt:
-                self.halt(halt)
-            except StoreError as error:
-                self.halt(Halt("stopped", str(error)))
-            except (Exception, trio.Cancelled) as error:
-                await self._record_failure(step, error, if_failed)
-                raise
-            with suppress(_Erased):
-                return Recorded(await self._record_made(step, kind, made), made.value)
+        return await self._write_step(step, run)
 
     async def speak(
         self,
         op: str,
+        arguments: Any,
         thread: str,
         recipient: str,
         text: str,
-        deliver: Callable[[Transaction, Block], None] | None,
-    ) -> tuple[Block, bool]:
-        """A step that is itself a turn. Returns it, and whether it is new."""
-        step = await self._begin(op, (thread, recipient, text))
+        deliver: Callable[[Transaction, Block], None] | None = None,
+    ) -> Recorded:
+        """A step that is itself a turn."""
+        step = await self.begin(op, arguments)
         if isinstance(step, Recorded):
-            return step.block, False
+            return step
         (brain, cycle, _), number, data = self.author, step.number, journal.dump(step.data)
 
         def run(tx: Transaction) -> Block:
@@ -165,42 +132,77 @@ class Journal:
                 deliver(tx, block)
             return block
 
-        return await self.write(run), True
+        block = await self._write_step(step, run)
+        return Recorded(block, block, True)
 
-    async def fail(self, op: str, arguments: Any, error: Exception) -> NoReturn:
-        """A step that comes to nothing but this error."""
-        step = await self._begin(op, arguments)
-        if isinstance(step, _Step):
-            await self._record_failure(step, error)
-        raise error
+    async def capture(
+        self,
+        op: str,
+        arguments: Any,
+        produce: Callable[[NewStep], Awaitable[StepResult]],
+        kind: BlockKind = "system",
+        if_failed: Extra | None = None,
+    ) -> Recorded:
+        """A step that happens elsewhere, and is recorded once it has.
 
-    async def replay(
-        self, op: str, arguments: Any, fits: Callable[[Any], bool] | None = None
-    ) -> Recorded | None:
-        """The call's record, or None once it is sure to be new work.
-
-        Where tasks make one call to different ends, `fits` says whether a recorded value is this task's.
+        A replay does not call `produce`, so any steps that it takes are only for the trace.
         """
-        call = Call.of(op, arguments)
-        if self._past.was_cut_off(call):
-            await self._be_cut_off(call)
-        await self._check_going_on()
-        recorded = self._past.claim(call, fits if self._task.child_nurseries else None)
+        step = await self.begin(op, arguments)
+        if isinstance(step, Recorded):
+            return step
+        while True:
+            try:
+                with self.tasks.at(None):
+                    result = await produce(step)
+            except Halt as halt:
+                self.halt(halt)
+            except StoreError as error:
+                self.halt(Halt("stopped", str(error)))
+            except BaseException as error:
+                if is_fault(error) or isinstance(error, trio.Cancelled):
+                    await self.record_failure(step, error, if_failed)
+                raise
+            with suppress(Stale):
+                return Recorded(await self._record_result(step, kind, result), result.value, True)
+
+    async def begin(
+        self, op: str, arguments: Any, fits: Callable[[Any], bool] | None = None
+    ) -> Recorded | NewStep:
+        """The call's record, or else a new step. Raises the error that the record has, if any."""
+        self._check_going_on()
+        place, record = self.tasks.here(), None
+        handling, key = self.tasks.handling(place), keys.key_of(op, arguments)
+        if self.replay and place.path is not None:
+            call = Call(op, arguments, key, place, math.inf, handling is not None)
+            call.fits = fits if self.tasks.started else None
+            record = await self._replayed(call, handling)
+            if record and not record.floating:
+                return Recorded(record.block, record.value, False)
+        step = self._new_step(op, key, place, handling)
+        if record:
+            await self.write(lambda tx: self._take_over(tx, step, record))
+            return Recorded(record.block, record.value, False)
         try:
-            await self._past.await_turn(self._task, op, recorded)
-        except Diverged as where:
-            self._diverge(where)
-        if recorded is None:
-            await self._check_going_on()
-            return None
-        self._steps += 1
-        if recorded.error:
-            self._heard = max(self._heard, recorded.block.id)
-            error = _ERRORS[recorded.error](recorded.block.text)
-            if isinstance(error, Conflict):
-                error.current = recorded.value
-            raise error
-        return recorded
+            await trio.lowlevel.checkpoint_if_cancelled()
+        except trio.Cancelled as cancelled:
+            await self.record_failure(step, cancelled)
+            raise
+        return step
+
+    async def record_failure(self, step: NewStep, error: BaseException, also: Extra | None = None) -> None:
+        """The step comes to nothing but this error, which the caller is to raise."""
+        data, text = step.data | {"error": failures.name_of(error)}, self.redact(str(error))
+        if isinstance(error, trio.Cancelled):
+            data["timed"], text = error.source == "deadline", f"{data['op']} was cut off"
+            self.tasks.here().deadline = math.inf
+        if self.halted or self.timer.scope.cancel_called:
+            data.pop("key", None)
+        result = StepResult(
+            error.current if isinstance(error, Conflict) else None, text[: MAX_TEXT // 4], also
+        )
+        block = await self.write(lambda tx: self._record(tx, NewStep(step.number, data), "system", result))
+        self._heard = max(self._heard, block.id)
+        self._errors.append((step.number, error))
 
     async def write(self, work: Callable[[Transaction], T]) -> T:
         """Commit, if this worker still holds the cycle. Its tasks go on in the order of their commits."""
@@ -221,6 +223,8 @@ class Journal:
             if before is not None and not before.is_set():
                 with trio.CancelScope(shield=True):
                     await before.wait()
+            if self.tasks.started:
+                await self.tasks.settle()
             done.set()
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
@@ -232,85 +236,124 @@ class Journal:
         brain, cycle, message = self.author
         blocks.append(tx, None, brain, text, "system", cycle=cycle, parent=message)
 
-    def has(self, op: str, arguments: Any) -> bool:
-        """Whether this call would be replayed."""
-        return self._past.last > 0 and self._past.has(Call.of(op, arguments))
+    def steps_of(self, failure: BaseException) -> set[int]:
+        """The numbers of the steps that raised this failure, or were made while it was on its way up."""
+        return {number for number, error in self._errors if failures.is_part_of(error, failure)}
 
     def finish(self) -> None:
         try:
-            self._past.check_used()
+            self.replay.check_used()
         except Diverged as where:
-            self._diverge(where)
+            self.halt(Halt("dead", str(where)))
 
     def halt(self, halt: Halt) -> NoReturn:
-        self.halted = self.halted or halt
-        raise self.halted
+        """End the attempt. It takes no more steps, not even to clean up: those are for when it resumes."""
+        self._refuse_steps(halt)
+        raise self.halted or halt
+
+    def interrupt(self) -> None:
+        """Halt from outside, because the run is ending."""
+        self._refuse_steps(Halt("stopped", "the run ended first"))
+        self.timer.scope.cancel()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Time that does not count against the cycle."""
-        if not self._pauses:
-            self._time_left, self.timer.deadline = self.timer.deadline - trio.current_time(), math.inf
-        self._pauses += 1
-        try:
+        """Waiting for a model or a search, which does not count against the cycle's time."""
+        with self.timer.paused(), self.tasks.declared(Doing.ASKING):
             yield
-        finally:
-            self._pauses -= 1
-            if not self._pauses:
-                self.timer.deadline = trio.current_time() + self._time_left
 
-    async def _begin(self, op: str, arguments: Any) -> Recorded | _Step:
-        if self._past.last and (recorded := await self.replay(op, arguments)):
-            return recorded
-        await self._check_going_on()
-        if self.budget.steps and self._steps >= self.budget.steps:
-            self.halt(over_limit("dead", "cycle.steps", self.budget.steps))
-        self._steps, self.new_steps, self._number = self._steps + 1, self.new_steps + 1, self._number + 1
-        return _Step(Call.of(op, arguments), self._number, self._heard)
+    def _refuse_steps(self, halt: Halt) -> None:
+        self.halted = self.halted or halt
+        if self.replay:
+            self.replay.abandon()
 
-    async def _check_going_on(self) -> None:
-        await trio.lowlevel.checkpoint_if_cancelled()
+    def _check_going_on(self) -> None:
         if self.closed:
             raise RuntimeError(f"Cycle {self.outcome.cycle} is over. Use the cycle that think was given.")
         if self.halted:
             raise self.halted
 
-    async def _be_cut_off(self, call: Call) -> None:
-        """The brain's own time-out, or another of its tasks, ended this call before, and will again."""
-        if recorded := self._past.claim(call):
-            self._steps, self._heard = self._steps + 1, max(self._heard, recorded.block.id)
-        with self.paused():
-            if trio.current_effective_deadline() < math.inf:
-                await trio.sleep_forever()
-        await trio.sleep_forever()
+    async def _replayed(self, call: Call, handling: BaseException | None) -> Record | None:
+        with self.timer.paused():
+            call.deadline = trio.current_effective_deadline()
+        try:
+            # A time-out of the brain's own may have to run out again.
+            with self.timer.paused() if call.timed else nullcontext():
+                record = await self.replay.take(call)
+        except Diverged as where:
+            if handling is None:
+                self.halt(Halt("dead", str(where)))
+            raise  # A new failure came before the old steps did, and the next attempt may be spared it.
+        finally:
+            if call.record and call.record.error:
+                self._heard = max(self._heard, call.record.block.id)
+            if call.record and call.record.cut_off:
+                call.place.deadline = math.inf
+        self._check_going_on()
+        if record is None or record.floating:
+            return record
+        self._steps, call.place.deadline = self._steps + 1, call.deadline
+        if handling is not None:
+            self._errors.append((record.number, handling))
+        if record.error:
+            self._errors.append((record.number, error := failures.error_of(record)))
+            raise error
+        return record
 
-    def _diverge(self, where: Diverged) -> NoReturn:
-        self.halt(Halt("dead", f"it took another path when it ran again: {where}"))
+    def _new_step(self, op: str, key: str, place: Place, handling: BaseException | None) -> NewStep:
+        if self.budget.steps and self._steps >= self.budget.steps:
+            self.halt(over_limit("dead", "cycle.steps", self.budget.steps))
+        self._steps, self.new_steps, self._number = self._steps + 1, self.new_steps + 1, self._number + 1
+        if place.path is None:
+            return NewStep(self._number, {"op": op})
+        data: dict[str, Any] = {"op": op, "key": key}
+        if place.path:
+            data["task"] = place.path
+        if self._heard:
+            data["heard"] = self._heard
+        before, deadline = place.deadline, trio.current_effective_deadline()
+        if before < math.inf and deadline not in (before, -math.inf) and before <= trio.current_time():
+            data["late"] = True
+        if deadline < self.timer.scope.deadline:
+            data["timed"] = True
+        place.deadline = deadline if "timed" in data else math.inf
+        if handling is not None:
+            data["unwinding"] = True
+            self._errors.append((self._number, handling))
+            if self.timer.scope.cancel_called:
+                data["floating"] = True
+        return NewStep(self._number, data)
 
-    async def _record_made(self, step: _Step, kind: BlockKind, made: StepResult) -> Block:
+    async def _write_step(self, step: NewStep, run: Callable[[Transaction], T]) -> T:
+        try:
+            return await self.write(run)
+        except Stale:
+            raise
+        except Exception as error:
+            await self.record_failure(step, error)
+            raise
+
+    async def _record_result(self, step: NewStep, kind: BlockKind, result: StepResult) -> Block:
         def run(tx: Transaction) -> Block:
-            if journal.holds_erased(tx, made.value):
-                raise _Erased
-            return self._record(tx, step, kind, made)
+            if journal.holds_erased(tx, result.value):
+                raise Stale
+            return self._record(tx, step, kind, result)
 
         return await self.write(run)
 
-    async def _record_failure(self, step: _Step, error: BaseException, also: Extra | None = None) -> None:
-        name = next((name for name, kind in _ERRORS.items() if isinstance(error, kind)), CANCELLED)
-        text = f"{step.call.op} was cut off" if name == CANCELLED else self.redact(str(error))
-        current = error.current if isinstance(error, Conflict) else None
-        made = StepResult(
-            current, text[: MAX_TEXT // 4], lambda tx: {"error": name} | (also(tx) if also else {})
+    def _take_over(self, tx: Transaction, step: NewStep, record: Record) -> None:
+        records.supersede(tx, self.outcome.cycle, record)
+        step.data["same_as"] = record.block.step
+        self._record(
+            tx, step, "system", StepResult(None, f"{record.op} was done in step {record.block.step}")
         )
-        block = await self.write(lambda tx: self._record(tx, step, "system", made))
-        self._heard = max(self._heard, block.id)
 
-    def _record(self, tx: Transaction, step: _Step, kind: BlockKind, made: StepResult) -> Block:
+    def _record(self, tx: Transaction, step: NewStep, kind: BlockKind, result: StepResult) -> Block:
         brain, cycle, message = self.outcome.brain, self.outcome.cycle, self.outcome.message.id
         seen: list[Memory | Block] = []
-        result = {"result": journal.encode(made.value, seen)}
-        data = journal.dump(step.data | result | (made.also(tx) if made.also else {}))
+        value = {"result": journal.encode(result.value, seen)}
+        data = journal.dump(step.data | value | (result.also(tx) if result.also else {}))
         journal.witness(tx, cycle, seen)
         return blocks.append(
-            tx, None, brain, made.text, kind, cycle=cycle, step=step.number, parent=message, data=data
+            tx, None, brain, result.text, kind, cycle=cycle, step=step.number, parent=message, data=data
         )

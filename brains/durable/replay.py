@@ -1,153 +1,200 @@
-"""The steps that a cycle has committed, handed back to it when it runs again.
+"""Handing a cycle the results of its committed steps, when it runs again.
 
-A call finds its record by its name and arguments, and gets it in the order of the commits. So tasks that
-run side by side see all that they saw before in the same order, however they are scheduled this time.
+Each task gets its own records, in order, for as long as its calls match them. Across tasks, results are
+handed back in the order of the commits, so tasks that share a list or race each other end as they did.
+A call that has no record waits until all records are handed back: a time-out or another task may yet
+cancel it, as happened before. `stalls` says what is done if those waits cannot end.
 """
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import trio
-from trio.lowlevel import Task
 
-from ltm import Block
-from ltm.db.database import Transaction
-from ltm.execution import journal
-
-CANCELLED = "Cancelled"
-
-POLL = 0.05
-PATIENCE = 5.0
-"""Seconds for which every task of a cycle may wait on the others, before it counts as off its path."""
-
-
-class Call(NamedTuple):
-    op: str
-    key: str
-
-    @classmethod
-    def of(cls, op: str, arguments: Any) -> "Call":
-        return cls(op, journal.digest(repr(arguments)))
-
-
-class Recorded(NamedTuple):
-    block: Block
-    value: Any
-    error: str | None = None
+from brains.durable import keys
+from brains.durable.records import Record
+from brains.durable.tasks import Doing, Place
 
 
 class Diverged(Exception):
     """The cycle does not do what its journal says that it did."""
 
 
+@dataclass(slots=True, eq=False)
+class Call:
+    """A call that looks for its record. `fits` tells calls apart by their results, where `key` cannot.
+
+    `deadline` is that of the brain's own time-out around it. Once `released`, it waits for no other record.
+    """
+
+    op: str
+    arguments: Any
+    key: str
+    place: Place
+    deadline: float
+    unwinding: bool
+    fits: Callable[[Any], bool] | None = None
+    record: Record | None = None
+    released: bool = False
+    verdict: Diverged | None = None
+    woken: trio.Event = field(default_factory=trio.Event)
+
+    @property
+    def timed(self) -> bool:
+        return self.deadline < math.inf
+
+    @property
+    def has_result(self) -> bool:
+        return self.record is not None and not self.record.cut_off
+
+    def accepts(self, record: Record) -> bool:
+        return self.fits is None or bool(record.error) or self.fits(record.value)
+
+    def matches(self, record: Record) -> bool:
+        return record.key == self.key and self.accepts(record)
+
+
 class Replay:
     """`last` is the highest number that any step has."""
 
-    def __init__(self, steps: Sequence[tuple[Call, Recorded]] = (), last: int = 0) -> None:
+    def __init__(self, records: Sequence[Record] = (), last: int = 0) -> None:
         self.last = last
-        self._records: dict[Call, deque[Recorded]] = {}
-        for call, recorded in steps:
-            self._records.setdefault(call, deque()).append(recorded)
-        # A call that was cut off gave nothing, so it may be left out: its task may be cut off sooner now.
-        self._due = deque((call, recorded) for call, recorded in steps if recorded.error != CANCELLED)
-        self._handed: set[int] = set()
-        self._turns: dict[int | None, trio.Event] = {}
-        self._waiting: set[Task] = set()
-        self._quiet_since = math.inf
+        self.queues: defaultdict[str | None, deque[Record]] = defaultdict(deque)
+        """Each task's records that are not claimed yet."""
+        self.waiting: dict[Call, None] = {}
+        self.handed_back: Record | None = None
+        self.stirred = trio.Event()
+        self._anyones: defaultdict[str, list[Record]] = defaultdict(list)
+        self._due: OrderedDict[Record, Call | None] = OrderedDict()
+        self._unclaimed = Counter(record.key for record in records)
+        self._has_format_1 = any(record.task is None for record in records)
+        self._abandoned = False
+        for record in records:
+            is_anyones = record.floating or record.task is None
+            (self._anyones[record.key] if is_anyones else self.queues[record.task]).append(record)
+            if not (record.floating or record.cut_off):
+                self._due[record] = None
 
-    def has(self, call: Call) -> bool:
-        return call in self._records
+    def __bool__(self) -> bool:
+        return bool(self._unclaimed)
 
-    def was_cut_off(self, call: Call) -> bool:
-        return call in self._records and self._records[call][0].error == CANCELLED
+    @property
+    def due(self) -> Iterable[Record]:
+        """The results that are still to be handed back, in order."""
+        return self._due.keys()
 
-    def claim(self, call: Call, fits: Callable[[Any], bool] | None = None) -> Recorded | None:
-        """Take the call's first record, or the first whose value `fits`."""
-        records = self._records.get(call, ())
-        found = next((r for r in records if fits is None or r.error or fits(r.value)), None)
-        if found:
-            self._records[call].remove(found)
-            if not records:
-                del self._records[call]
-        return found
+    @property
+    def next_due(self) -> Record | None:
+        return next(iter(self._due), None)
 
-    async def await_turn(self, root: Task, op: str, recorded: Recorded | None) -> None:
-        """Wait until all earlier records are handed back: for a new call, all that there are."""
-        id = recorded.block.id if recorded else None
-        if self._due and root.child_nurseries:
-            await self._await_siblings(root, op, id)
-        elif not self._is_turn_of(id):
-            raise self._divergence(f"called {op}")
-        if id is not None:
-            self._hand_back(id)
+    def has(self, op: str, arguments: Any) -> bool:
+        """Whether any task has a record of this call."""
+        if self._has_format_1 and self._unclaimed[keys.format_1_key_of(op, arguments)]:
+            return True
+        return bool(self) and self._unclaimed[keys.key_of(op, arguments)] > 0
+
+    async def take(self, call: Call) -> Record | None:
+        """The call's record, or None once it is sure to be new work. Raises `Diverged`.
+
+        A call that has a result is not cancelled, as it was not before. One that was cut off waits to be.
+        """
+        while not self._abandoned:
+            if call.record is None and (found := self._find(call)):
+                self.claim(call, found)
+            if call.record is None and (call.released or not self._due):
+                break
+            if call.record and call.has_result and (call.released or self._is_turn_of(call.record)):
+                if call.place.tree.started:
+                    await call.place.tree.settle()
+                self.handed_back = call.record
+                self._tick_off(call.record)
+                return call.record
+            await self._wait(call)
+        return None
 
     def check_used(self) -> None:
-        if self._due:
-            raise self._divergence("ended")
+        if missed := next((record for record in self._due if not record.optional), None):
+            raise divergence(missed, "ended")
 
-    async def _await_siblings(self, root: Task, op: str, id: int | None) -> None:
-        """Like the write that it stands for, this wait raises no `Cancelled`. It only ends early."""
-        task, self._quiet_since = trio.lowlevel.current_task(), trio.current_time()
-        self._waiting.add(task)
+    def claim(self, call: Call, record: Record) -> None:
+        is_anyones = record.floating or record.task is None
+        (self._anyones[record.key] if is_anyones else self.queues[record.task]).remove(record)
+        self._unclaimed[record.key] -= 1
+        call.record = record
+        if record in self._due:
+            self._due[record] = call
+
+    def set_aside(self, record: Record) -> None:
+        """Stop waiting for a record. Should its call still come, that gets the result and has no effect."""
+        self.queues[record.task].remove(record)
+        if not record.error:
+            record.floating = True
+            self._anyones[record.key].append(record)
+        self._tick_off(record)
+
+    def is_claimed(self, record: Record) -> bool:
+        return self._due[record] is not None
+
+    def wake(self, call: Call) -> None:
+        self.waiting.pop(call, None)
+        call.woken.set()
+
+    def abandon(self) -> None:
+        """The attempt is over, so no call is to wait any longer."""
+        self._abandoned = True
+        for call in list(self.waiting):
+            self.wake(call)
+
+    def _find(self, call: Call) -> Record | None:
+        if self._has_format_1:
+            old = self._anyones.get(keys.format_1_key_of(call.op, call.arguments), ())
+            if found := next(filter(call.accepts, old), None):
+                return found
+        own = self.queues[call.place.path]
+        while own and own[0].cut_off and own[0].key != call.key:
+            own.popleft()  # This time the task was cut off sooner.
+        if own and call.matches(own[0]):
+            still_in_time = call.place.deadline < math.inf and call.deadline in (
+                call.place.deadline,
+                -math.inf,
+            )
+            return None if own[0].late and still_in_time else own[0]
+        floating = list(filter(call.accepts, self._anyones.get(call.key, ())))
+        return min(floating, key=lambda record: record.task != call.place.path, default=None)
+
+    def _is_turn_of(self, record: Record) -> bool:
+        return record.floating or record is self.next_due
+
+    def _tick_off(self, record: Record) -> None:
+        if record not in self._due:
+            return
+        del self._due[record]
+        for call in [self._due[self.next_due]] if self.next_due else list(self.waiting):
+            if call is not None:
+                self.wake(call)
+
+    async def _wait(self, call: Call) -> None:
+        call.woken, self.waiting[call] = trio.Event(), None
+        self.stirred.set()
         try:
-            await trio.lowlevel.cancel_shielded_checkpoint()
-            while not self._is_turn_of(id) and trio.current_effective_deadline() > -math.inf:
-                if trio.current_time() > self._quiet_since + PATIENCE:
-                    if self._waiting.issuperset(_leaves(root)):
-                        raise self._divergence(f"called {op}")
-                    self._quiet_since = trio.current_time()
-                with trio.move_on_after(POLL, shield=True):
-                    await self._turns.setdefault(id, trio.Event()).wait()
+            with call.place.tree.declared(Doing.REPLAYING), trio.CancelScope(shield=call.has_result):
+                await call.woken.wait()
         finally:
-            self._waiting.remove(task)
+            self.waiting.pop(call, None)
+        if call.verdict:
+            raise call.verdict
 
-    def _hand_back(self, id: int) -> None:
-        self._handed.add(id)
-        self._quiet_since = trio.current_time()
-        while self._due and self._due[0][1].block.id in self._handed:
-            self._due.popleft()
-        if (turn := self._turns.pop(self._next_id(), None)) is not None:
-            turn.set()
 
-    def _is_turn_of(self, id: int | None) -> bool:
-        return self._next_id() == id
-
-    def _next_id(self) -> int | None:
-        return self._due[0][1].block.id if self._due else None
-
-    def _divergence(self, did: str) -> Diverged:
-        call, recorded = self._due[0]
-        differently = " with other arguments" * (did == f"called {call.op}")
-        return Diverged(f"step {recorded.block.step} was {call.op}, but this time it {did}{differently}")
+def divergence(record: Record, did: str) -> Diverged:
+    differently = " with other arguments" * (did == f"called {record.op}")
+    return Diverged(
+        "it took another path when it ran again: "
+        f"step {record.number} was {record.op}, but this time it {did}{differently}"
+    )
 
 
 NO_REPLAY = Replay()
-"""With no records to hand back it never changes, so all new cycles share it."""
-
-
-def load_replay(tx: Transaction, cycle: int) -> Replay:
-    """A failure that no later success could have heard of has led to nothing, so it is tried afresh."""
-    steps = journal.steps(tx, cycle)
-    last = max((step.block.step or 0 for step in steps), default=0)
-    steps = [step for step in steps if "key" in step.data]
-    heard = max((step.data.get("heard", 0) for step in steps if "error" not in step.data), default=0)
-    standing = []
-    for step in steps:
-        block, data = step
-        if "error" in data and block.id > heard:
-            journal.void(tx, step)
-            continue
-        value = block if block.thread else journal.decode(tx, data.get("result"))
-        standing.append((Call(data["op"], data["key"]), Recorded(block, value, data.get("error"))))
-    journal.drop_chunks(tx, cycle)
-    return Replay(standing, last)
-
-
-def _leaves(task: Task) -> Iterator[Task]:
-    children = [child for nursery in task.child_nurseries for child in nursery.child_tasks]
-    for child in children:
-        yield from _leaves(child)
-    if not children:
-        yield task
+"""With no records it is never asked for any, so all new cycles share it."""

@@ -4,41 +4,44 @@ import inspect
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import trio
 
 from brains.budgets import Accounts
 from brains.desk.ram import Entries, refresh
+from brains.durable import records, stalls, suspects
 from brains.durable.attempt import Attempt, Think
-from brains.durable.halt import Ending, Halt, first_of, over_limit
+from brains.durable.failures import leaves
+from brains.durable.halt import Ending, Halt, first_of, is_fault, over_limit
 from brains.durable.journal import TAKEN, Journal
-from brains.durable.replay import NO_REPLAY, Replay, load_replay
+from brains.durable.replay import NO_REPLAY, Replay
 from brains.durable.snapshot import Start, kept_start
 from brains.durable.worker import Worker
 from brains.observer import Outcome
 from brains.role import Role
 from ltm import Block
 from ltm.db.database import Transaction
-from ltm.execution import cycles, inbox
+from ltm.execution import cycles, inbox, losses
 from ltm.execution.cycles import Taken
 from ltm.execution.workers import Spent
 from ltm.limits import checked_text
-from ltm.memory.versions import Author
 from ltm.timeline import blocks, exchanges
 from rom import ROM, Snapshot
 
 Take = Callable[[Transaction, str, str, Sequence[str]], Taken | None]
 
 LONGEST_BACKOFF = 60.0
+_OVERRAN = "TimeoutError: it reached limits.cycle.timeout"
 
 
 class _Begun(NamedTuple):
     taken: Taken
     message: Block
     start: Start
-    past: Replay
+    replay: Replay
     refusal: str | None = None
+    losses: int = 0
 
 
 class Supervisor:
@@ -89,8 +92,12 @@ class Supervisor:
             return None
         message = blocks.get(tx, taken.message)
         if taken.snapshot is not None:
-            return _Begun(taken, message, kept_start(tx, taken.snapshot), load_replay(tx, taken.id))
-        stored = refresh(tx, self._address, self._role.settings.ram, Author(self._address, taken.id))
+            start, (lost, trials) = kept_start(tx, taken.snapshot), losses.of(tx, taken.id)
+            if trials < suspects.TRIALS:
+                return _Begun(taken, message, start, Replay(*records.load(tx, taken.id)), None, lost)
+            cycles.end(tx, taken.id, "dead", suspects.VERDICT)
+            return _Begun(taken, message, start, NO_REPLAY, suspects.VERDICT)
+        stored = refresh(tx, self._address, self._role.settings, taken.id)
         start = Start(rom, stored, taken.awaited)
         start.keep(tx, taken.id)
         if runaway := self._runaway(tx, taken):
@@ -106,58 +113,78 @@ class Supervisor:
         return None
 
     async def _see_through(self, begun: _Begun, outcome: Outcome) -> None:
-        taken, _, start, past, _ = begun
-        limits, failures = self._role.limits, taken.attempts
+        taken, _, start, replay, _, lost = begun
+        worker, limits, failures, last = self._worker, self._role.limits, taken.attempts, taken.error
         while True:
-            journal = Journal(self._worker, outcome, limits.cycle, past)
+            journal = Journal(worker.writer, worker.id, worker.redact, outcome, limits.cycle, replay)
             ram = Entries(self._role.settings.ram.tokens, start.ram)
-            error = await self._run(Attempt(journal, taken.origin, start, ram, self._accounts))
+            attempt = Attempt(journal, taken.origin, start, ram, self._accounts, _cause(last))
+            error = await (
+                self._run_watched(attempt, lost) if outcome.resumed or replay else self._run(attempt)
+            )
             halt = journal.halted
             if halt or error is None:
                 break
-            failures += 1
+            failures, last, lost = failures + 1, self._summary(first_of(error)), 0
             try:
-                past = await self._note_failure(journal, error)
-            except Halt as lost:
-                halt = lost
+                replay = await self._note_failure(journal, error, last)
+            except Halt as taken_away:
+                halt = taken_away
                 break
             if failures > limits.retries:
-                halt, outcome.error = Halt("dead", self._summary(error)), error
+                halt, outcome.error = Halt("dead", last), first_of(error)
                 break
-            self._worker.observer.noticed(
-                f"{self._address} will try cycle {taken.id} again: {self._summary(error)}"
-            )
+            worker.observer.noticed(f"{self._address} will try cycle {taken.id} again: {last}")
             await trio.sleep(min(limits.backoff * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF))
         await self._settle(ram, journal, halt, start)
 
-    async def _run(self, attempt: Attempt) -> BaseException | None:
-        journal = attempt.journal
+    async def _run_watched(self, attempt: Attempt, lost: int) -> BaseException | None:
+        journal, alone = attempt.journal, lost >= suspects.SUSPECT
+        async with trio.open_nursery() as nursery:
+            if alone:
+                await nursery.start(suspects.trial, self._worker, journal, lost)
+            nursery.start_soon(stalls.watch, journal.replay, journal.tasks)
+            error = await self._run(attempt, alone)
+            nursery.cancel_scope.cancel()
+        return error
+
+    async def _run(self, attempt: Attempt, alone: bool = False) -> BaseException | None:
+        """Let the brain think. Returns its failure, if any."""
+        journal, running = attempt.journal, self._worker.running
         error: BaseException | None = None
+        await running.enter(journal, alone)
         try:
-            with journal.timer:
+            with journal.timer.scope, journal.tasks:
                 await self._think(attempt)
                 journal.finish()
-        except* Halt as group:
-            journal.halted = journal.halted or cast(Halt, first_of(group))
-        except* (Exception, SystemExit) as group:
-            error = first_of(group)
-        journal.closed = True
-        if journal.timer.cancelled_caught:
+        except BaseException as raised:
+            halts = [leaf for leaf in leaves(raised) if isinstance(leaf, Halt)]
+            if not all(is_fault(leaf) or leaf in halts for leaf in leaves(raised)):
+                raise
+            journal.halted, error = journal.halted or next(iter(halts), None), raised
+        finally:
+            journal.closed = True
+            running.leave(journal)
+        if journal.timer.scope.cancel_called:
+            await trio.lowlevel.checkpoint_if_cancelled()  # If it was interrupted, the run is ending.
+        if journal.timer.scope.cancelled_caught:
             return TimeoutError(over_limit("dead", "cycle.timeout", journal.budget.timeout or 0).reason)
         return error
 
-    async def _note_failure(self, journal: Journal, error: BaseException) -> Replay:
-        report = checked_text(self._worker.redact("".join(traceback.format_exception(error)))[-100_000:])
+    async def _note_failure(self, journal: Journal, error: BaseException, summary: str) -> Replay:
+        report = self._worker.redact("".join(traceback.format_exception(first_of(error))))[-100_000:]
+        cycle, its_steps = journal.outcome.cycle, journal.steps_of(error)
 
         def note(tx: Transaction) -> Replay:
-            journal.note(tx, report)
-            cycles.count_failure(tx, journal.outcome.cycle, self._summary(error))
+            journal.note(tx, checked_text(report))
+            cycles.count_failure(tx, cycle, summary)
             self._accounts.spend(tx, Spent(steps=journal.new_steps))
-            return load_replay(tx, journal.outcome.cycle)
+            records.retract(tx, cycle, its_steps)
+            return Replay(*records.load(tx, cycle))
 
-        past = await journal.write(note)
+        replay = await journal.write(note)
         journal.new_steps = 0
-        return past
+        return replay
 
     async def _settle(self, ram: Entries, journal: Journal, halt: Halt | None, start: Start) -> None:
         outcome = journal.outcome
@@ -192,3 +219,9 @@ class Supervisor:
         if isinstance(error, RuntimeError) and "event loop" in str(error):
             where += ". Brains run on trio: use its functions, or call asyncio.run in trio.to_thread.run_sync"
         return checked_text(self._worker.redact(f"{type(error).__name__}: {error}")[:1000] + where)
+
+
+def _cause(error: str | None) -> str:
+    if error is None:
+        return "a restart"
+    return "the cycle's time limit" if error.startswith(_OVERRAN) else "a failure elsewhere in the cycle"

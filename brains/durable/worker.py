@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import trio
 
+from brains.durable.running import Running
 from brains.durable.wakeups import Wakeups
 from brains.durable.writer import Writer
 from brains.observer import Observer
@@ -22,4 +23,5 @@ class Worker:
     observer: Observer = field(default_factory=Observer)
     redact: Redactor = field(default_factory=Redactor)
     slots: trio.CapacityLimiter = field(default_factory=lambda: trio.CapacityLimiter(float("inf")))
+    running: Running = field(default_factory=Running)
     wakeups: Wakeups = field(default_factory=Wakeups)

@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from brains.budgets import Accounts
+from brains.durable.halt import is_fault
 from brains.durable.worker import Worker
 from brains.facts.reading import Mention, read_turn
 from brains.models.base import ModelError, Reply, Request
@@ -119,7 +120,9 @@ class Compactor:
             reply = await gate.request(self._accounts, request)
         except (ModelError, StoreError):
             raise
-        except Exception as error:  # A user's provider fails a cycle with it, and must not end the run here.
+        except BaseException as error:  # A user's provider fails a cycle with it, and must not end the run.
+            if not is_fault(error):
+                raise
             raise ModelError(f"{type(error).__name__}: {error}") from error
         spent = Spent(
             tokens=reply.usage.input_tokens + reply.usage.output_tokens, cost=gate.cost(reply.usage)

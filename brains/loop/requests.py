@@ -8,7 +8,7 @@ import trio
 
 from brains.budgets import Accounts, exhausted
 from brains.durable.halt import over_limit
-from brains.durable.journal import Journal, StepResult
+from brains.durable.journal import Journal, NewStep, StepResult
 from brains.models.base import Model, OnText, Reply, Request, ToolCall, Turn, Usage
 from brains.models.gate import Gate
 from brains.observer import Observer
@@ -46,18 +46,18 @@ class Requests:
     async def step(self, key: Any, request: Request, lineage: Lineage | None) -> tuple[Reply, int]:
         """The reply, and the number of its step."""
 
-        async def produce(step: int) -> StepResult:
+        async def produce(step: NewStep) -> StepResult:
             budget = self._journal.budget
             if name := exhausted(budget, self._spent, "requests", "tokens", "cost"):
                 raise over_limit("dead", f"cycle.{name}", getattr(budget, name))
             self._spent = self._spent._replace(requests=self._spent.requests + 1)
-            return await self._ask(request, lineage, step)
+            return await self._ask(request, lineage, step.number)
 
-        replayed, keep = self._journal.has("model", key), partial(self._keep, request, lineage)
+        keep = partial(self._keep, request, lineage)
         recorded = await self._journal.capture("model", key, produce, "cognition", keep)
         reply, (_, requests, tokens, cost) = reply_of(recorded.block.text, recorded.value), self._spent
         tokens += reply.usage.input_tokens + reply.usage.output_tokens
-        self._spent = Spent(0, requests + replayed, tokens, cost + recorded.value["cost"])
+        self._spent = Spent(0, requests + (not recorded.new), tokens, cost + recorded.value["cost"])
         return reply, recorded.block.step or 0
 
     async def _ask(self, request: Request, lineage: Lineage | None, step: int) -> StepResult:

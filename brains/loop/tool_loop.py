@@ -1,33 +1,29 @@
 """`cycle.ask`: the desk, then the model and its tools in turn, until there is an answer."""
 
-import json
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-import trio
 from pydantic import BaseModel, RootModel, ValidationError, create_model
 
-from brains.cycle.shown import CALLER, Shown, ShownOnDelivery
 from brains.desk.builder import DeskBuilder
 from brains.desk.fitting import room_in, size_of
-from brains.desk.ram import Entries
+from brains.desk.shown import ShownOnDelivery
 from brains.desk.text import quote
 from brains.durable.halt import Halt, over_limit
-from brains.durable.journal import Journal, StepResult
+from brains.durable.journal import Journal
+from brains.loop.calls import Calls, spelt
 from brains.loop.requests import Lineage, Requests
 from brains.models.base import ModelError, Reply, Request, ToolCall, Turn
 from brains.tokens import fitting, shorten
-from brains.tools.base import Tool, ToolError
-from ltm import Conflict, InvalidInput, NotFound
-from ltm.limits import MAX_TEXT, checked_text
+from brains.tools.base import Tool
 
 RESULT_TOKENS = 4_000
 """The most of one tool's result that a model is shown."""
 
 NOTE_TOKENS = 60
 CORRECTIONS = 2
-INTERRUPTED = "Error: this call was interrupted by a restart. It may or may not have taken effect."
 
 
 class ToolLoop:
@@ -35,13 +31,13 @@ class ToolLoop:
 
     def __init__(
         self,
-        run: Callable[[Tool, dict[str, Any], Shown], Awaitable[str]],
+        calls: Calls,
         journal: Journal,
         requests: Requests,
         tools: Sequence[Tool],
         result: type | None,
     ) -> None:
-        self._run = run
+        self._calls = calls
         self._journal = journal
         self._requests = requests
         if strays := [tool for tool in tools if not isinstance(tool, Tool)]:
@@ -82,7 +78,7 @@ class ToolLoop:
         self._shown.deliver("\n".join(turn.text for turn in self._turns[self._lineage.known :]))
         request = Request(tuple(self._turns), self._specs, self._schema)
         key = self._lineage.step
-        if not self._journal.has("model", key) and await self._room() < 0:
+        if not self._journal.replay.has("model", key) and await self._room() < 0:
             reason = "its tool calls filled the model's context. Raise `context`, or split the work"
             self._journal.halt(Halt("dead", reason))
         reply, step = await self._requests.step(key, request, self._lineage)
@@ -110,40 +106,18 @@ class ToolLoop:
 
     async def _use(self, call: ToolCall, calls_left: int) -> str:
         """Make a call, and return what the model is to see of its result."""
-        tool = self._tools.get(call.name)
-        spelt = f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
-        key, outside = (self._lineage.step, calls_left, spelt), bool(tool and tool.outside)
-        began_before = self._journal.has("call", key)
-
-        async def begin(_: int) -> StepResult:
-            return StepResult(None, checked_text(spelt[:MAX_TEXT]))
-
-        async def finish(_: int) -> StepResult:
-            if inside is not None:
-                text = inside
-            elif tool and began_before and not tool.idempotent:
-                text = INTERRUPTED
-            else:
-                text = await self._attempt(tool, call)
-            text = checked_text(self._journal.redact(shorten(text, MAX_TEXT - 100)))
-            return StepResult([await self._share(text, outside, calls_left), outside], text)
-
-        await self._journal.capture("call", key, begin, "tool_call")
-        # A tool that acts through the cycle runs even on a replay, as its steps are there to be replayed.
-        inside = None if outside else await self._attempt(tool, call)
-        block, (keep, quoted), _ = await self._journal.capture("result", key, finish, "tool_result")
-        self._count_repeat(spelt, block.text)
+        unknown = f"there is no tool {call.name!r}. You have: {', '.join(self._tools) or 'none'}."
+        tool = (call.error or self._tools[call.name]) if call.name in self._tools else unknown
+        key, measure = (
+            (self._lineage.step, calls_left, spelt(call)),
+            partial(self._share, calls_left=calls_left),
+        )
+        _, block, keep, quoted = await self._calls.make(tool, call, key, self._shown, measure)
+        self._count_repeat(spelt(call), block.text)
         shown = quote(shorten(block.text, keep)) if quoted else shorten(block.text, keep)
         if keep < len(block.text) and "read_block" in self._tools:
             shown += f"\nFor more: read_block(block={block.id}, offset={keep})"
         return shown
-
-    async def _attempt(self, tool: Tool | None, call: ToolCall) -> str:
-        if tool is None:
-            return f"Error: there is no tool {call.name!r}. You have: {', '.join(self._tools) or 'none'}."
-        if call.error:
-            return f"Error: {call.error}"
-        return await self._run(tool, call.arguments, self._shown)
 
     async def _share(self, text: str, quoted: bool, calls_left: int) -> int:
         """How many characters of a result to show. Half of the room is kept for later calls."""
@@ -165,24 +139,6 @@ class ToolLoop:
         if limit and self._repeats[call, result] > limit:
             reason = over_limit("dead", "cycle.repeats", limit).reason
             self._journal.halt(Halt("dead", f"its model kept repeating {call.split()[0]}: {reason}"))
-
-
-async def attempt(tool: Tool, run: Callable[[], Awaitable[str]], ram: Entries, shown: Shown) -> str:
-    """Run a tool. Whatever goes wrong in it becomes its result, for the model to read."""
-    evicted, reset = len(ram.evicted), CALLER.set(shown)
-    result = f"Error: {tool.spec.name} gave no result within {tool.timeout:g} s. It may still take effect."
-    try:
-        with trio.move_on_after(tool.timeout):
-            result = await run()
-    except (ToolError, NotFound, Conflict, InvalidInput, PermissionError) as error:
-        result = f"Error: {error}"
-    except Exception as error:
-        result = f"Error: {type(error).__name__}: {error}"
-    finally:
-        CALLER.reset(reset)
-    if left := ram.evicted[evicted:]:
-        result += f"\nLeft RAM for lack of room: {', '.join(id.delimited for id in left)}"
-    return result
 
 
 class _Shape:

@@ -10,10 +10,6 @@ if TYPE_CHECKING:
     from brains.cycle import Cycle
 
 
-class ToolError(Exception):
-    """A mistake that the model can mend. Its message goes back as the tool's result."""
-
-
 @dataclass(frozen=True)
 class Tool:
     """Something a model can call.
@@ -28,3 +24,7 @@ class Tool:
     outside: bool = True
     idempotent: bool = False
     timeout: float = 60.0
+
+
+class BuiltIn(Tool):
+    """One of our own tools. A bug in it fails the cycle, and is not a result for the model to read."""

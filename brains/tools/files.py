@@ -11,7 +11,8 @@ from pathlib import Path
 from pydantic import NonNegativeInt
 
 from brains.documents import BINARY, HTML, text_of
-from brains.tools.base import Tool, ToolError
+from brains.errors import ToolError
+from brains.tools.base import Tool
 from brains.tools.function import Function, tool
 from ltm.db import store_files
 from ltm.limits import encodable

@@ -3,22 +3,24 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints, overload
+from dataclasses import dataclass, replace
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast, get_type_hints, overload
 
 import docstring_parser
 import pydantic_core
 import trio
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 
+from brains.errors import ToolError
 from brains.models.base import ToolSpec
-from brains.tools.base import Tool, ToolError
+from brains.tools.base import BuiltIn, Tool
 
 if TYPE_CHECKING:
     from brains.cycle import Cycle
 
 Function = Callable[..., Any]
+F = TypeVar("F", bound=Function)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,19 @@ class FunctionTool(Tool):
         return self._function(*arguments, **keywords)
 
 
+def _heeding_a_stated_false(make: F) -> F:
+    """A tool that takes the cycle is replayed, unless `idempotent=False` is spelt out."""
+
+    @wraps(make)
+    def tool(*function: Function, **options: Any) -> Any:
+        if not function or function[0] is None:
+            return partial(tool, **options)
+        made = make(*function, **options)
+        return replace(made, outside=True) if options.get("idempotent") is False else made
+
+    return cast(F, tool)
+
+
 @overload
 def tool(
     function: Function, /, *, name: str = ..., idempotent: bool = ..., timeout: float = ...
@@ -39,6 +54,7 @@ def tool(
 def tool(
     *, name: str = ..., idempotent: bool = ..., timeout: float = ...
 ) -> Callable[[Function], FunctionTool]: ...
+@_heeding_a_stated_false
 def tool(
     function: Function | None = None,
     /,
@@ -49,11 +65,12 @@ def tool(
 ) -> FunctionTool | Callable[[Function], FunctionTool]:
     """Make a tool of a function, whose types and docstring tell the model how to call it.
 
-    A first parameter named `cycle` receives the running cycle. Say `idempotent=True` if the function
-    may safely run again after a crash cut it off.
+    Say `idempotent=True` if the function may safely run again after a crash cut it off.
+
+    A first parameter named `cycle` receives the running cycle. Like `think`, such a function runs again
+    whenever its cycle resumes, and its `cycle.*` calls are replayed. If it also acts on the world, spell
+    out `idempotent=False`: then it runs at most once.
     """
-    if function is None:
-        return lambda function: tool(function, name=name, idempotent=idempotent, timeout=timeout)
     if not callable(function):
         raise TypeError(f"@tool takes keywords only: write @tool(name={function!r})")
     name = name or getattr(function, "__name__", "")
@@ -74,6 +91,15 @@ def tool(
     return FunctionTool(
         arguments.spec, run, function, outside=not takes_cycle, idempotent=idempotent, timeout=timeout
     )
+
+
+def built_in(function: Function, *, idempotent: bool = False) -> BuiltIn:
+    made = tool(function)
+    return BuiltIn(made.spec, made.run, outside=False, idempotent=idempotent)
+
+
+reading = partial(built_in, idempotent=True)
+"""For a built-in tool that changes nothing."""
 
 
 async def _call(function: Callable[[], Any]) -> Any:

@@ -4,8 +4,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from brains.desk.ram import RamFull
-from brains.tools.base import ToolError
-from brains.tools.function import tool
+from brains.errors import ToolError
+from brains.tools.function import built_in, reading
 from ltm import Conflict, MemId, Memory, NotFound
 from ltm.ids import EOT, as_id, clean_name, fold
 from ltm.memory import versions
@@ -17,7 +17,7 @@ HIT_CHARACTERS = 1_500
 HISTORY_SHOWN = 20
 
 
-@tool
+@built_in
 async def remember(cycle: "Cycle", name: str, text: str) -> str:
     """Store a new fact in the shared memory. To change one that exists, use revise.
 
@@ -37,7 +37,7 @@ async def remember(cycle: "Cycle", name: str, text: str) -> str:
     return f"Remembered as {memory.id.delimited}."
 
 
-@tool
+@built_in
 async def revise(cycle: "Cycle", id: str, text: str) -> str:
     """Replace the whole text of a memory that you have been shown. Its old text stays in its history."""
     target = await _target(cycle, id)
@@ -62,33 +62,33 @@ async def revise(cycle: "Cycle", id: str, text: str) -> str:
     return f"It is now {memory.id.delimited}."
 
 
-@tool
+@reading
 async def read(cycle: "Cycle", id: str) -> str:
     """Read a memory. End its id with a version number for an older text."""
     return cycle.shown.quote(await cycle.memory.get(await _target(cycle, id)))
 
 
-@tool
+@reading
 async def history(cycle: "Cycle", id: str) -> str:
     """List a memory's versions, newest first."""
     found = await cycle.memory.history(await _target(cycle, id))
     return _show_all(cycle, found[: -HISTORY_SHOWN - 1 : -1], "")
 
 
-@tool
+@reading
 async def search(cycle: "Cycle", query: str, k: int = 5) -> str:
     """Search the shared memory by words and meaning."""
     hits = await cycle.memory.search(query, max(1, min(k, 50)))
     return _show_all(cycle, [hit.item for hit in hits], "Nothing found.")
 
 
-@tool
+@built_in
 async def pin(cycle: "Cycle", id: str) -> str:
     """Keep a fact for good, so that it does not fade."""
     return f"Pinned {(await cycle.memory.pin(await _target(cycle, id))).id.delimited}."
 
 
-@tool
+@built_in
 async def forget(cycle: "Cycle", id: str) -> str:
     """Remove a memory from every brain's sight."""
     target = await _target(cycle, id)
@@ -96,7 +96,7 @@ async def forget(cycle: "Cycle", id: str) -> str:
     return f"Forgot {target.latest.delimited}."
 
 
-@tool
+@built_in
 async def load(cycle: "Cycle", id: str, hold: bool = False) -> str:
     """Put a memory in your RAM, where you will always see it. Without a version, it follows the latest.
 
@@ -110,7 +110,7 @@ async def load(cycle: "Cycle", id: str, hold: bool = False) -> str:
     return f"Loaded.\n{cycle.shown.quote(memory)}"
 
 
-@tool
+@built_in
 async def unload(cycle: "Cycle", id: str) -> str:
     """Take a memory out of your RAM. It stays in the shared memory."""
     target = await _target(cycle, id)
@@ -120,7 +120,7 @@ async def unload(cycle: "Cycle", id: str) -> str:
     return f"Unloaded {target.latest.delimited}."
 
 
-@tool
+@reading
 async def peek(cycle: "Cycle", address: str) -> str:
     """See another brain's RAM, which may be out of date."""
     if ":" not in address:

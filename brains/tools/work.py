@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from brains.cycle.ledgers import Ledger, Status
 from brains.desk.text import entry, turn_heading
-from brains.tools.function import tool
+from brains.tools.function import built_in, reading
 
 if TYPE_CHECKING:
     from brains.cycle import Cycle
@@ -14,13 +14,13 @@ PAGE_CHARACTERS = 6_000
 HIT_CHARACTERS = 800
 
 
-@tool
+@built_in
 async def send(cycle: "Cycle", to: str, text: str) -> str:
     """Send a message to another brain. An answer, if any, comes as a new message."""
     return f"Sent to {(await cycle.send(to, text)).recipient}."
 
 
-@tool
+@reading
 async def search_timeline(cycle: "Cycle", query: str, k: int = 5) -> str:
     """Search what was said in past conversations."""
     hits = await cycle.timeline.search(query, max(1, min(k, 50)) + 1)
@@ -30,7 +30,7 @@ async def search_timeline(cycle: "Cycle", query: str, k: int = 5) -> str:
     )
 
 
-@tool
+@reading
 async def read_block(cycle: "Cycle", block: int, offset: int = 0) -> str:
     """Read on in a past message or a tool's result that was cut, from a character offset."""
     found = await cycle.timeline.get(block)
@@ -41,7 +41,7 @@ async def read_block(cycle: "Cycle", block: int, offset: int = 0) -> str:
     )
 
 
-@tool
+@reading
 async def scratch_read(cycle: "Cycle", key: str = "") -> str:
     """Read a value of your private scratchpad, or with no key, list its keys."""
     if not key:
@@ -52,20 +52,20 @@ async def scratch_read(cycle: "Cycle", key: str = "") -> str:
     return entry("Value", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
-@tool
+@built_in
 async def scratch_write(cycle: "Cycle", key: str, value: str) -> str:
     """Keep a value in your private scratchpad. An empty value deletes the key."""
     await (cycle.scratch.set(key, value) if value else cycle.scratch.delete(key))
     return "Done."
 
 
-@tool
+@built_in
 async def open_ledger(cycle: "Cycle", name: str, goal: str, steps: list[str]) -> str:
     """Start a task list for long work. It stays in your RAM until every step is settled."""
     return _progress(await cycle.ledgers.open(name, goal, steps))
 
 
-@tool
+@built_in
 async def update_ledger(cycle: "Cycle", id: str, step: int, status: Status, note: str = "") -> str:
     """Set the status of one step of a ledger. Steps count from 1."""
     return _progress(await cycle.ledgers.update(id, step, status, note))

@@ -43,7 +43,7 @@ class CycleRecord:
 
 
 class Taken(NamedTuple):
-    """A cycle that a worker now holds. One that is resumed has a `snapshot`."""
+    """A cycle that a worker now holds. One that is resumed has a `snapshot`, and its last `error`."""
 
     id: int
     message: int
@@ -51,6 +51,7 @@ class Taken(NamedTuple):
     awaited: bool = False
     attempts: int = 0
     snapshot: str | None = None
+    error: str | None = None
 
 
 class Totals(NamedTuple):
@@ -175,10 +176,8 @@ def retry(tx: Transaction, id: int, fresh: bool) -> None:
     if not fresh and cycle.snapshot is None and tx.row("SELECT 1 FROM blocks WHERE cycle = ?", id):
         raise Conflict(f"Cycle {id} has lost its journal. Retry it with --fresh, which may repeat its work.")
     if resumable := not fresh and cycle.snapshot is not None:
-        sql = (
-            "UPDATE cycles SET state = 'retried', attempts = 0, hops = 0, root = NULL, chain = 0 WHERE id = ?"
-        )
-        tx.change(sql, id)
+        afresh = "attempts = 0, hops = 0, root = NULL, chain = 0, losses = 0, trials = 0"
+        tx.change(f"UPDATE cycles SET state = 'retried', {afresh} WHERE id = ?", id)
     else:
         drop(tx, id)
     recipient = cycle.brain if resumable else blocks.get(tx, cycle.message).recipient or cycle.brain
@@ -196,7 +195,8 @@ def _dead_letter(tx: Transaction, id: int) -> CycleRecord:
 def _resume(tx: Transaction, worker: str, id: int) -> Taken:
     tx.change("UPDATE cycles SET state = 'open', worker = ?, finished_at = NULL WHERE id = ?", worker, id)
     cycle = get(tx, id)
-    return Taken(id, cycle.message, Origin(cycle.hops, cycle.root), False, cycle.attempts, cycle.snapshot)
+    origin = Origin(cycle.hops, cycle.root)
+    return Taken(id, cycle.message, origin, False, cycle.attempts, cycle.snapshot, cycle.error)
 
 
 def _add_to_totals(tx: Transaction, brain: str, more: Totals) -> None:

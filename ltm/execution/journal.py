@@ -20,10 +20,7 @@ dump = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Step(NamedTuple):
-    """`data` holds `op`, a `key` made of its arguments, and a `result` or an `error`. A note has none.
-
-    `heard` is the block of the last failed step that the cycle knew of when this one began.
-    """
+    """`data` holds `op`, a `key` made of its arguments, and a `result` or an `error`. A note has none."""
 
     block: Block
     data: dict[str, Any]
@@ -36,9 +33,15 @@ def steps(tx: Transaction, cycle: int) -> list[Step]:
     return [Step(block, json.loads(data[block.id] or "{}")) for block in found]
 
 
-def void(tx: Transaction, step: Step) -> None:
-    """Keep a step for the trace, but without the key by which it would be replayed."""
-    data = {name: value for name, value in step.data.items() if name != "key"}
+def step(tx: Transaction, cycle: int, number: int) -> Step:
+    id, data = tx.rows("SELECT id, data FROM blocks WHERE cycle = ? AND step = ?", cycle, number)[0]
+    return Step(blocks.get(tx, id), json.loads(data))
+
+
+def amend(tx: Transaction, step: Step, **changes: Any) -> None:
+    """Change how a step is replayed. None removes an entry of its data."""
+    removed = {name for name, value in changes.items() if value is None}
+    data = {name: value for name, value in (step.data | changes).items() if name not in removed}
     tx.change("UPDATE blocks SET data = ? WHERE id = ?", dump(data), step.block.id)
 
 

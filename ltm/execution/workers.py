@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
+from ltm.execution import losses
 from ltm.processes import is_running, pid_space
 from ltm.times import SECOND
 
@@ -88,6 +89,7 @@ def reap(tx: Transaction) -> None:
     """Free the cycles of dead workers. If one was only asleep, it finds itself fenced out."""
     among, ids = tx.among(living(tx))
     tx.change(f"DELETE FROM workers WHERE NOT (id {among})", ids)
+    losses.count(tx)
     _free_cycles(tx)
 
 

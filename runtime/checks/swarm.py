@@ -7,6 +7,7 @@ import trio
 
 from brains import LLMBrain
 from brains.directory import Directory
+from brains.errors import ToolError
 from brains.models.base import Model, ModelError, ToolSpec
 from brains.models.hosted import HostedModel
 from brains.models.local import LocalModel
@@ -14,7 +15,7 @@ from brains.models.local.download import size_to_download
 from brains.models.openai import OpenAIModel
 from brains.redaction import redact
 from brains.role import Role
-from brains.tools.base import Tool, ToolError
+from brains.tools.base import Tool
 from brains.tools.choice import BUILT_IN, tools_of
 from brains.tools.mcp import Offered
 from runtime.checks.finding import Finding, Tell, Verdict

@@ -65,6 +65,7 @@ class Run:
                 )
                 self._tally.paused = scheduler.paused
                 self._tally.on_end = compaction.note_cycle
+                await nursery.start(self.worker.running.guard)
                 await nursery.start(self._rom.run, self._note_rom_change)
                 await self._timers.fire_due()
                 nursery.start_soon(self._timers.run, self._forever)

@@ -12,7 +12,7 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from brains.cycle.shown import Shown
+from brains.desk.shown import Shown
 from brains.durable.worker import Worker
 from brains.durable.writer import Writer
 from brains.external import call_as_cycle

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from brains.errors import ToolError
 from brains.models.base import ModelError, ModelRefused, ModelUnavailable
-from brains.tools.base import ToolError
 from brains.tools.mcp import McpServer, connect
 from ltm.proxies import proxy_for
 from tests.support import plain_mcp_server

@@ -24,7 +24,9 @@ from tests.support.model_server import Call, ModelServer
 
 # A run is forked with its imports done, so that its life is spent on work.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__, "openai", "httpx2", "httpcore2", "anyio._backends._trio"])
+PROCESSES.set_forkserver_preload(
+    [__name__, "tests.support.programs", "openai", "httpx2", "httpcore2", "anyio._backends._trio"]
+)
 
 COUNT = "Ops:Shared:Count"
 LINKS = 8

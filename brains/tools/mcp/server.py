@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import trio
 
+from brains.errors import ToolError
 from brains.models.base import ToolSpec
-from brains.tools.base import Tool, ToolError
+from brains.tools.base import Tool
 from brains.tools.mcp.options import McpServer
 from brains.tools.mcp.results import text_of
 from brains.tools.mcp.session import NotDelivered, Session

@@ -13,8 +13,8 @@ import trio
 from pydantic import SecretStr
 
 from brains.durable.halt import first_of
+from brains.errors import ToolError
 from brains.redaction import redact
-from brains.tools.base import ToolError
 from brains.tools.mcp.options import McpServer
 from ltm.proxies import proxy_for, transport_through
 

@@ -18,3 +18,8 @@ CREATE TABLE workers (
 
 -- What the clock said, where it was more than a second behind the commit's time.
 ALTER TABLE commits ADD COLUMN clock_at BIGINT;
+
+-- How often a cycle has lost its worker when it had `progress` blocks, and how often it ran alone then.
+ALTER TABLE cycles ADD COLUMN losses BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE cycles ADD COLUMN trials BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE cycles ADD COLUMN progress BIGINT NOT NULL DEFAULT 0;

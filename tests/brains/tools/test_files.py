@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from brains.tools.base import ToolError
+from brains.errors import ToolError
 from brains.tools.files import PAGE_CHARACTERS, PAGE_FILES, file_tools
 from tests.support.documents import pdf
 

@@ -6,7 +6,7 @@ import pytest
 import trio
 from pydantic import BaseModel, Field
 
-from brains.tools.base import ToolError
+from brains.errors import ToolError
 from brains.tools.function import tool
 
 

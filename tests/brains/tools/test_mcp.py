@@ -9,7 +9,7 @@ import pytest
 import trio
 from pydantic import ValidationError
 
-from brains.tools.base import ToolError
+from brains.errors import ToolError
 from brains.tools.mcp import McpServer, connect
 from tests.support import plain_mcp_server
 from tests.support.official_mcp import kill

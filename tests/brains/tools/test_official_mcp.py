@@ -7,7 +7,7 @@ import socket
 import pytest
 import trio
 
-from brains.tools.base import ToolError
+from brains.errors import ToolError
 from brains.tools.mcp import McpServer, connect
 from tests.support.official_mcp import everything_on, kill, script_of, started_with
 

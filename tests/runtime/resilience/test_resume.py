@@ -7,46 +7,16 @@ import pytest
 import trio
 
 from brains import tool
-from brains.durable import replay as past
 from brains.durable.writer import Writer
-from brains.models.base import Model, ModelError, Reply, Request, ToolCall, Turn
+from brains.models.base import Model, ModelError, Reply, ToolCall
 from brains.testing import ScriptedModel
 from ltm import NotFound, StoreError
 from ltm.execution import workers
 from ltm.store import database_of
 from runtime.reports.trace import trace
 from tests.support.crashing import Chain, count
+from tests.support.resuming import COUNT, SEEDED, Stalling, cut_off, question, twice
 from tests.support.swarms import said, swarm_of
-
-COUNT = "Ops:Shared:Count"
-SEEDED = {"memories": {COUNT: "0"}}
-
-
-async def cut_off(swarm, reached):
-    """Cancel the run once `reached` is set."""
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(swarm.run)
-        await reached.wait()
-        nursery.cancel_scope.cancel()
-
-
-async def twice(location, first, second=None, **config):
-    """Run `first(cycle)` and cut it off at its end. Then resume it as `second`, and return the summary."""
-    reached = trio.Event()
-
-    async def hang(cycle):
-        await first(cycle)
-        reached.set()
-        await trio.sleep_forever()
-
-    swarm = swarm_of(location, {"A": hang}, **SEEDED, **config)
-    swarm.send("Ops:A", "go")
-    await cut_off(swarm, reached)
-    return await swarm_of(location, {"A": second or first}, **SEEDED, **config).run()
-
-
-def question(text):
-    return Request((Turn("user", text),))
 
 
 def test_a_swarm_that_is_killed_at_work_does_everything_once(tmp_path, location):
@@ -126,13 +96,12 @@ async def test_code_that_changed_after_its_last_step_goes_on(location):
     assert said(await twice(location, lambda cycle: cycle.say("a"), longer)) == ["b"]
 
 
-async def test_tasks_that_take_another_path_make_a_dead_letter(location, monkeypatch):
+async def test_tasks_that_take_another_path_make_a_dead_letter(location):
     async def changed(cycle):
         async with trio.open_nursery() as nursery:
             nursery.start_soon(cycle.say, "b")
             nursery.start_soon(cycle.say, "c")
 
-    monkeypatch.setattr(past, "PATIENCE", 0.05)
     assert "another path" in (await twice(location, lambda cycle: cycle.say("a"), changed)).dead[1]
 
 
@@ -162,16 +131,6 @@ async def test_a_task_never_takes_the_record_of_anothers_modify(location, store)
 
     assert (await twice(location, lambda cycle: cycle.memory.modify(COUNT, lambda t: t + "a"), both)).ok
     assert store.get(COUNT).text == "0ab"
-
-
-class Stalling(Model):
-    """Streams until it is cut off, unless it is asked to be quick."""
-
-    async def request(self, request, on_text):
-        while request.turns[-1].text != "quick":
-            await on_text("so far ")
-            await trio.sleep(0.02)
-        return Reply("won")
 
 
 async def test_a_race_between_tasks_ends_the_same_way_again(location):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from brains.errors import ToolError
 from brains.testing import WordEmbedder
-from brains.tools.base import ToolError
 from brains.tools.files import file_tools
 from ltm import LTM, StoreError
 from ltm.db import store_files

@@ -111,7 +111,7 @@ async def test_a_call_that_is_cut_off_leaves_nothing_for_a_swarm_to_resume(store
         scope.cancel()
         await trio.sleep_forever()
 
-    monkeypatch.setattr("brains.cycle.Cycle._run_tool", cut_off)
+    monkeypatch.setattr("brains.loop.calls.Calls.run", cut_off)
     with trio.CancelScope() as scope:
         await Session(store, "Ops:Guide").call("search", {"query": "key"})
     db = database_of(store)

@@ -1,14 +1,20 @@
 """`cycle.shown`: which version of each memory a model has in front of it."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from brains.desk.text import memory_entry, quote
 from ltm import MemId, Memory
 from ltm.ids import as_id, key_of
 
+Addition = tuple[Memory, bool, bool]
+"""A version, whether it is whole, and whether it was quoted in a result."""
+
 CALLER: ContextVar["Shown"] = ContextVar("caller")
 """What the model that called the running tool has been shown."""
+
+_ADDITIONS: ContextVar[list[Addition]] = ContextVar("additions")
 
 
 class Shown:
@@ -31,20 +37,28 @@ class Shown:
 
     def add(self, memory: Memory, *, whole: bool = True) -> None:
         """For a version that the model knows already, such as one that it wrote."""
+        self._note(memory, whole, quoted=False)
+
+    def quote(self, memory: Memory, *, characters: int | None = None) -> str:
+        """The memory as text for a tool's result, cut to `characters`. It is seen once that is sent."""
+        self._note(memory, characters is None or characters >= len(memory.text), quoted=True)
+        note = f"by {memory.author}, {memory.committed_at:%Y-%m-%d %H:%M} UTC"
+        return memory_entry(memory, note, characters)
+
+    def _note(self, memory: Memory, whole: bool, quoted: bool) -> None:
+        if (additions := _ADDITIONS.get(None)) is not None:
+            additions.append((memory, whole, quoted))
+        (self._quoted if quoted else self._seen)(memory, whole)
+
+    def _seen(self, memory: Memory, whole: bool) -> None:
         if whole:
             self._whole.add(memory.id)
         before = self.get(memory.id)
         if before is None or before.version < memory.version:
             self._newest[key_of(memory.id)] = memory
 
-    def quote(self, memory: Memory, *, characters: int | None = None) -> str:
-        """The memory as text for a tool's result, cut to `characters`. It is seen once that is sent."""
-        self._quoted(memory, characters is None or characters >= len(memory.text))
-        note = f"by {memory.author}, {memory.committed_at:%Y-%m-%d %H:%M} UTC"
-        return memory_entry(memory, note, characters)
-
     def _quoted(self, memory: Memory, whole: bool) -> None:
-        self.add(memory, whole=whole)
+        self._seen(memory, whole)
 
 
 class ShownOnDelivery(Shown):
@@ -57,8 +71,23 @@ class ShownOnDelivery(Shown):
     def deliver(self, results: str) -> None:
         """`results` is the tools' results as they were sent, which may have been cut."""
         for memory, whole in self._coming:
-            self.add(memory, whole=whole and quote(memory.text) in results)
+            self._seen(memory, whole and quote(memory.text) in results)
         self._coming.clear()
 
     def _quoted(self, memory: Memory, whole: bool) -> None:
         self._coming.append((memory, whole))
+
+
+@contextmanager
+def additions() -> Iterator[list[Addition]]:
+    """Collects what the code inside shows a model, so that a replay can `repeat` that without the code."""
+    reset = _ADDITIONS.set([])
+    try:
+        yield _ADDITIONS.get()
+    finally:
+        _ADDITIONS.reset(reset)
+
+
+def repeat(shown: Shown, added: list[Addition]) -> None:
+    for addition in added:
+        shown._note(*addition)

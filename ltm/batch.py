@@ -5,11 +5,12 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
-from ltm.db.database import Database
+from ltm.db.database import Transaction
+from ltm.db.within import Within
 from ltm.errors import InvalidInput
 from ltm.ids import MemId, as_id
 from ltm.limits import checked_meta
-from ltm.memory import versions
+from ltm.memory import names, versions
 from ltm.memory.versions import Author
 from ltm.records import Memory
 
@@ -20,7 +21,7 @@ _Call = tuple[Callable[..., Memory], *tuple[Any, ...]]
 class Batch:
     """Collects writes, and commits all or none when its `with` block ends. Then `results` has them."""
 
-    def __init__(self, db: Database, author: Author) -> None:
+    def __init__(self, db: Within, author: Author) -> None:
         self.results: list[Memory] = []
         self._db = db
         self._author = author
@@ -32,7 +33,7 @@ class Batch:
         self._add((versions.create, as_id(id), text, self._author, _copy(meta), rename))
 
     def update(self, id: MemId | str, text: str | None = None, *, meta: dict[str, Any] | None = None) -> None:
-        self._add((versions.update, as_id(id), text, self._author, _copy(meta)))
+        self._add((_update, as_id(id), text, self._author, _copy(meta)))
 
     def __enter__(self) -> Self:
         self._writes = []
@@ -49,6 +50,10 @@ class Batch:
         if self._writes is None:
             raise InvalidInput("A batch takes writes only inside `with store.batch() as batch:`.")
         self._writes.append(write)
+
+
+def _update(tx: Transaction, id: MemId, text: str | None, by: Author, meta: dict[str, Any] | None) -> Memory:
+    return versions.update(tx, names.resolve(tx, id), text, by, meta)
 
 
 def _copy(meta: dict[str, Any] | None) -> Any:

@@ -11,14 +11,20 @@ EOT = "\x04"
 MAX_NAME = 120
 
 _PLAIN = re.compile(rf"[\w.-]{{1,{MAX_NAME}}}", re.ASCII)
-_PLAIN_ID = re.compile(":".join([f"({_PLAIN.pattern})"] * 3), re.ASCII)
+_TAG = re.compile(r"~[0-9][0-9A-Za-z]{5}\Z")
+_PLAIN_ID = re.compile(
+    rf"({_PLAIN.pattern}):({_PLAIN.pattern}):({_PLAIN.pattern}(?:{_TAG.pattern})?)", re.ASCII
+)
 _VERSION = re.compile(r"-?[0-9]{1,15}")
 _DELIMITED = re.compile(rf"{EOT}([^{EOT}\s]{{5,400}})(?={EOT})")
 
 
 @dataclass(frozen=True, slots=True)
 class MemId:
-    """`Agent:Brain:Name`, with an optional version. 0 is the latest, and -1 the one before it."""
+    """`Agent:Brain:Name`, with an optional version. 0 is the latest, and -1 the one before it.
+
+    In a namespace, the store ends the name with a tag, as in `Profile~4kq9zt`.
+    """
 
     agent: str
     brain: str
@@ -28,7 +34,7 @@ class MemId:
     def __post_init__(self) -> None:
         if _PLAIN_ID.fullmatch(self.agent + ":" + self.brain + ":" + self.name):
             return
-        for part in (self.agent, self.brain, self.name):
+        for part in (self.agent, self.brain, _split_tag(self.name)[0]):
             if not is_name(part):
                 raise InvalidInput(
                     f"{part[:40]!r} cannot be part of a MemId. Use 1 to {MAX_NAME} letters, digits, "
@@ -79,7 +85,17 @@ def as_id(id: MemId | str) -> MemId:
     if isinstance(id, str) and (plain := _PLAIN_ID.fullmatch(id)):
         return MemId(plain[1], plain[2], plain[3])
     agent, brain, name, version = _split(id)
-    return MemId(agent, brain, clean_name(name), version)
+    name, tag = _split_tag(name)
+    return MemId(agent, brain, clean_name(name) + tag, version)
+
+
+def tagged(id: MemId, tag: str) -> MemId:
+    """The id of the same name in the namespace that has this tag."""
+    return MemId(id.agent, id.brain, f"{_split_tag(id.name)[0]}~{tag}", id.version)
+
+
+def untagged(id: MemId) -> MemId:
+    return MemId(id.agent, id.brain, _split_tag(id.name)[0], id.version) if "~" in id.name else id
 
 
 def key_of(id: MemId) -> str:
@@ -105,6 +121,10 @@ def clean_name(suggestion: str) -> str:
     words = ["".join(run) for fits, run in groupby(suggestion[: MAX_NAME * 4], _fits_name) if fits]
     name = words[0] if len(words) == 1 else "".join(word[0].upper() + word[1:] for word in words)
     return name[:MAX_NAME] or "Memory"
+
+
+def _split_tag(name: str) -> tuple[str, str]:
+    return (name[: found.start()], found[0]) if (found := _TAG.search(name)) else (name, "")
 
 
 def _fits_name(character: str) -> bool:

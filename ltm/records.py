@@ -33,6 +33,7 @@ class Memory:
     cycle: int | None
     commit: int
     committed_at: datetime
+    namespace: str | None = None
 
     @property
     def version(self) -> int:
@@ -114,6 +115,7 @@ class Block:
     git: str | None
     commit: int
     committed_at: datetime
+    namespace: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

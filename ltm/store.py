@@ -1,6 +1,7 @@
 """`LTM`: the shared store, as its users see it."""
 
 import builtins
+import copy
 import os
 import threading
 from collections.abc import Callable
@@ -14,13 +15,16 @@ from ltm.batch import Batch
 from ltm.db import health
 from ltm.db.database import Database, Transaction
 from ltm.db.opening import Durability, open_database
+from ltm.db.within import Within
 from ltm.errors import Conflict
 from ltm.ids import MemId, as_id, key_of
 from ltm.limits import checked_label, checked_text, checked_timer
 from ltm.memory import changes, erasure, memories, tiers, undo, versions
 from ltm.memory.changes import Writes
 from ltm.memory.memories import Filter
+from ltm.memory.names import resolve
 from ltm.memory.versions import Author
+from ltm.namespaces import EVERYTHING, Reach, checked_namespace, confined_to
 from ltm.records import Difference, Event, Hits, Memory, Mode, Progress, Reversal, Tier
 from ltm.search import WAIT, Embedder, Engine
 from ltm.timeline.timeline import Timeline
@@ -32,6 +36,9 @@ class LTM:
 
     Every write returns once it is on disk. Every read takes `as_of`, a time or a commit number, and
     then sees the store as it stood. Writes are signed `author`, unless a call names another.
+
+    This is the operator's view, of every namespace. Where a read takes `namespace`, that narrows it to one
+    and those below it. What it creates is shared. `within` gives one namespace's view.
     """
 
     def __init__(
@@ -56,7 +63,19 @@ class LTM:
         except BaseException:
             self._db.close()
             raise
-        self.timeline = Timeline(self._db, self._engine)
+        self._in_reach = Within(self._db)
+        self.timeline = Timeline(self._in_reach, self._engine)
+
+    def within(self, namespace: str, *, write_shared: bool = False) -> "LTM":
+        """The store as a cycle in this namespace has it: `store.within("acme/alice")`.
+
+        The view sees that namespace and those above it, and all that it creates is its own. Changing a
+        memory above raises `PermissionError`, unless it has `write_shared`. It needs no closing.
+        """
+        reach = confined_to(checked_namespace(namespace), write_shared)
+        if reach != self._in_reach.reach:
+            self._check_operator("enter another namespace")
+        return view_of(self, reach)
 
     def create(
         self,
@@ -69,7 +88,7 @@ class LTM:
     ) -> Memory:
         """Store a new, salient memory. A taken id is a `Conflict`, or with `rename` gets a number."""
         target, by = as_id(id), self._by(author)
-        return self._db.write(lambda tx: versions.create(tx, target, text, by, meta, rename))
+        return self._in_reach.write(lambda tx: versions.create(tx, target, text, by, meta, rename))
 
     def update(
         self,
@@ -81,39 +100,43 @@ class LTM:
     ) -> Memory:
         """Add a version. If `id` has a version that is no longer the latest, raise `Conflict`."""
         target, by = as_id(id), self._by(author)
-        return self._db.write(lambda tx: versions.update(tx, target, text, by, meta))
+        return self._in_reach.write(lambda tx: versions.update(tx, resolve(tx, target), text, by, meta))
 
     def modify(self, id: MemId | str, change: Callable[[str], str], *, author: str | None = None) -> Memory:
         """Replace the latest text with `change(text)`. That runs again if another write came between."""
         target = as_id(id)
         versions.refuse_relative(target)
+        if self._in_reach.reach.home:
+            target = self._in_reach.read(lambda tx: resolve(tx, as_id(id)))
         with self._queueing:
             queue = self._queues.setdefault(key_of(target), threading.RLock())
         with queue:
             while True:
-                current = self.get(target.latest)
+                current = self._in_reach.read(lambda tx: memories.get(tx, target.latest))
                 text = checked_text(change(current.text), "result of the function given to modify")
                 with suppress(Conflict):
                     return self.update(current.id, text, author=author)
 
     def batch(self, *, author: str | None = None) -> Batch:
         """Creates and updates that commit as one: `with store.batch() as batch: ...`."""
-        return Batch(self._db, self._by(author))
+        return Batch(self._in_reach, self._by(author))
 
     def get(self, id: MemId | str, *, as_of: AsOf = None) -> Memory:
-        return self._db.read(lambda tx: memories.get(tx, as_id(id), as_of))
+        return self._in_reach.read(
+            lambda tx: memories.get(tx, resolve(tx, as_id(id), live=as_of is None), as_of)
+        )
 
     def history(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Memory]:
         """Every version, oldest first, even of a memory that is gone."""
-        return self._db.read(lambda tx: memories.history(tx, as_id(id), as_of))
+        return self._in_reach.read(lambda tx: memories.history(tx, resolve(tx, as_id(id)), as_of))
 
     def events(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Event]:
         """What has moved a memory between tiers, oldest first."""
-        return self._db.read(lambda tx: tiers.events(tx, as_id(id), as_of))
+        return self._in_reach.read(lambda tx: tiers.events(tx, resolve(tx, as_id(id)), as_of))
 
     def backlinks(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Memory]:
         """The live memories whose text links to this one."""
-        return self._db.read(lambda tx: memories.backlinks(tx, as_id(id), as_of))
+        return self._in_reach.read(lambda tx: memories.backlinks(tx, resolve(tx, as_id(id)), as_of))
 
     def list(
         self,
@@ -126,10 +149,13 @@ class LTM:
         as_of: AsOf = None,
         after: MemId | str | None = None,
         limit: int | None = None,
+        namespace: str | None = None,
     ) -> builtins.list[Memory]:
         """Latest versions in the order of their ids. For the next page, pass the last id as `after`."""
         only, start = Filter(agent, brain, author, tier, meta), None if after is None else as_id(after)
-        return self._db.read(lambda tx: memories.listing(tx, only, as_of, start, limit))
+        return self._in_reach.narrowed(namespace).read(
+            lambda tx: memories.listing(tx, only, as_of, start, limit)
+        )
 
     def search(
         self,
@@ -146,13 +172,16 @@ class LTM:
         mode: Mode = "hybrid",
         relevant: bool = False,
         wait: float = WAIT,
+        namespace: str | None = None,
     ) -> Hits[Memory]:
         """The `k` best matches among those that pass the filters, after up to `wait` s for embedding.
 
         With `relevant`, a memory is left out unless it is close in meaning or shares a telling word.
         """
         only = Filter(agent, brain, author, tier, meta, all_versions)
-        return self._engine.search_memories(query, k, only, as_of, mode, wait, relevant)
+        return self._seen(
+            self._engine.search_memories(query, k, only, as_of, mode, wait, relevant), namespace
+        )
 
     def similar(
         self,
@@ -162,26 +191,29 @@ class LTM:
         agent: str | None = None,
         as_of: AsOf = None,
         wait: float = WAIT,
+        namespace: str | None = None,
     ) -> Hits[Memory]:
         """The other memories that are closest in meaning to this one."""
-        return self._engine.similar(self.get(id, as_of=as_of), k, Filter(agent), as_of, wait)
+        return self._seen(
+            self._engine.similar(self.get(id, as_of=as_of), k, Filter(agent), as_of, wait), namespace
+        )
 
     def mention(self, id: MemId | str, text: str, *, author: str | None = None) -> Memory:
         """Report a fact under the keyword that is `id`'s name. Said once it fades; said again it stays."""
         target, by = as_id(id), self._by(author)
-        return self._db.write(lambda tx: tiers.mention(tx, target, text, by, self._fade_after))
+        return self._in_reach.write(lambda tx: tiers.mention(tx, target, text, by, self._fade_after))
 
     def pin(self, id: MemId | str, *, author: str | None = None) -> Memory:
         """Make a memory salient."""
-        return self._db.write(lambda tx: tiers.pin(tx, as_id(id), self._by(author)))
+        return self._in_reach.write(lambda tx: tiers.pin(tx, resolve(tx, as_id(id)), self._by(author)))
 
     def forget(self, id: MemId | str, *, author: str | None = None) -> None:
         """Hide a memory, and the exchanges that stated it, from every brain. Its history stays."""
-        self._db.write(lambda tx: tiers.forget(tx, as_id(id), self._by(author)))
+        self._in_reach.write(lambda tx: tiers.forget(tx, resolve(tx, as_id(id)), self._by(author)))
 
     def unforget(self, id: MemId | str, *, author: str | None = None) -> Memory:
         """Bring back a forgotten or expired memory, as salient."""
-        return self._db.write(lambda tx: tiers.unforget(tx, as_id(id), self._by(author)))
+        return self._in_reach.write(lambda tx: tiers.unforget(tx, resolve(tx, as_id(id)), self._by(author)))
 
     def erase(self, id: MemId | str, *, author: str | None = None) -> builtins.list[MemId]:
         """Destroy the text of every version, of its source turns, and of the cycles that saw them.
@@ -190,11 +222,14 @@ class LTM:
         """
 
         def erase(tx: Transaction) -> builtins.list[MemId]:
-            erased = erasure.erase(tx, as_id(id), self._by(author))
-            self._engine.erase(tx, erased.versions, erased.blocks)
-            return erased.others
+            target = resolve(tx, as_id(id))
+            memories.head_to_change(tx, target, live=False)
+            with tx.unconfined():
+                erased = erasure.erase(tx, target, self._by(author))
+                self._engine.erase(tx, erased.versions, erased.blocks)
+            return [other for other in erased.others if memories.exists(tx, other)]
 
-        others = self._db.write(erase)
+        others = self._in_reach.write(erase)
         self._engine.scrub()
         self._db.scrub()
         return others
@@ -209,18 +244,27 @@ class LTM:
         since: AsOf = None,
         until: AsOf = None,
         limit: int | None = None,
+        namespace: str | None = None,
     ) -> builtins.list[Memory | Event]:
         """The last `limit` versions and events after `since` and up to `until`, oldest first."""
-        writes = Writes(None if id is None else as_id(id), agent, author, cycle, since, until)
-        return self._db.read(lambda tx: changes.log(tx, writes, limit))
 
-    def diff(self, since: AsOf, until: AsOf = None, *, agent: str | None = None) -> builtins.list[Difference]:
+        def read(tx: Transaction) -> builtins.list[Memory | Event]:
+            target = None if id is None else resolve(tx, as_id(id))
+            return changes.log(tx, Writes(target, agent, author, cycle, since, until), limit)
+
+        return self._in_reach.narrowed(namespace).read(read)
+
+    def diff(
+        self, since: AsOf, until: AsOf = None, *, agent: str | None = None, namespace: str | None = None
+    ) -> builtins.list[Difference]:
         """The memories that came, changed or went between two moments."""
-        return self._db.read(lambda tx: changes.diff(tx, since, until, agent))
+        return self._in_reach.narrowed(namespace).read(lambda tx: changes.diff(tx, since, until, agent))
 
     def restore(self, id: MemId | str, *, as_of: AsOf = None, author: str | None = None) -> Memory:
         """Write an old version again, as the newest: the one in `id`, or the one that was live `as_of`."""
-        return self._db.write(lambda tx: undo.restore(tx, as_id(id), as_of, self._by(author)))
+        return self._in_reach.write(
+            lambda tx: undo.restore(tx, resolve(tx, as_id(id)), as_of, self._by(author))
+        )
 
     def revert(
         self,
@@ -234,11 +278,13 @@ class LTM:
         """Undo in one commit what an author or a cycle wrote, except where others have written since."""
         writes = Writes(author=author, cycle=cycle, since=since, until=until)
         if preview:
-            return self._db.read(lambda tx: undo.plan(tx, writes, self._author))
-        return self._db.write(lambda tx: undo.revert(tx, writes, self._author))
+            return self._in_reach.read(lambda tx: undo.plan(tx, writes, self._author))
+        return self._in_reach.write(lambda tx: undo.revert(tx, writes, self._author))
 
     def sync(self, *, progress: Progress | None = None) -> None:
         """Wait until everything written so far is embedded and searchable."""
+        if progress:
+            self._check_operator("count what the whole store holds")
         self._engine.sync(progress)
 
     def reindex(
@@ -248,14 +294,19 @@ class LTM:
 
         `progress(done, total)` is called as passages are embedded.
         """
+        self._check_operator("rebuild search")
         self._db.write(lambda _: None)  # A read-only store refuses, even if a copy of it is being read.
         self._engine.reindex(embedder, progress)
 
     def verify(self) -> builtins.list[str]:
         """What is wrong with the storage, the history or the search indexes. A sound store gives []."""
+        self._check_operator("verify the store")
         return self._db.read(health.problems) or self._engine.verify()
 
     def close(self) -> None:
+        """Closing a namespace's view leaves the store open."""
+        if self._in_reach.reach is not EVERYTHING:
+            return
         try:
             self._engine.close()
         finally:
@@ -267,10 +318,32 @@ class LTM:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _seen(self, hits: Hits[Memory], namespace: str | None) -> Hits[Memory]:
+        reach = self._in_reach.reach.narrowed(namespace)
+        return Hits([hit for hit in hits if reach.sees(hit.item.namespace or "")], hits.pending)
+
+    def _check_operator(self, action: str) -> None:
+        if self._in_reach.reach is not EVERYTHING:
+            raise PermissionError(f"A namespace's view cannot {action}. Use the LTM that it came from.")
+
     def _by(self, author: str | None) -> Author:
         return self._author if author is None else Author(checked_label(author, "author"))
 
 
 def database_of(store: LTM) -> Database:
     """The store's database, for our other packages. It is not public."""
+    store._check_operator("reach the whole store")
     return store._db
+
+
+def transactions_of(store: LTM) -> Within:
+    """Like `database_of`, but also for a namespace's view, whose reach the transactions then have."""
+    return store._in_reach
+
+
+def view_of(store: LTM, reach: Reach) -> LTM:
+    """The same open store, with another reach. It is not public."""
+    view = copy.copy(store)
+    view._in_reach = Within(store._db, reach)
+    view.timeline = Timeline(view._in_reach, store._engine)
+    return view

@@ -10,12 +10,14 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from ltm.db.row_rules import confine
 from ltm.db.workspace import Workspace
 from ltm.errors import InvalidInput, StoreError
+from ltm.namespaces import EVERYTHING, Reach
 from ltm.times import SECOND, AsOf, Clock, store_time, to_micros
 
 T = TypeVar("T")
@@ -35,11 +37,15 @@ class Stamp(NamedTuple):
 
 
 class Transaction(ABC):
-    """One consistent view of the database. SQL takes `?` for its parameters."""
+    """One consistent view of the database. SQL takes `?` for its parameters.
+
+    Whatever a query says, it finds only the rows that are within `reach`.
+    """
 
     def __init__(self, db: "Database") -> None:
         self.db = db
         self.changed = False
+        self.reach = EVERYTHING
         self._head: Stamp | None = None
         self._clock_at_head: int | None = None
         self._stamp: Stamp | None = None
@@ -71,6 +77,23 @@ class Transaction(ABC):
 
     def flush(self) -> None:  # noqa: B027 (most back ends have nothing to do)
         """Wait for the changes so far to be made."""
+
+    def within(self, reach: Reach, work: Callable[["Transaction"], T]) -> T:
+        """Run `work` with this reach."""
+        before, self.reach = self.reach, reach
+        try:
+            return work(self)
+        finally:
+            self.reach = before
+
+    @contextmanager
+    def unconfined(self) -> Iterator[None]:
+        """For the store's own bookkeeping. Nothing that is read in here may be passed on to the caller."""
+        before, self.reach = self.reach, EVERYTHING
+        try:
+            yield
+        finally:
+            self.reach = before
 
     def row(self, sql: str, *parameters: Any) -> Row | None:
         rows = self.rows(sql, *parameters)
@@ -129,7 +152,8 @@ class Transaction(ABC):
         if not isinstance(as_of, int):
             return to_micros(as_of)
         if not 0 <= as_of <= self.head.number:
-            raise InvalidInput(f"There is no commit {as_of}. This store has 1 to {self.head.number}.")
+            known = "" if self.reach.is_confined else f" This store has 1 to {self.head.number}."
+            raise InvalidInput(f"There is no commit {as_of}.{known}")
         return int(self.value("SELECT at FROM commits WHERE number = ?", as_of)) if as_of else -(2**62)
 
     def run(self, writes: Sequence["Write[Any]"]) -> None:
@@ -144,6 +168,12 @@ class Transaction(ABC):
                 write.error = error
         if self._commits:
             self.change_many("INSERT INTO commits (number, at, clock_at) VALUES (?, ?, ?)", self._commits)
+
+    def _confined(self, sql: str, parameters: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
+        """A back end passes every query through this."""
+        if self.reach is EVERYTHING:
+            return sql, parameters
+        return confine(sql, parameters, self.reach, self.db.dialect)
 
     def _last_commit(self) -> Row | None:
         return self.row(LAST_COMMIT)

@@ -48,13 +48,13 @@ class SQLiteTransaction(Transaction):
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
         try:
-            return self._cursor.execute(sql, parameters).fetchall()
+            return self._cursor.execute(*self._confined(sql, parameters)).fetchall()
         except UnicodeDecodeError as error:
             raise apsw.CorruptError from error
 
     def stream(self, sql: str, *parameters: Any) -> Iterator[Row]:
         try:
-            yield from self.connection.execute(sql, parameters)
+            yield from self.connection.execute(*self._confined(sql, parameters))
         except UnicodeDecodeError as error:
             raise apsw.CorruptError from error
 

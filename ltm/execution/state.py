@@ -1,44 +1,52 @@
-"""What lasts between cycles and is not a memory: RAM lists, scratchpads, and ROM set at run time."""
+"""What lasts between cycles and is not a memory: RAM lists, scratchpads, and ROM set at run time.
+
+A brain has a RAM list and a scratchpad in each namespace. These are the ones of the transaction's own.
+"""
 
 import json
 from typing import Any
 
 from ltm.db.database import Transaction
 
+_OWN = "namespace = ? AND brain = ?"
+
 
 def get_ram(tx: Transaction, brain: str) -> Any:
-    text = tx.value("SELECT entries FROM ram WHERE brain = ?", brain)
+    text = tx.value(f"SELECT entries FROM ram WHERE {_OWN}", tx.reach.home, brain)
     return None if text is None else json.loads(text)
 
 
 def all_ram(tx: Transaction) -> dict[str, Any]:
     """What `get_ram` gives, for every brain that has any."""
-    return {brain: json.loads(text) for brain, text in tx.rows("SELECT brain, entries FROM ram")}
+    rows = tx.rows("SELECT brain, entries FROM ram WHERE namespace = ?", tx.reach.home)
+    return {brain: json.loads(text) for brain, text in rows}
 
 
 def put_ram(tx: Transaction, brain: str, ram: Any) -> None:
     tx.change(
-        "INSERT INTO ram (brain, entries) VALUES (?, ?) "
-        "ON CONFLICT (brain) DO UPDATE SET entries = excluded.entries",
-        *(brain, json.dumps(ram)),
+        "INSERT INTO ram (namespace, brain, entries) VALUES (?, ?, ?) "
+        "ON CONFLICT (namespace, brain) DO UPDATE SET entries = excluded.entries",
+        *(tx.reach.home, brain, json.dumps(ram)),
     )
 
 
 def get_scratch(tx: Transaction, brain: str, key: str) -> str | None:
-    value: str | None = tx.value("SELECT value FROM scratch WHERE brain = ? AND key = ?", brain, key)
+    sql = f"SELECT value FROM scratch WHERE {_OWN} AND key = ?"
+    value: str | None = tx.value(sql, tx.reach.home, brain, key)
     return value
 
 
 def scratch_keys(tx: Transaction, brain: str) -> list[str]:
-    return tx.column("SELECT key FROM scratch WHERE brain = ? ORDER BY key", brain)
+    return tx.column(f"SELECT key FROM scratch WHERE {_OWN} ORDER BY key", tx.reach.home, brain)
 
 
 def put_scratch(tx: Transaction, brain: str, key: str, value: str | None, cycle: int) -> None:
     """None deletes."""
-    tx.change("DELETE FROM scratch WHERE brain = ? AND key = ?", brain, key)
+    tx.change(f"DELETE FROM scratch WHERE {_OWN} AND key = ?", tx.reach.home, brain, key)
     if value is not None:
         tx.change(
-            "INSERT INTO scratch (brain, key, cycle, value) VALUES (?, ?, ?, ?)", brain, key, cycle, value
+            "INSERT INTO scratch (namespace, brain, key, cycle, value) VALUES (?, ?, ?, ?, ?)",
+            *(tx.reach.home, brain, key, cycle, value),
         )
 
 

@@ -123,9 +123,10 @@ def _in_order(versions: list[Memory], events: list[Event]) -> list[Entry]:
 def _last_row(tx: Transaction, table: str, as_of: AsOf) -> int:
     """The id up to which rows had been committed. Ids rise with time, so halving stands in for an index."""
     instant = tx.instant(as_of)
-    low, high = 0, int(tx.value(f"SELECT MAX(id) FROM {table}") or 0)
-    while low < high:
-        middle = (low + high + 1) // 2
-        at = tx.value(f"SELECT committed_at FROM {table} WHERE id >= ? ORDER BY id LIMIT 1", middle)
-        low, high = (middle, high) if at <= instant else (low, middle - 1)
+    with tx.unconfined():
+        low, high = 0, int(tx.value(f"SELECT MAX(id) FROM {table}") or 0)
+        while low < high:
+            middle = (low + high + 1) // 2
+            at = tx.value(f"SELECT committed_at FROM {table} WHERE id >= ? ORDER BY id LIMIT 1", middle)
+            low, high = (middle, high) if at <= instant else (low, middle - 1)
     return low

@@ -31,9 +31,9 @@ def erase(tx: Transaction, id: MemId, by: Author) -> Erasure:
     in_turns, turn_ids = tx.among(turns)
     rows = tx.column("SELECT id FROM versions WHERE memory = ?", head.row)
 
-    scratch = tx.rows(f"SELECT brain, key, value FROM scratch WHERE cycle {in_cycles}", cycles)
+    scratch = tx.rows(f"SELECT namespace, brain, key, value FROM scratch WHERE cycle {in_cycles}", cycles)
     telling = exchanges.words_of_memory(tx, head.row)
-    copies = [(brain, key) for brain, key, value in scratch if telling & _words_in(key, value)]
+    copies = [(space, brain, key) for space, brain, key, value in scratch if telling & _words_in(key, value)]
 
     if head.erased_at is None:
         add_event(tx, head, "erase", "erased", tx.stamp().at, by)
@@ -49,7 +49,7 @@ def erase(tx: Transaction, id: MemId, by: Author) -> Erasure:
     tx.change(f"UPDATE blocks SET text = '', data = NULL WHERE cycle {in_cycles}", cycles)
     for table in ("streams", "inbox"):
         tx.change(f"DELETE FROM {table} WHERE cycle {in_cycles}", cycles)
-    tx.change_many("DELETE FROM scratch WHERE brain = ? AND key = ?", copies)
+    tx.change_many("DELETE FROM scratch WHERE namespace = ? AND brain = ? AND key = ?", copies)
     tx.change(f"UPDATE cycles SET snapshot = NULL, error = NULL WHERE id {in_cycles}", cycles)
     tx.change(
         f"UPDATE cycles SET state = 'dead', worker = NULL, error = ?, finished_at = ? "

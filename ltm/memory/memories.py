@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ltm.db.database import Row, Transaction
+from ltm.db.row_rules import seen_by
 from ltm.errors import InvalidInput, NotFound
-from ltm.ids import MemId, fold, key_of
+from ltm.ids import MemId, fold, key_of, untagged
 from ltm.limits import checked_count, checked_json, checked_label, checked_meta
 from ltm.records import Memory, Tier
 from ltm.times import AsOf, from_micros, from_optional
@@ -16,7 +17,7 @@ from ltm.times import AsOf, from_micros, from_optional
 TABLES = "memories m JOIN versions v ON v.memory = m.id"
 _COLUMNS = (
     "m.agent, m.brain, m.name, v.version, v.text, v.meta, m.keyword, v.author, v.cycle, "
-    "v.commit_number, v.committed_at, m.erased_at"
+    "v.commit_number, v.committed_at, m.erased_at, m.namespace"
 )
 
 
@@ -27,6 +28,7 @@ class Head(NamedTuple):
     id: MemId
     expires_at: int | None
     erased_at: int | None
+    namespace: str
 
     def is_live(self, now: int) -> bool:
         return self.expires_at is None or self.expires_at > now
@@ -58,7 +60,8 @@ class View:
         return {row[0]: self._memory(row) for row in self.tx.rows(sql, *parameters)}
 
     def _memory(self, row: Row) -> Memory:
-        _, agent, brain, name, version, text, meta, keyword, author, cycle, commit, at, erased, expiry = row
+        _, agent, brain, name, version, text, meta, keyword, author, cycle, commit, at = row[:12]
+        erased, namespace, expiry = row[12:]
         return Memory(
             MemId(agent, brain, name, version),
             text,
@@ -70,6 +73,7 @@ class View:
             cycle,
             commit,
             from_micros(at),
+            namespace or None,
         )
 
 
@@ -145,9 +149,13 @@ def find_head(tx: Transaction, id: MemId) -> Head | None:
 
 
 def select_head(tx: Transaction, where: str, *parameters: Any) -> Head | None:
-    sql = f"SELECT id, agent, brain, name, version, expires_at, erased_at FROM memories WHERE {where}"
-    row = tx.row(sql, *parameters)
-    return Head(row[0], MemId(*row[1:5]), row[5], row[6]) if row else None
+    return next(iter(select_heads(tx, where, *parameters)), None)
+
+
+def select_heads(tx: Transaction, where: str, *parameters: Any) -> list[Head]:
+    columns = "id, agent, brain, name, version, expires_at, erased_at, namespace"
+    rows = tx.rows(f"SELECT {columns} FROM memories WHERE {where}", *parameters)
+    return [Head(row[0], MemId(*row[1:5]), *row[5:]) for row in rows]
 
 
 def head_of(tx: Transaction, id: MemId, *, live: bool) -> Head:
@@ -157,6 +165,19 @@ def head_of(tx: Transaction, id: MemId, *, live: bool) -> Head:
     if live and not head.is_live(tx.now):
         raise NotFound(f"The memory {id.latest} is gone.")
     return head
+
+
+def head_to_change(tx: Transaction, id: MemId, *, live: bool) -> Head:
+    head = head_of(tx, id, live=live)
+    check_changeable(tx, head)
+    return head
+
+
+def check_changeable(tx: Transaction, head: Head) -> None:
+    if not tx.reach.may_change(head.namespace):
+        raise PermissionError(
+            f"{head.id.latest} is shared with others, so it is read-only here. Create a memory of your own."
+        )
 
 
 def exists(tx: Transaction, id: MemId) -> bool:
@@ -251,6 +272,9 @@ def listing(
 ) -> list[Memory]:
     view = View(tx, as_of)
     where, parameters = only.sql(view)
+    if tx.reach.home:  # So that the memories of other namespaces are not even walked past.
+        seen, paths = seen_by(tx.reach, "m.namespace")
+        where, parameters = f"{where} AND {seen}", [*parameters, *paths]
     return view.select(
         f"{where} AND m.key > ? ORDER BY m.key, v.version LIMIT ?",
         *parameters,
@@ -261,5 +285,12 @@ def listing(
 
 def backlinks(tx: Transaction, id: MemId, as_of: AsOf = None) -> list[Memory]:
     view = View(tx, as_of)
-    linking = "v.id IN (SELECT version FROM links WHERE target = ?)"
-    return view.select(f"{linking} AND {view.current} AND {view.live} ORDER BY m.key", key_of(id))
+    linking, parameters = "v.id IN (SELECT version FROM links WHERE target = ?)", [key_of(id)]
+    if (head := find_head(tx, id)) and head.namespace:  # In its own namespace, a link needs no tag.
+        linking = (
+            "v.id IN (SELECT version FROM links WHERE target = ? UNION SELECT l.version FROM memories o "
+            "JOIN versions ov ON ov.memory = o.id JOIN links l ON l.version = ov.id "
+            "WHERE o.namespace = ? AND l.target = ?)"
+        )
+        parameters += [head.namespace, key_of(untagged(id))]
+    return view.select(f"{linking} AND {view.current} AND {view.live} ORDER BY m.key", *parameters)

@@ -6,9 +6,9 @@ from typing import Any
 
 from ltm.db.database import Row, Transaction
 from ltm.errors import Conflict, NotFound
-from ltm.ids import MemId, fold, key_of
+from ltm.ids import MemId, fold, key_of, untagged
 from ltm.limits import checked_text
-from ltm.memory import memories, versions
+from ltm.memory import memories, names, versions
 from ltm.memory.memories import Head
 from ltm.memory.versions import Author, add_event, refuse_relative
 from ltm.records import Event, Memory
@@ -19,12 +19,16 @@ FADE_AFTER = timedelta(days=7)
 
 
 def mention(tx: Transaction, id: MemId, text: str, by: Author, fade_after: timedelta = FADE_AFTER) -> Memory:
-    """Report a fact. The name in `id` is its keyword, or the name of the live memory that holds it."""
+    """Report a fact. The name in `id` is its keyword, or the name of the live memory that holds it.
+
+    A fact is only ever reported to the transaction's own namespace, and so corrects none above it.
+    """
     refuse_relative(id)
     text = checked_text(text)
-    head = holder(tx, id.agent, id.name) or memories.find_head(tx, id)
-    if head is None or not head.is_live(tx.now):
-        head = memories.head_of(tx, versions.create(tx, id.latest, text, by, rename=True).id, live=True)
+    head, keyword = _mentioned(tx, id), untagged(id).name
+    if head is None:
+        new = untagged(id.latest) if tx.reach.is_confined else id.latest
+        head = memories.head_of(tx, versions.create(tx, new, text, by, rename=True).id, live=True)
         cause, expires_at = "first mention", tx.stamp().at + round(fade_after.total_seconds() * SECOND)
     elif tx.row("SELECT 1 FROM events WHERE memory = ? AND block = ?", head.row, by.block):
         return memories.version(tx, head.id)
@@ -34,7 +38,7 @@ def mention(tx: Transaction, id: MemId, text: str, by: Author, fade_after: timed
         head = head._replace(id=stated.id)
     tx.change(
         "UPDATE memories SET keyword = ?, keyword_key = ? WHERE id = ? AND keyword IS NULL",
-        *(id.name, fold(id.name), head.row),
+        *(keyword, fold(keyword), head.row),
     )
     add_event(tx, head, "mention", cause, expires_at, by)
     return memories.version(tx, head.id)
@@ -53,18 +57,19 @@ def forget(tx: Transaction, id: MemId, by: Author, cause: str = "forgotten", hid
     head = memories.head_of(tx, id, live=True)
     add_event(tx, head, "forget", cause, tx.stamp().at, by)
     if hide:
-        exchanges.hide(tx, head.row, exchanges.stating(tx, head.row))
+        with tx.unconfined():
+            exchanges.hide(tx, head.row, exchanges.stating(tx, head.row))
 
 
 def unforget(tx: Transaction, id: MemId, by: Author) -> Memory:
     refuse_relative(id)
-    head = memories.head_of(tx, id, live=False)
+    head = memories.head_to_change(tx, id, live=False)
     if head.erased_at is not None:
         raise NotFound(f"The memory {id.latest} was erased, and nothing can bring it back.")
     memory = memories.version(tx, head.id)
     if head.is_live(tx.now):
         return memory
-    if memory.keyword and (rival := holder(tx, id.agent, memory.keyword)):
+    if memory.keyword and (rival := holder(tx, head.namespace, id.agent, memory.keyword)):
         raise Conflict(
             f"The keyword {memory.keyword} is live again, as {rival.id.latest}. Forget that one first.",
             memories.version(tx, rival.id),
@@ -106,13 +111,24 @@ def select(tx: Transaction, where: str, *parameters: Any) -> list[Event]:
 
 def is_claimed(tx: Transaction, id: MemId) -> bool:
     """Whether a mention under this id would go to a memory that exists."""
-    return bool(holder(tx, id.agent, id.name) or memories.find(tx, id))
+    return _mentioned(tx, id) is not None
 
 
-def holder(tx: Transaction, agent: str, keyword: str) -> Head | None:
-    """The live memory that has this keyword."""
-    where = "agent_key = ? AND keyword_key = ? AND (expires_at IS NULL OR expires_at > ?)"
-    return memories.select_head(tx, where, fold(agent), fold(keyword), tx.now)
+def holder(tx: Transaction, namespace: str, agent: str, keyword: str) -> Head | None:
+    """The live memory that has this keyword in this namespace."""
+    where = "agent_key = ? AND keyword_key = ? AND namespace = ? AND (expires_at IS NULL OR expires_at > ?)"
+    return memories.select_head(tx, where, fold(agent), fold(keyword), namespace, tx.now)
+
+
+def _mentioned(tx: Transaction, id: MemId) -> Head | None:
+    """The live memory that a mention goes to. With a tag, the operator can name one in any namespace."""
+    if tx.reach.is_confined or untagged(id) == id:
+        head = holder(tx, tx.reach.home, id.agent, untagged(id).name)
+        if head is None and (own := names.at_home(tx, id)):
+            head = memories.find_head(tx, own)
+    else:
+        head = memories.find_head(tx, id)
+    return head if head and head.is_live(tx.now) else None
 
 
 def _event(row: Row) -> Event:

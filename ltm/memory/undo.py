@@ -4,10 +4,11 @@ from difflib import get_close_matches
 
 from ltm.db.database import Transaction
 from ltm.errors import InvalidInput, NotFound
-from ltm.ids import MemId, fold
+from ltm.ids import MemId, fold, key_of
 from ltm.memory import memories, tiers, versions
 from ltm.memory.changes import Entry, Writes, log, same_content, stories
 from ltm.memory.versions import Author
+from ltm.namespaces import SHARED
 from ltm.records import Difference, Event, Memory, Reversal
 from ltm.times import AsOf
 
@@ -29,7 +30,7 @@ def plan(tx: Transaction, writes: Writes, by: Author) -> Reversal:
     """What it takes to undo these writes, short of overwriting anybody else's."""
     if writes.author is None and writes.cycle is None:
         raise InvalidInput("Say whose writes to revert: an author, such as Ops:Worker, or a cycle.")
-    theirs = set(log(tx, writes))
+    theirs = _changeable(tx, log(tx, writes))
     if not theirs:
         raise NotFound(_nothing_written(tx, writes))
     reversal = Reversal([], [])
@@ -50,6 +51,13 @@ def revert(tx: Transaction, writes: Writes, by: Author) -> Reversal:
             tiers.unforget(tx, step.id, by)
             versions.update(tx, step.id, step.after.text, by, step.after.meta)
     return reversal
+
+
+def _changeable(tx: Transaction, entries: list[Entry]) -> set[Entry]:
+    among, keys = tx.among({key_of(entry.id) for entry in entries})
+    heads = memories.select_heads(tx, f"key {among}", keys)
+    allowed = {key_of(head.id) for head in heads if tx.reach.may_change(head.namespace)}
+    return {entry for entry in entries if key_of(entry.id) in allowed}
 
 
 def _plan_memory(story: list[Entry], theirs: set[Entry], by: Author, reversal: Reversal) -> None:
@@ -103,8 +111,10 @@ def _leave_taken_keywords(tx: Transaction, reversal: Reversal) -> None:
     """A memory cannot come back while another holds its keyword."""
     leaving = {step.id for step in reversal.undone if step.after is None}
     for step in [step for step in reversal.undone if step.before is None]:
-        keyword = step.after and step.after.keyword
-        rival = tiers.holder(tx, step.id.agent, keyword) if keyword else None
+        back = step.after
+        rival = (
+            back and back.keyword and tiers.holder(tx, back.namespace or SHARED, step.id.agent, back.keyword)
+        )
         if rival and rival.id.latest not in leaving:
             reversal.undone.remove(step)
             reversal.contested.append(memories.version(tx, rival.id))

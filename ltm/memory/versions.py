@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from ltm.db.database import Transaction
 from ltm.errors import Conflict, InvalidInput
-from ltm.ids import EOT, MAX_NAME, MemId, fold, key_of
+from ltm.ids import EOT, MAX_NAME, MemId, fold, key_of, untagged
 from ltm.limits import checked_meta, checked_text
-from ltm.memory import memories
+from ltm.memory import memories, names
 from ltm.memory.memories import Head
 from ltm.records import Memory
 from ltm.times import from_micros
@@ -32,6 +32,7 @@ def create(
     if id.version is not None:
         raise InvalidInput(f"A new memory starts at version 1. Create {id.latest}, not {id}.")
     text, meta_json = checked_text(text), checked_meta(meta) or "{}"
+    id, home = names.for_new(tx, id), tx.reach.home
     if memories.exists(tx, id):
         if not rename:
             raise Conflict(
@@ -40,10 +41,11 @@ def create(
             )
         id = _free_id(tx, id)
     row = tx.insert(
-        "INSERT INTO memories (key, agent, brain, name, agent_key, version) VALUES (?, ?, ?, ?, ?, 1)",
-        *(key_of(id), id.agent, id.brain, id.name, fold(id.agent)),
+        "INSERT INTO memories (key, agent, brain, name, agent_key, namespace, version) "
+        "VALUES (?, ?, ?, ?, ?, ?, 1)",
+        *(key_of(id), id.agent, id.brain, id.name, fold(id.agent), home),
     )
-    return _add_version(tx, row, id.with_version(1), text, meta_json, None, by)
+    return _add_version(tx, Head(row, id.with_version(1), None, None, home), text, meta_json, None, by)
 
 
 def update(
@@ -57,7 +59,7 @@ def update(
 ) -> Memory:
     """Add a version, unless it would equal the latest. With a version in `id`, compare and swap."""
     refuse_relative(id)
-    head = memories.head_of(tx, id, live=True)
+    head = memories.head_to_change(tx, id, live=True)
     current = memories.version(tx, head.id)
     if id.version not in (None, current.version):
         raise Conflict(f"{id} is not the latest version. Start again from {current.id}.", current)
@@ -71,16 +73,16 @@ def update(
         *(tx.stamp().at, head.row, current.version),
     )
     tx.change("UPDATE memories SET version = version + 1 WHERE id = ?", head.row)
-    memory = _add_version(
-        tx, head.row, head.id.with_version(current.version + 1), text, meta_json, current.keyword, by
-    )
+    head = head._replace(id=head.id.with_version(current.version + 1))
+    memory = _add_version(tx, head, text, meta_json, current.keyword, by)
     if pin and head.expires_at is not None:
-        add_event(tx, head._replace(id=memory.id), "pin", "revised", None, by)
+        add_event(tx, head, "pin", "revised", None, by)
     return memory
 
 
 def add_event(tx: Transaction, head: Head, kind: str, cause: str, expires_at: int | None, by: Author) -> None:
     """Record what happened, and leave the memory with this expiry: None for salient, now for gone."""
+    memories.check_changeable(tx, head)
     tx.change(
         "INSERT INTO events (memory, version, kind, cause, expires_at, author, cycle, block, "
         "commit_number, committed_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -108,26 +110,28 @@ def index_version(tx: Transaction, row: int, text: str, meta: str) -> None:
 
 
 def _add_version(
-    tx: Transaction, memory: int, id: MemId, text: str, meta: str, keyword: str | None, by: Author
+    tx: Transaction, head: Head, text: str, meta: str, keyword: str | None, by: Author
 ) -> Memory:
     number, at = tx.stamp()
     row = tx.insert(
         "INSERT INTO versions (memory, version, author, cycle, commit_number, committed_at, meta, text) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        *(memory, id.version, by.name, by.cycle, number, at, meta, text),
+        *(head.row, head.id.version, by.name, by.cycle, number, at, meta, text),
     )
     index_version(tx, row, text, meta)
     parsed = {} if meta == "{}" else json.loads(meta)
-    return Memory(id, text, parsed, "salient", None, keyword, by.name, by.cycle, number, from_micros(at))
+    written = (by.name, by.cycle, number, from_micros(at))
+    return Memory(head.id, text, parsed, "salient", None, keyword, *written, head.namespace or None)
 
 
 def _free_id(tx: Transaction, id: MemId) -> MemId:
     """The name with a free number after it, found by doubling and halving, as many may be taken."""
-    stem = id.name[: MAX_NAME - 16]
+    name = untagged(id).name
+    stem, tag = name[: MAX_NAME - 16], id.name.removeprefix(name)
     stem += "_" if stem[-1].isdigit() else ""
 
     def numbered(number: int) -> MemId:
-        return MemId(id.agent, id.brain, f"{stem}{number}")
+        return MemId(id.agent, id.brain, f"{stem}{number}{tag}")
 
     taken, free = 1, 2
     while memories.exists(tx, numbered(free)):

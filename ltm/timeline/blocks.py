@@ -6,15 +6,17 @@ from typing import Any, get_args
 from ltm.db.database import Row, Transaction
 from ltm.errors import Conflict, InvalidInput, NotFound
 from ltm.limits import checked_count, checked_label, checked_text
+from ltm.namespaces import SHARED
 from ltm.records import Block, BlockKind
 from ltm.times import from_micros
 
 END = 2**62
 VISIBLE = "NOT EXISTS (SELECT 1 FROM hidden h WHERE h.block = b.id)"
 _COLUMNS = (
-    "id, thread, parent, kind, speaker, recipient, text, at, cycle, step, git, commit_number, committed_at"
+    "id, thread, parent, kind, speaker, recipient, text, at, cycle, step, git, commit_number, committed_at, "
+    "namespace"
 )
-_INSERT = f"INSERT INTO blocks ({_COLUMNS.removeprefix('id, ')}, data) VALUES ({', '.join('?' * 13)})"
+_INSERT = f"INSERT INTO blocks ({_COLUMNS.removeprefix('id, ')}, data) VALUES ({', '.join('?' * 14)})"
 _KINDS = get_args(BlockKind)
 
 
@@ -32,14 +34,20 @@ def append(
     parent: int | None = None,
     data: str | None = None,
 ) -> Block:
-    """Add a block. In a thread, its parent is that thread's last block."""
+    """Add a block. In a thread, its parent is that thread's last block.
+
+    It belongs to the transaction's namespace, or where the operator's writes for a cycle, to that cycle's.
+    """
     speaker, text, kind = checked_label(speaker, "speaker"), checked_text(text), checked_kind(kind)
+    namespace = tx.reach.home
+    if cycle is not None and not tx.reach.is_confined:
+        namespace = tx.value("SELECT namespace FROM cycles WHERE id = ?", cycle) or namespace
     if thread is not None:
         thread = checked_label(thread, "thread")
-        parent = last_of(tx, thread)
+        parent = last_of(tx, namespace, thread)
     number, now = tx.stamp()
     said = now if at is None else at
-    row = (thread, parent, kind, speaker, recipient, text, said, cycle, step, tx.git, number, now)
+    row = (thread, parent, kind, speaker, recipient, text, said, cycle, step, tx.git, number, now, namespace)
     return _block((tx.insert(_INSERT, *row, data), *row))
 
 
@@ -76,18 +84,38 @@ def get_many(tx: Transaction, ids: list[int]) -> list[Block]:
     return [found[id] for id in ids if id in found]
 
 
-def last_of(tx: Transaction, thread: str) -> int | None:
-    last: int | None = tx.value("SELECT id FROM blocks WHERE thread = ? ORDER BY id DESC LIMIT 1", thread)
-    return last or tx.value("SELECT base FROM branches WHERE thread = ?", thread)
+def in_namespace(namespace: str) -> str:
+    """A test that takes the namespace as its parameter, in the form that its index serves."""
+    return "b.namespace = ? AND b.namespace <> ''" if namespace else "b.namespace = ?"
+
+
+def last_of(tx: Transaction, namespace: str, thread: str) -> int | None:
+    own = f"SELECT id FROM blocks b WHERE {in_namespace(namespace)} AND thread = ? ORDER BY id DESC LIMIT 1"
+    inherited = "SELECT base FROM branches WHERE namespace = ? AND thread = ?"
+    last: int | None = tx.value(own, namespace, thread) or tx.value(inherited, namespace, thread)
+    return last
 
 
 def lineage(tx: Transaction, thread: str) -> Iterator[tuple[str, int]]:
     """The thread and those that it branched from, each with the last block that belongs to it."""
-    sql = "SELECT b.thread, b.id FROM branches r JOIN blocks b ON b.id = r.base WHERE r.thread = ?"
+    sql = (
+        "SELECT b.thread, b.id FROM branches r JOIN blocks b ON b.id = r.base "
+        "WHERE r.namespace = ? AND r.thread = ?"
+    )
     stretch: Row | None = (checked_label(thread, "thread"), END)
     while stretch:
         yield stretch[0], stretch[1]
-        stretch = tx.row(sql, stretch[0])
+        stretch = tx.row(sql, tx.reach.home, stretch[0])
+
+
+def in_stretch(tx: Transaction, thread: str, last: int) -> tuple[str, list[Any]]:
+    """A test for the thread of one stretch of a `lineage`.
+
+    A name is that of a thread of the reader's own namespace. The operator gets every thread that has it.
+    """
+    if last == END and not tx.reach.is_confined:
+        return "b.thread = ?", [thread]
+    return f"{in_namespace(tx.reach.home)} AND b.thread = ?", [tx.reach.home, thread]
 
 
 def listing(
@@ -108,8 +136,8 @@ def listing(
     order = "DESC" if after is None else "ASC"
     found: list[Block] = []
     for name, end in stretches if after is None else reversed(stretches):
-        in_thread, names = ("", ()) if name is None else ("b.thread = ? AND ", (name,))
-        sql = f"{in_thread}b.id BETWEEN ? AND ? AND {where} ORDER BY b.id {order} LIMIT ?"
+        in_thread, names = ("1 = 1", []) if name is None else in_stretch(tx, name, end)
+        sql = f"{in_thread} AND b.id BETWEEN ? AND ? AND {where} ORDER BY b.id {order} LIMIT ?"
         found += select(tx, sql, *names, first, min(last, end), *parameters, room - len(found))
     return found[::-1] if after is None else found
 
@@ -120,15 +148,18 @@ def branch(tx: Transaction, base: int, thread: str | None) -> str:
     while block.thread is None:
         assert block.parent is not None
         block = get(tx, block.parent)
+    namespace = block.namespace or SHARED
+    if tx.reach.is_confined and namespace != tx.reach.home:
+        raise PermissionError(f"Block {base} is shared with others. Branch from a turn of this namespace.")
     if thread is None:
         thread = f"{block.thread[:400]}@{block.id}"
         stem, number = thread, 1
-        while last_of(tx, thread):
+        while last_of(tx, namespace, thread):
             number += 1
             thread = f"{stem}.{number}"
-    elif last_of(tx, thread := checked_label(thread, "thread")):
+    elif last_of(tx, namespace, thread := checked_label(thread, "thread")):
         raise Conflict(f"The thread {thread!r} exists. Give the branch another name.")
-    tx.change("INSERT INTO branches (thread, base) VALUES (?, ?)", thread, block.id)
+    tx.change("INSERT INTO branches (namespace, thread, base) VALUES (?, ?, ?)", namespace, thread, block.id)
     return thread
 
 
@@ -140,14 +171,16 @@ def unaddressed_turns(tx: Transaction, stem: str) -> list[Row]:
 
 
 def threads(tx: Transaction) -> list[str]:
-    sql = "SELECT thread FROM blocks WHERE thread IS NOT NULL UNION SELECT thread FROM branches ORDER BY 1"
-    return tx.column(sql)
+    """Their names. In a namespace, those of its own threads."""
+    home = tx.reach.home
+    own, parameters = (in_namespace(home), [home]) if tx.reach.is_confined else ("1 = 1", [])
+    turns = f"SELECT thread FROM blocks b WHERE {own} AND thread IS NOT NULL"
+    return tx.column(f"{turns} UNION SELECT thread FROM branches ORDER BY 1", *parameters)
 
 
 def _block(row: Row) -> Block:
-    id, thread, parent, kind, speaker, recipient, text, at, cycle, step, git, commit, committed = row
+    id, thread, parent, kind, speaker, recipient, text, at, cycle, step, git, commit, committed, space = row
     committed_at = from_micros(committed)
     said_at = committed_at if at == committed else from_micros(at)
-    return Block(
-        id, thread, parent, kind, speaker, recipient, text, said_at, cycle, step, git, commit, committed_at
-    )
+    written = (git, commit, committed_at, space or None)
+    return Block(id, thread, parent, kind, speaker, recipient, text, said_at, cycle, step, *written)

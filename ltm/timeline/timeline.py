@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from ltm.db.database import Database, Transaction
+from ltm.db.database import Transaction
+from ltm.db.within import Within
 from ltm.limits import checked_count, checked_label
 from ltm.records import Block, BlockKind, Hits, Mode
 from ltm.search import WAIT, Engine
@@ -12,7 +13,7 @@ from ltm.times import AsOf, to_micros
 
 
 class Timeline:
-    def __init__(self, db: Database, engine: Engine) -> None:
+    def __init__(self, db: Within, engine: Engine) -> None:
         self._db = db
         self._engine = engine
 
@@ -43,16 +44,19 @@ class Timeline:
         mode: Mode = "hybrid",
         relevant: bool = False,
         wait: float = WAIT,
+        namespace: str | None = None,
     ) -> Hits[Block]:
         """The turns that best match. A branch's search covers the past that it shares."""
-        return self._engine.search_turns(query, k, thread, speaker, as_of, mode, wait, relevant)
+        hits = self._engine.search_turns(query, k, thread, speaker, as_of, mode, wait, relevant)
+        reach = self._db.reach.narrowed(namespace)
+        return Hits([hit for hit in hits if reach.sees(hit.item.namespace or "")], hits.pending)
 
     def branch(self, block: int, thread: str | None = None) -> str:
         """Start a thread that shares the past up to `block`, and return its name."""
         return self._db.write(lambda tx: blocks.branch(tx, block, thread))
 
-    def threads(self) -> list[str]:
-        return self._db.read(blocks.threads)
+    def threads(self, *, namespace: str | None = None) -> list[str]:
+        return self._db.narrowed(namespace).read(blocks.threads)
 
     def list(
         self,
@@ -66,6 +70,7 @@ class Timeline:
         before: int | None = None,
         limit: int | None = None,
         as_of: AsOf = None,
+        namespace: str | None = None,
     ) -> list[Block]:
         """Blocks, oldest first: the last `limit` of them, or the first `limit` that come `after` an id.
 
@@ -88,4 +93,4 @@ class Timeline:
                 tx, thread, where=where, parameters=values, after=after, before=before, limit=limit
             )
 
-        return self._db.read(read)
+        return self._db.narrowed(namespace).read(read)

@@ -128,5 +128,9 @@ def _digest_of(speaker: str, text: str) -> str:
 
 
 def _first_free(tx: Transaction, names: Iterable[str], given: set[str]) -> str:
-    given.add(name := next(n for n in names if n not in given and not blocks.last_of(tx, encodable(n))))
+    given.add(
+        name := next(
+            n for n in names if n not in given and not blocks.last_of(tx, tx.reach.home, encodable(n))
+        )
+    )
     return name

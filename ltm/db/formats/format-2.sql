@@ -23,3 +23,50 @@ ALTER TABLE commits ADD COLUMN clock_at BIGINT;
 ALTER TABLE cycles ADD COLUMN losses BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE cycles ADD COLUMN trials BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE cycles ADD COLUMN progress BIGINT NOT NULL DEFAULT 0;
+
+-- Namespaces. A `namespace` column holds a path such as acme/alice, compared byte by byte, or '' for the
+-- shared one. `ltm/db/row_rules.py` has the rule by which the rows of each table belong to one:
+--   memories, blocks, branches, cycles, ram and scratch have the column;
+--   versions and events go with their memory, and labels and links with their version;
+--   inbox, requests and hidden go with their block;
+--   sights, readings and streams go with their cycle.
+-- A cycle and all of its blocks have the namespace of its message. A thread is known by its namespace and its
+-- name together, so the thread in a row of `readings` is that of its `first_block`.
+
+-- The name of each memory in a namespace ends in `~` and that namespace's random `tag`, which keeps ids unique.
+-- The row comes with the first memory. `path` is NULL once it is erased, so that no tag is ever used again.
+CREATE TABLE namespaces (tag TEXT PRIMARY KEY, path TEXT UNIQUE);
+
+ALTER TABLE memories ADD COLUMN namespace TEXT NOT NULL DEFAULT '';
+CREATE INDEX memories_by_namespace ON memories (namespace, key);
+DROP INDEX memories_by_keyword;
+CREATE INDEX memories_by_keyword ON memories (agent_key, keyword_key, namespace) WHERE keyword_key IS NOT NULL;
+
+-- These indexes leave out the shared rows, and serve only queries that say `namespace <> ''`.
+ALTER TABLE blocks ADD COLUMN namespace TEXT NOT NULL DEFAULT '';
+CREATE INDEX blocks_by_namespace ON blocks (namespace, thread, id) WHERE namespace <> '';
+ALTER TABLE cycles ADD COLUMN namespace TEXT NOT NULL DEFAULT '';
+CREATE INDEX cycles_by_namespace ON cycles (namespace, id) WHERE namespace <> '';
+
+ALTER TABLE branches RENAME TO branches_old;
+CREATE TABLE branches (
+    namespace TEXT NOT NULL, thread TEXT NOT NULL, base BIGINT NOT NULL,
+    CONSTRAINT branches_key PRIMARY KEY (namespace, thread)
+) {compact};
+INSERT INTO branches (namespace, thread, base) SELECT '', thread, base FROM branches_old;
+DROP TABLE branches_old;
+
+ALTER TABLE ram RENAME TO ram_old;
+CREATE TABLE ram (
+    namespace TEXT NOT NULL, brain TEXT NOT NULL, entries TEXT NOT NULL,
+    CONSTRAINT ram_key PRIMARY KEY (namespace, brain)
+) {compact};
+INSERT INTO ram (namespace, brain, entries) SELECT '', brain, entries FROM ram_old;
+DROP TABLE ram_old;
+
+ALTER TABLE scratch RENAME TO scratch_old;
+CREATE TABLE scratch (
+    namespace TEXT NOT NULL, brain TEXT NOT NULL, key TEXT NOT NULL, cycle BIGINT NOT NULL, value TEXT NOT NULL
+);
+INSERT INTO scratch (namespace, brain, key, cycle, value) SELECT '', brain, key, cycle, value FROM scratch_old;
+DROP TABLE scratch_old;

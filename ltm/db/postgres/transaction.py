@@ -41,12 +41,14 @@ class PostgresTransaction(Transaction):
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
         self.wrote = self.wrote or not sql.startswith("SELECT")
+        sql, parameters = self._confined(sql, parameters)
         return self.connection.run(sql, *parameters)
 
     def stream(self, sql: str, *parameters: Any) -> Iterator[Row]:
         self.repeatable = False
         self._cursors += 1
         cursor = f"stream_{self._cursors}"
+        sql, parameters = self._confined(sql, parameters)
         self.connection.queue(f"DECLARE {cursor} NO SCROLL CURSOR FOR {sql}", *parameters)
         while page := self.connection.run(f"FETCH {_PAGE} FROM {cursor}"):
             yield from page

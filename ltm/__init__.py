@@ -3,7 +3,7 @@
 from ltm.errors import Conflict, InvalidInput, NotFound, StoreError
 from ltm.ids import MemId
 from ltm.records import Block, Difference, Event, Hit, Hits, Memory, Reversal
-from ltm.search import Embedder
+from ltm.search import Embedder, EmbeddingModel
 from ltm.store import LTM
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Conflict",
     "Difference",
     "Embedder",
+    "EmbeddingModel",
     "Event",
     "Hit",
     "Hits",

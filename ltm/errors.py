@@ -3,11 +3,15 @@
 from ltm.invalid_input import InvalidInput
 from ltm.records import Memory
 
-__all__ = ["Conflict", "InvalidInput", "NotFound", "StoreError"]
+__all__ = ["Conflict", "EmbedderError", "InvalidInput", "NotFound", "StoreError"]
 
 
 class StoreError(Exception):
     """The store cannot be opened, read or written. What it has acknowledged is safe."""
+
+
+class EmbedderError(StoreError):
+    """The embedder cannot be loaded or reached, or gave no vectors. Keyword search still works."""
 
 
 class NotFound(LookupError):

@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from ltm import patches
 from ltm.ids import MemId
+from ltm.outline import Outline
 
 Tier = Literal["fading", "salient", "gone"]
 BlockKind = Literal["user", "assistant", "cognition", "tool_call", "tool_result", "system"]
@@ -120,11 +121,34 @@ class Block:
 
 @dataclass(frozen=True, slots=True)
 class Hit(Generic[Item]):
-    """A search result. `why` holds the parts that add up to `score`."""
+    """A search result. `why` holds the parts that add up to `score`.
+
+    A long text matches by its passages. `spans` has the start and stop of up to three, best first.
+    """
 
     item: Item
     score: float
     why: dict[str, float] = field(hash=False)
+    spans: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """Where the best passage starts and stops in the item's text."""
+        return self.spans[0] if self.spans else (0, len(self._text))
+
+    @property
+    def passage(self) -> str:
+        """The text that matched best, which is all of a short text."""
+        return self._text[slice(*self.span)]
+
+    @property
+    def heading(self) -> str:
+        """The title and the heading that the passage stands under, if any, as in "Handbook > Leave"."""
+        return Outline(self._text).above(self.span[0])
+
+    @property
+    def _text(self) -> str:
+        return self.item.text if isinstance(self.item, Memory | Block) else ""
 
 
 class Hits(list[Hit[Item]]):

@@ -26,7 +26,7 @@ from ltm.memory.names import resolve
 from ltm.memory.versions import Author
 from ltm.namespaces import EVERYTHING, Reach, checked_namespace, confined_to
 from ltm.records import Difference, Event, Hits, Memory, Mode, Progress, Reversal, Tier
-from ltm.search import WAIT, Embedder, Engine
+from ltm.search import WAIT, Embedder, EmbeddingModel, Engine
 from ltm.timeline.timeline import Timeline
 from ltm.times import AsOf, Clock
 
@@ -45,7 +45,7 @@ class LTM:
         self,
         location: str | os.PathLike[str],
         *,
-        embedder: Embedder | str | os.PathLike[str] | None = None,
+        embedder: Embedder | EmbeddingModel | str | os.PathLike[str] | None = None,
         clock: Clock | None = None,
         author: str = "user",
         fade_after: timedelta = tiers.FADE_AFTER,
@@ -288,7 +288,10 @@ class LTM:
         self._engine.sync(progress)
 
     def reindex(
-        self, embedder: Embedder | str | os.PathLike[str] | None = None, *, progress: Progress | None = None
+        self,
+        embedder: Embedder | EmbeddingModel | str | os.PathLike[str] | None = None,
+        *,
+        progress: Progress | None = None,
     ) -> None:
         """Rebuild search, with another embedder if one is given. It is safe to interrupt.
 

@@ -11,7 +11,7 @@ from brains.models.base import Model
 from brains.role import Role
 from brains.settings import Limits, Price
 from brains.tools.base import Tool
-from ltm import MemId
+from ltm import EmbeddingModel, MemId
 from rom import Source
 
 Toolbox = Callable[[], AbstractAsyncContextManager[Sequence[Tool]]]
@@ -70,7 +70,7 @@ class Plan:
     knowledge: list[Knowledge] = field(default_factory=list)
     input: list[Input] = field(default_factory=list)
     limits: Limits = field(default_factory=Limits)
-    embedder: str | Path | None = None
+    embedder: EmbeddingModel | str | Path | None = None
     durability: Literal["full", "relaxed"] = "full"
     cache_mb: int = 64
     fade_after: timedelta = timedelta(days=7)

@@ -20,7 +20,7 @@ from brains.models.gate import Gate
 from brains.observer import Observer
 from brains.redaction import Redactor
 from brains.tools.choice import tools_of
-from ltm import LTM, Block, Embedder, StoreError
+from ltm import LTM, Block, Embedder, EmbeddingModel, StoreError
 from ltm.db.database import Transaction
 from ltm.execution import cycles, inbox, state, workers
 from ltm.store import database_of
@@ -44,7 +44,7 @@ class Runner:
         plan: Plan,
         store: Location | None = None,
         models: Mapping[str, Model] | None = None,
-        embedder: Embedder | Location | None = None,
+        embedder: Embedder | EmbeddingModel | Location | None = None,
         clock: Clock | None = None,
     ) -> None:
         given = {

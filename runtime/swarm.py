@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from brains.models.base import Model
-from ltm import LTM, Block, Embedder
+from ltm import LTM, Block, Embedder, EmbeddingModel
 from ltm.times import Clock
 from rom import ROM
 from runtime import config
@@ -27,7 +27,7 @@ class Swarm:
         *,
         store: Location | None = None,
         models: Mapping[str, Model] | None = None,
-        embedder: Embedder | Location | None = None,
+        embedder: Embedder | EmbeddingModel | Location | None = None,
         clock: Clock | None = None,
     ) -> Self:
         """`store`, `models` (by name) and `embedder` take the place of what the file says."""
@@ -41,7 +41,7 @@ class Swarm:
         folder: Location = ".",
         store: Location | None = None,
         models: Mapping[str, Model] | None = None,
-        embedder: Embedder | Location | None = None,
+        embedder: Embedder | EmbeddingModel | Location | None = None,
         clock: Clock | None = None,
     ) -> Self:
         """The same keys as in YAML, with paths relative to `folder`."""

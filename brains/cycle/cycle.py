@@ -107,7 +107,7 @@ class Cycle:
 
     async def recall(self) -> list[Memory]:
         """The memories outside RAM that match the message, best first. The desk shows these."""
-        return (await self._desk_builder.recall())[0]
+        return (await self._desk_builder.recall()).memories
 
     async def say(self, text: str) -> Block:
         """Tell the person, and any brains that the config routes this one to."""

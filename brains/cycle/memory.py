@@ -15,6 +15,7 @@ from brains.desk.ram import Entries
 from brains.durable.journal import Journal, NewStep, Recorded, Stale
 from brains.durable.reading import read_step
 from brains.durable.tasks import Doing
+from brains.searching import or_by_keywords
 from ltm import LTM, Conflict, Hit, Hits, MemId, Memory
 from ltm.db.database import Transaction
 from ltm.ids import key_of
@@ -60,7 +61,7 @@ class CycleMemory:
 
     async def search(self, query: str, k: int = 10, **filters: Any) -> Hits[Memory]:
         """Takes what `LTM.search` takes."""
-        return await self._query("search", self._store.search, query, k, **filters)
+        return await self._query("search", partial(or_by_keywords, self._store.search), query, k, **filters)
 
     async def similar(self, id: MemId | str, k: int = 10, **filters: Any) -> Hits[Memory]:
         return await self._query("similar", self._store.similar, self._access.id(id), k, **filters)

@@ -5,6 +5,7 @@ from typing import Any
 
 from brains.durable.journal import Journal
 from brains.durable.reading import read_step
+from brains.searching import or_by_keywords
 from ltm import LTM, Block, Hits
 from ltm.timeline import blocks
 
@@ -18,7 +19,9 @@ class CycleTimeline:
         self, query: str, k: int = 10, *, thread: str | None = None, **filters: Any
     ) -> Hits[Block]:
         """Takes what `LTM.timeline.search` takes, but for `as_of`."""
-        search = partial(self._store.timeline.search, query, k, thread=thread, as_of=None, **filters)
+        search = partial(
+            or_by_keywords, self._store.timeline.search, query, k, thread=thread, as_of=None, **filters
+        )
         return await read_step(self._journal, "timeline.search", (query, k, thread, filters), search)
 
     async def get(self, id: int) -> Block:

@@ -10,6 +10,7 @@ import trio
 from brains.desk.fitting import fit, room_in
 from brains.desk.layout import Desk
 from brains.desk.ram import Entries
+from brains.desk.recall import Recalled, place, search
 from brains.desk.record import from_record, to_record
 from brains.desk.window import in_order_of_exchange, recent_turns
 from brains.directory import Listing
@@ -18,15 +19,11 @@ from brains.durable.reading import read_step
 from brains.loop.requests import Requests
 from brains.models.base import Model, ToolSpec
 from brains.settings import BrainSettings
-from brains.tokens import estimate_tokens, fitting, size_up_to
-from ltm import LTM, Block, Memory
+from ltm import LTM
 from ltm.db.database import Transaction
 from ltm.execution import journal
 from ltm.limits import checked_text
 from rom import Snapshot
-
-QUERY_CHARACTERS = 2_000
-HEADING_TOKENS = 16
 
 
 class DeskBuilder:
@@ -51,20 +48,21 @@ class DeskBuilder:
         self._requests = requests
         self._forgotten = 0
         self._recalling = trio.Lock()
-        self._recalled: tuple[list[Memory], list[Block]] | None = None
+        self._recalled: Recalled | None = None
 
-    async def recall(self) -> tuple[list[Memory], list[Block]]:
+    async def recall(self) -> Recalled:
         """The memories, and old turns if the config asks for them, that match the message."""
         async with self._recalling:
             if self._recalled is None or self._forgotten != self._ram.forgotten:
                 self._forgotten = self._ram.forgotten
-                wanted = self._settings.recall.tokens
+                outcome, settings = self._journal.outcome, self._settings.recall
+                find = partial(search, self._store, outcome.message, settings, self._ram)
                 with self._journal.tasks.at("recall"):
-                    memories, turns = (
-                        await read_step(self._journal, "recall", (), self._search) if wanted else ([], [])
+                    found = (
+                        await read_step(self._journal, "recall", (), find) if settings.tokens else ([], [])
                     )
-                self._recalled = memories, turns
-                self._journal.outcome.recalled = memories
+                self._recalled = Recalled(*found)
+                outcome.recalled = self._recalled.memories
             return self._recalled
 
     async def build(
@@ -77,7 +75,7 @@ class DeskBuilder:
 
         async def produce(_: object) -> StepResult:
             nonlocal built
-            model, desk = await self._requests.opened(), self._gather(task, *recalled)
+            model, desk = await self._requests.opened(), self._gather(task, recalled)
             await self._journal.read(partial(self._fit, desk=desk, model=model, tools=tools, schema=schema))
             built = desk
             return StepResult(
@@ -92,16 +90,7 @@ class DeskBuilder:
         )
         return desk, step.block.step or 0
 
-    def _search(self) -> tuple[list[Memory], list[Block]]:
-        store, message = self._store, self._journal.outcome.message
-        settings = self._settings.recall
-        query = message.text[:QUERY_CHARACTERS]
-        hits = store.search(query, settings.k + len(self._ram.by_key), relevant=True)
-        memories = [hit.item for hit in hits if not self._ram.get(hit.item.id)][: settings.k]
-        turns = store.timeline.search(query, settings.k + 1, relevant=True) if settings.timeline else []
-        return memories, [hit.item for hit in turns if hit.item.id != message.id][: settings.k]
-
-    def _gather(self, task: str, memories: list[Memory], turns: list[Block]) -> Desk:
+    def _gather(self, task: str, recalled: Recalled) -> Desk:
         brain, settings = self._journal.outcome.brain, self._settings
         instructions = instructions_for(settings, brain)
         message = self._journal.outcome.message
@@ -113,8 +102,8 @@ class DeskBuilder:
             desk.held += [str(memory.id)] * held
             if keep < len(memory.text):
                 desk.cuts[str(memory.id)] = keep
-        outside_ram = [memory for memory in memories if not self._ram.get(memory.id)]
-        _place_recalled(desk, outside_ram, turns, settings.recall.tokens)
+        outside_ram = [memory for memory in recalled.memories if not self._ram.get(memory.id)]
+        place(desk, recalled._replace(memories=outside_ram), settings.recall.tokens)
         return desk
 
     def _fit(
@@ -131,24 +120,6 @@ class DeskBuilder:
         fit(desk, room, working, self._settings.window, past, model.count_tokens)
         desk.window = in_order_of_exchange(tx, desk.window, desk.own)
         desk.recalled_turns = [block for block in desk.recalled_turns if block not in desk.window]
-
-
-def _place_recalled(desk: Desk, memories: list[Memory], turns: list[Block], budget: int) -> None:
-    """Best first, while there is room. None gets over half of it, unless it is alone."""
-    found: list[Memory | Block] = [*memories, *turns]
-    most, left = (budget if len(found) == 1 else budget // 2) - HEADING_TOKENS, budget
-    for item in found:
-        size = size_up_to(item.text, most, estimate_tokens)
-        if min(size, most) + HEADING_TOKENS > left:
-            continue
-        left -= min(size, most) + HEADING_TOKENS
-        if isinstance(item, Memory):
-            desk.recalled.append(item)
-        else:
-            desk.recalled_turns.append(item)
-        if size > most:
-            key = str(item.id) if isinstance(item, Memory) else f"block {item.id}"
-            desk.cuts[key] = fitting(item.text, most)
 
 
 def instructions_for(settings: BrainSettings, brain: str) -> str:

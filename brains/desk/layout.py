@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from brains.desk.text import entry, name_of, turn_heading
+from brains.desk.text import Span, entry, excerpt, name_of, turn_heading
 from brains.models.base import Turn
 from brains.tokens import shorten
 from ltm import Block, Memory
@@ -36,7 +36,11 @@ class Item(NamedTuple):
 
 @dataclass
 class Desk:
-    """`own` is the speakers whose turns are the model's. `cuts` has the characters kept of what is cut."""
+    """`own` is the speakers whose turns are the model's.
+
+    Of a recalled text that is in `passages`, only those are shown. `cuts` has the characters kept of what is
+    cut.
+    """
 
     instructions: str
     rom: Snapshot
@@ -51,6 +55,12 @@ class Desk:
     window: list[Block] = field(default_factory=list)
     cuts: dict[str, int] = field(default_factory=dict)
     tokens: int = 0
+    passages: dict[str, list[Span]] = field(default_factory=dict, repr=False)
+
+    def is_whole(self, memory: Memory) -> bool:
+        """Whether all of a memory in RAM, or of a recalled one, is shown."""
+        key = key_of(memory)
+        return key not in self.passages and self.cuts.get(key, len(memory.text)) >= len(memory.text)
 
     def items(self) -> Iterator[Item]:
         """Everything but the instructions and the window, in the order of the prompt."""
@@ -59,9 +69,9 @@ class Desk:
             note = " (held)" * (str(memory.id) in self.held)
             yield Item("ram", str(memory.id), memory.id.delimited + note, memory.text)
         for memory in self.recalled:
-            yield Item("recalled", str(memory.id), memory.id.delimited, memory.text)
+            yield self._recalled(memory, memory.id.delimited)
         for block in self.recalled_turns:
-            yield Item("recalled", f"block {block.id}", turn_heading(block), block.text)
+            yield self._recalled(block, turn_heading(block))
         if self.evicted:
             yield Item("notices", "evicted", "Left RAM for lack of room:", ", ".join(self.evicted))
         yield from self._rom("live rom", [name for name in self.rom if name in self.rom.changing])
@@ -93,9 +103,18 @@ class Desk:
         window = map(self.turn_of, self.window)
         return (Turn("system", "\n\n".join(system)), *window, Turn("user", "\n\n".join(sections.values())))
 
+    def _recalled(self, item: Memory | Block, heading: str) -> Item:
+        key = key_of(item)
+        return Item("recalled", key, heading, excerpt(item.text, self.passages.get(key, ())))
+
     def _rom(self, section: Section, names: list[str]) -> Iterator[Item]:
         for name in names:
             yield Item(section, f"rom {name}", name + " (stale)" * (name in self.rom.stale), self.rom[name])
+
+
+def key_of(item: Memory | Block) -> str:
+    """What `Desk.cuts` and `Desk.passages` know it by."""
+    return str(item.id) if isinstance(item, Memory) else f"block {item.id}"
 
 
 def _from(block: Block) -> str:

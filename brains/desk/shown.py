@@ -1,10 +1,10 @@
 """`cycle.shown`: which version of each memory a model has in front of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from brains.desk.text import memory_entry, quote
+from brains.desk.text import Span, memory_entry, quote
 from ltm import MemId, Memory
 from ltm.ids import as_id, key_of
 
@@ -39,11 +39,14 @@ class Shown:
         """For a version that the model knows already, such as one that it wrote."""
         self._note(memory, whole, quoted=False)
 
-    def quote(self, memory: Memory, *, characters: int | None = None) -> str:
-        """The memory as text for a tool's result, cut to `characters`. It is seen once that is sent."""
+    def quote(self, memory: Memory, *, characters: int | None = None, spans: Sequence[Span] = ()) -> str:
+        """The memory as text for a tool's result, cut to `characters`. It is seen once that is sent.
+
+        With a hit's `spans`, a longer text is shown by those passages, and not by its start.
+        """
         self._note(memory, characters is None or characters >= len(memory.text), quoted=True)
         note = f"by {memory.author}, {memory.committed_at:%Y-%m-%d %H:%M} UTC"
-        return memory_entry(memory, note, characters)
+        return memory_entry(memory, note, characters, spans)
 
     def _note(self, memory: Memory, whole: bool, quoted: bool) -> None:
         if (additions := _ADDITIONS.get(None)) is not None:

@@ -1,9 +1,14 @@
 """How text enters a prompt. Only our own lines start at the margin, so that no text can pose as one."""
 
 import re
+from collections.abc import Sequence
+from itertools import accumulate
 
 from brains.tokens import shorten
 from ltm import Block, Memory
+from ltm.outline import Outline
+
+Span = tuple[int, int]
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
@@ -16,8 +21,30 @@ def entry(heading: str, text: str, keep: int | None = None) -> str:
     return f"{_LINE_BREAK.sub(' ', heading)}\n{quote(shorten(text, keep))}"
 
 
-def memory_entry(memory: Memory, note: str, keep: int | None) -> str:
-    return entry(f"{memory.id.delimited} ({note})", memory.text, keep)
+def excerpt(text: str, spans: Sequence[Span]) -> str:
+    """Some passages of a text, each under a line that says where it stands. Without any, the whole text."""
+    if not spans or tuple(spans[0]) == (0, len(text)):
+        return text
+    outline, lines = Outline(text), []
+    for start, stop in spans:
+        under = f", under {heading}" if (heading := outline.above(start)) else ""
+        lines += [
+            f"[passage: characters {start:,} to {stop:,} of {len(text):,}{under}]",
+            text[start:stop].strip(),
+        ]
+    return "\n".join(lines)
+
+
+def hit_entry(heading: str, text: str, keep: int | None, spans: Sequence[Span]) -> str:
+    """All of a text of up to `keep` characters. Of a longer one, its best passage, and others that fit."""
+    if keep is None or len(text) <= keep or not spans:
+        return entry(heading, text, keep)
+    sizes = accumulate(stop - start for start, stop in spans)
+    return entry(heading, excerpt(text, spans[: max(sum(size <= keep for size in sizes), 1)]))
+
+
+def memory_entry(memory: Memory, note: str, keep: int | None, spans: Sequence[Span] = ()) -> str:
+    return hit_entry(f"{memory.id.delimited} ({note})", memory.text, keep, spans)
 
 
 def turn_heading(block: Block) -> str:

@@ -10,6 +10,7 @@ from brains.facts import words
 from brains.facts.compare import CANDIDATES, find_match
 from brains.facts.extract import extract_facts
 from brains.facts.question import Ask
+from brains.searching import or_by_keywords
 from ltm import LTM, Block, Memory
 
 
@@ -28,7 +29,7 @@ async def read_turn(ask: Ask, store: LTM, agent: str, turn: Block, shown: Sequen
     for fact in await extract_facts(ask, turn.speaker, turn.text):
         if await _is_echo(ask, fact.text, shown):
             continue
-        search = partial(store.search, fact.text, CANDIDATES, agent=agent, relevant=True)
+        search = partial(or_by_keywords, store.search, fact.text, CANDIDATES, agent=agent, relevant=True)
         hits = await trio.to_thread.run_sync(search, abandon_on_cancel=True)
         # A turn mentions a memory only once, so a second fact that matched it would be lost.
         known = [hit.item for hit in hits if hit.item not in taken]

@@ -56,8 +56,7 @@ class ToolLoop:
         self._desk_turns, self._desk_tokens = len(self._turns), desk.tokens
         self._lineage = Lineage(step, len(self._turns))
         for memory in (*desk.ram, *desk.recalled):
-            kept = desk.cuts.get(str(memory.id), len(memory.text))
-            self._shown.add(memory, whole=kept >= len(memory.text))
+            self._shown.add(memory, whole=desk.is_whole(memory))
         mistakes = 0
         while True:
             reply = await self._reply()

@@ -79,7 +79,8 @@ async def history(cycle: "Cycle", id: str) -> str:
 async def search(cycle: "Cycle", query: str, k: int = 5) -> str:
     """Search the shared memory by words and meaning."""
     hits = await cycle.memory.search(query, max(1, min(k, 50)))
-    return _show_all(cycle, [hit.item for hit in hits], "Nothing found.")
+    found = [cycle.shown.quote(hit.item, characters=HIT_CHARACTERS, spans=hit.spans) for hit in hits]
+    return "\n".join(found) or "Nothing found."
 
 
 @built_in

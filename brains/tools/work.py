@@ -4,7 +4,7 @@ import json
 from typing import TYPE_CHECKING
 
 from brains.cycle.ledgers import Ledger, Status
-from brains.desk.text import entry, turn_heading
+from brains.desk.text import entry, hit_entry, turn_heading
 from brains.tools.function import built_in, reading
 
 if TYPE_CHECKING:
@@ -24,10 +24,9 @@ async def send(cycle: "Cycle", to: str, text: str) -> str:
 async def search_timeline(cycle: "Cycle", query: str, k: int = 5) -> str:
     """Search what was said in past conversations."""
     hits = await cycle.timeline.search(query, max(1, min(k, 50)) + 1)
-    turns = [hit.item for hit in hits if hit.item.id != cycle.message.id][: max(k, 1)]
-    return (
-        "\n".join(entry(turn_heading(turn), turn.text, HIT_CHARACTERS) for turn in turns) or "Nothing found."
-    )
+    turns = [hit for hit in hits if hit.item.id != cycle.message.id][: max(k, 1)]
+    found = [hit_entry(turn_heading(hit.item), hit.item.text, HIT_CHARACTERS, hit.spans) for hit in turns]
+    return "\n".join(found) or "Nothing found."
 
 
 @reading

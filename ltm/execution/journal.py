@@ -57,7 +57,7 @@ def encode(value: Any, seen: list[Memory | Block]) -> Any:
             seen.append(value)
             return {"block": value.id}
         case Hit():
-            return {"hit": [encode(value.item, seen), value.score, value.why]}
+            return {"hit": [encode(value.item, seen), value.score, value.why, *map(list, value.spans)]}
         case Hits():
             return {"hits": [[encode(hit, seen) for hit in value], value.pending]}
         case [Block(), *_] if all(isinstance(item, Block) for item in value):
@@ -81,8 +81,8 @@ def decode(tx: Transaction, value: Any) -> Any:
             return blocks.get(tx, id)
         case {"blocks": ids}:
             return blocks.get_many(tx, ids)
-        case {"hit": [item, score, why]}:
-            return Hit(decode(tx, item), score, why)
+        case {"hit": [item, score, why, *spans]}:
+            return Hit(decode(tx, item), score, why, tuple((start, stop) for start, stop in spans))
         case {"hits": [hits, pending]}:
             return Hits(decode(tx, hits), pending)
         case {"dict": entries}:

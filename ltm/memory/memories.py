@@ -1,6 +1,5 @@
 """Reading memories, as they are or as they were."""
 
-import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +9,8 @@ from ltm.db.database import Row, Transaction
 from ltm.db.row_rules import seen_by
 from ltm.errors import InvalidInput, NotFound
 from ltm.ids import MemId, fold, key_of, untagged
-from ltm.limits import checked_count, checked_json, checked_label, checked_meta
+from ltm.limits import checked_count, checked_label
+from ltm.memory.conditions import conditions_of
 from ltm.records import Memory, Tier
 from ltm.times import AsOf, from_micros, from_optional
 
@@ -112,9 +112,10 @@ class Filter:
             test, author = signed_by(view.tx, "versions", self.author)
             clauses.append(test)
             parameters.append(author)
-        for label in labels_of(checked_meta(self.meta) or "{}"):
-            clauses.append("v.id IN (SELECT version FROM labels WHERE label = ?)")
-            parameters.append(label)
+        for condition in conditions_of(self.meta):
+            test, values = condition.sql(view.tx)
+            clauses.append(test)
+            parameters += values
         return " AND ".join(clauses), parameters
 
 
@@ -137,11 +138,6 @@ def signed_by(tx: Transaction, table: str, author: str) -> tuple[str, Any]:
 
 def tier_of(expires_at: int | None, now: int) -> Tier:
     return "salient" if expires_at is None else "fading" if expires_at > now else "gone"
-
-
-def labels_of(meta: str) -> list[str]:
-    entries = [] if meta == "{}" else json.loads(meta).items()
-    return [hashlib.blake2b(checked_json(e, "meta").encode(), digest_size=12).hexdigest() for e in entries]
 
 
 def find_head(tx: Transaction, id: MemId) -> Head | None:

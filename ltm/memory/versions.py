@@ -8,6 +8,7 @@ from ltm.errors import Conflict, InvalidInput
 from ltm.ids import EOT, MAX_NAME, MemId, fold, key_of, untagged
 from ltm.limits import checked_meta, checked_text
 from ltm.memory import memories, names
+from ltm.memory.conditions import labels_of
 from ltm.memory.memories import Head
 from ltm.records import Memory
 from ltm.times import from_micros
@@ -102,7 +103,7 @@ def refuse_relative(id: MemId) -> None:
 def index_version(tx: Transaction, row: int, text: str, meta: str) -> None:
     """Record a version's labels and links."""
     if meta != "{}":
-        labels = [(label, row) for label in memories.labels_of(meta)]
+        labels = [(label, row) for label in labels_of(meta)]
         tx.change_many("INSERT INTO labels (label, version) VALUES (?, ?)", labels)
     if EOT in text:
         links = {(key_of(target), row) for target in MemId.find_all(text)}

@@ -4,7 +4,8 @@ Writes know nothing of it. The `indexer` follows them, cutting texts into `passa
 the back end's own finds candidates among those. The ranking is the same on every back end.
 """
 
+from ltm.search.choice import EmbeddingModel
 from ltm.search.embedders import Embedder
 from ltm.search.engine import WAIT, Engine
 
-__all__ = ["WAIT", "Embedder", "Engine"]
+__all__ = ["WAIT", "Embedder", "EmbeddingModel", "Engine"]

@@ -7,26 +7,31 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ltm.search import dates, ranking, text
+from ltm.search import dates, ranking, words
 from ltm.search.embedders import Floats, unit
 from ltm.search.index import Evidence, Flags, Ints, Query
 from ltm.search.ranking import Matches, Parts
 from ltm.times import SECOND
 
 WEIGHTS = {
-    "meaning": 0.04,
-    "words": 0.05,
-    "nearby words": 0.25,
-    "nearby meaning": 0.015,
-    "answer": 0.05,
-    "sitting": 0.12,
-    "speaker": 0.25,
-    "date": 0.45,
-    "length": 0.06,
-    "detail": 0.07,
-    "time": 0.22,
+    "meaning": 0.095,
+    "words": 0.12,
+    "nearby words": 0.16,
+    "nearby meaning": 0.05,
+    "answer": 0.085,
+    "sitting": 0.115,
+    "speaker": 0.23,
+    "person": 0.185,
+    "date": 0.285,
+    "length": 0.07,
+    "detail": 0.09,
+    "time": 0.15,
 }
-"""Fitted to LoCoMo, as it is and cut into bursts. docs/recall.md says what each stands for."""
+"""Fitted to LoCoMo and BEAM. docs/recall.md says what each stands for."""
+
+_SELF_CONTAINED = 40
+"""Words. The longer a turn is, the less it leans on its surroundings: at this length, half as much."""
+_LEANING = ("nearby words", "nearby meaning", "answer", "detail")
 
 _SITTING_GAP = 3 * 3600 * SECOND
 _BURST_STEP, _GAP_STEP = 0.35, 4.0
@@ -35,6 +40,11 @@ _MEANING_IN_MATCH = 0.25
 _READ = 200
 
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:year|month|week|day|date))\b", re.IGNORECASE)
+_ASKS_ASSISTANT = re.compile(
+    r"\b(?:assistant|(?:did|had) you"
+    r"|you(?:['’]ve| had| have)? (?:\w\w\w+ed|said|told|gave|wrote|sent|made|came))\b",
+    re.IGNORECASE,
+)
 _TIME = re.compile(
     r"\b(?:tonight|tomorrow|ago|last|next|recently|(?:week|weekend|month|year)s?|[a-z]+day|(?:19|20)\d\d)\b"
 )
@@ -49,6 +59,7 @@ class Utterance(NamedTuple):
     parent: int | None
     thread: str
     speaker: str
+    kind: str
     at: int
     text: str
 
@@ -60,8 +71,9 @@ class Talk:
     """
 
     def __init__(self, turns: Sequence[Utterance]) -> None:
-        ids, parents, threads, speakers, at, self.texts = zip(*turns, strict=True)
+        ids, parents, threads, speakers, kinds, at, self.texts = zip(*turns, strict=True)
         self.names, self.speakers = _numbered(speakers)
+        self.by_person = np.array([kind == "user" for kind in kinds], np.float32)
         self.at = np.array(at)
         new_sitting = _changes(_numbered(threads)[1]) | (abs(np.diff(self.at, prepend=0)) > _SITTING_GAP)
         gap = new_sitting | [parent != id for parent, id in zip(parents, (0, *ids), strict=False)]
@@ -93,6 +105,26 @@ class Talk:
         return answers
 
 
+class _Passages(NamedTuple):
+    """Takes values from the passages of the evidence to the turns of a talk, which are in another `order`."""
+
+    evidence: Evidence
+    starts: Ints
+    order: Ints
+
+    def best(self, values: NDArray[Any]) -> NDArray[Any]:
+        best: NDArray[Any] = np.maximum.reduceat(values, self.starts)[self.order]
+        return best
+
+    def summed(self, values: NDArray[Any]) -> NDArray[Any]:
+        sums: NDArray[Any] = np.add.reduceat(values, self.starts)[self.order]
+        return sums
+
+    def spread(self, values: Ints) -> Ints:
+        """The other way: each passage gets its turn's value."""
+        return np.repeat(values[np.argsort(self.order)], np.diff(self.starts, append=len(self.evidence.ids)))
+
+
 def weigh(
     turns: Sequence[Utterance],
     matches: Matches,
@@ -102,51 +134,66 @@ def weigh(
 ) -> Parts:
     """The parts of each turn's score. `turns` and `matches` are in the order of their ids."""
     order = np.argsort(_numbered([turn.thread for turn in turns])[1], kind="stable")
-    talk, rows = Talk([turns[row] for row in order.tolist()]), matches.passages[order]
-    named = _named(talk, query.terms)
-    signals = _of_words(talk, evidence, rows, [term not in named for term in query.terms])
-    match = signals["words"]
-    if query.vector is not None:
-        topic = _without(named, query.text) if len(named) < len(query.terms) else query.text
-        signals |= _of_meaning(
-            talk, evidence.vectors[rows], query.vector if topic == query.text else encode(topic)
-        )
-        match = match + signals["meaning"] * np.float32(_MEANING_IN_MATCH)
+    talk = Talk([turns[row] for row in order.tolist()])
+    asked = list(dict.fromkeys(term.word for term in query.terms))
+    named = _named(talk, asked)
+    names = set(named) - {"assistant"} if len(named) < len(asked) else set()
+    passages = _Passages(evidence, matches.starts, order)
+    signals, match = _of_words(talk, passages, query, names)
+    if query.meaning is not None:
+        vector = encode(_without(names, query.text)) if names else query.meaning.vector
+        meaning = _of_meaning(talk, passages, vector) * np.float32(query.meaning.trust)
+        signals |= {"meaning": meaning, "nearby meaning": talk.around(meaning)}
+        match = match + meaning * np.float32(_MEANING_IN_MATCH)
     signals |= {"answer": talk.answering(match), "sitting": _best_of(talk.sittings, match)}
     if named:
         signals["speaker"] = _of_speaker(talk, named)
+    if 0 < talk.by_person.sum() < len(turns) and not _ASKS_ASSISTANT.search(query.text):
+        signals["person"] = talk.by_person
     if (closeness := dates.closeness(query.text, talk.at)) is not None:
         signals["date"] = closeness
-    signals["length"] = np.log(np.minimum(evidence.sizes[rows], 60))
-    signals |= _of_wording(talk, query, ranking.total(_weighted(signals)))
+    sizes = passages.summed(evidence.sizes)
+    signals["length"] = np.log(np.minimum(sizes, 60))
+    leaning = 1 / (1 + sizes / _SELF_CONTAINED)
+    signals |= _of_wording(talk, query, ranking.total(_weighted(signals, leaning)))
     back = np.argsort(order)
-    return {name: part[back] for name, part in _weighted(signals).items()}
+    return {name: part[back] for name, part in _weighted(signals, leaning).items()}
 
 
-def _weighted(signals: Parts) -> Parts:
+def _weighted(signals: Parts, leaning: Floats) -> Parts:
+    shares = dict.fromkeys(_LEANING, leaning) | {"meaning": 1 - leaning}
     return {
-        name: (weight * signals[name]).astype(np.float32)
+        name: (weight * signals[name] * shares.get(name, 1)).astype(np.float32)
         for name, weight in WEIGHTS.items()
         if name in signals
     }
 
 
-def _of_words(talk: Talk, evidence: Evidence, rows: Ints, topical: list[bool]) -> Parts:
-    """A speaker's name is left out: it is in what others say to them, not in what they say."""
-    weights = ranking.term_weights(evidence.counts * (topical if any(topical) else 1), evidence.total)
-    matches = evidence.matches[rows]
-    return {"words": matches @ weights, "nearby words": talk.spread(matches) @ weights}
+def _of_words(talk: Talk, passages: _Passages, query: Query, names: set[str]) -> tuple[Parts, Floats]:
+    """The signals, and how much of the query each turn has.
+
+    A speaker's name is left out: it is in what others say to them, not in what they say.
+    """
+    evidence = passages.evidence
+    counts = evidence.counts * [term.word not in names for term in query.terms]
+    weights, held = ranking.term_weights(query.terms, counts, evidence.total), evidence.frequencies > 0
+    return {
+        "words": passages.best(ranking.bm25(evidence.frequencies, evidence.sizes) @ weights),
+        "nearby words": talk.spread(passages.best(held)) @ weights,
+    }, passages.best(held @ weights)
 
 
-def _of_meaning(talk: Talk, vectors: Floats, query: Floats) -> Parts:
-    """Cosines as standard scores, once what all of a speaker's turns have in common is taken away."""
+def _of_meaning(talk: Talk, passages: _Passages, query: Floats) -> Floats:
+    """Cosines as standard scores, once what all of a speaker's passages have in common is taken away."""
+    vectors, speakers = passages.evidence.vectors, passages.spread(talk.speakers)
     embedded = vectors.any(axis=1)
     for speaker in np.flatnonzero(np.bincount(talk.speakers) > 10):
-        own = (talk.speakers == speaker) & embedded
+        own = (speakers == speaker) & embedded
         vectors[own] -= vectors[own].sum(axis=0) / (np.count_nonzero(own) + 10)
-    cosines = np.einsum("nd,d->n", unit(vectors), query)
-    meaning = (cosines - cosines.mean()) / max(cosines.std(), 0.02)
-    return {"meaning": meaning, "nearby meaning": talk.around(meaning)}
+    cosines = passages.best(np.einsum("nd,d->n", unit(vectors), query))
+    certainty = len(cosines) / (len(cosines) + 10)  # Among a few turns, some stand out by chance.
+    meaning: Floats = (cosines - cosines.mean()) * certainty / max(cosines.std(), 0.02)
+    return meaning
 
 
 def _of_speaker(talk: Talk, named: dict[str, Flags]) -> Floats:
@@ -160,7 +207,7 @@ def _of_wording(talk: Talk, query: Query, scores: Floats) -> Parts:
     detail, time = np.zeros((2, len(scores)), np.float32)
     asks_when = _ASKS_WHEN.search(query.text)
     for row in np.argsort(-scores)[:_READ].tolist():
-        said = talk.texts[row][: text.PASSAGE_BYTES]
+        said = talk.texts[row]
         lower = said.lower()
         detail[row] = (
             bool(_NAME_OR_NUMBER.search(said)) + bool(_FIRST_PERSON.search(lower)) + ("?" not in said)
@@ -170,16 +217,16 @@ def _of_wording(talk: Talk, query: Query, scores: Floats) -> Parts:
 
 
 def _named(talk: Talk, terms: list[str]) -> dict[str, Flags]:
-    """The terms that name speakers, each with those that it names."""
-    names = [text.terms(name) for name in talk.names]
-    named = {term: np.array([term in name for name in names]) for term in terms}
+    """The words that name speakers, each with those that it names. "user" is more often a subject."""
+    names = [{term.word for term in words.terms(name)} for name in talk.names]
+    named = {term: np.array([term in name for name in names]) for term in terms if term != "user"}
     return {term: speakers for term, speakers in named.items() if speakers.any()}
 
 
-def _without(names: dict[str, Flags], query: str) -> str:
+def _without(names: set[str], query: str) -> str:
     """To an embedding model, a name can outweigh all else in a question."""
     return re.sub(
-        r"(\w+)(?:['’]s)?", lambda word: "" if "".join(text.words(word[1])) in names else word[0], query
+        r"(\w+)(?:['’]s)?", lambda word: "" if "".join(words.words(word[1])) in names else word[0], query
     )
 
 

@@ -1,5 +1,6 @@
 """Turning texts into vectors: the default model through ONNX, any other through sentence-transformers."""
 
+import json
 import os
 import sys
 import threading
@@ -9,14 +10,20 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ltm.search.cutting import Ruler
+
 DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
 
 Floats = NDArray[np.float32]
+
+SPECIAL_TOKENS = 2
+"""A model puts one before a text, and one after it."""
 
 _EXPORT = "Xenova/all-MiniLM-L6-v2"
 _MAX_TOKENS = 256
@@ -27,7 +34,11 @@ _loading = threading.Lock()
 
 
 class Embedder(Protocol):
-    """A model of your own. `encode` returns one row for each text, and two threads may call it at once."""
+    """A model of your own. `encode` returns one row for each text, and two threads may call it at once.
+
+    It may also have `encode_query` and `encode_document`, which are then called in place of `encode`, and
+    `max_tokens`, the most that it reads of a text.
+    """
 
     @property
     def name(self) -> str: ...
@@ -52,9 +63,9 @@ class MiniLM:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # A batch on each core is faster than all cores on one batch.
         self._session = onnxruntime.InferenceSession(
-            _fetch("onnx/model.onnx", announce=True), options, providers=["CPUExecutionProvider"]
+            _fetch(_EXPORT, "onnx/model.onnx", announce=True), options, providers=["CPUExecutionProvider"]
         )
-        self._tokenizer = Tokenizer.from_file(_fetch("tokenizer.json"))
+        self._tokenizer = Tokenizer.from_file(_fetch(_EXPORT, "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
 
@@ -96,14 +107,43 @@ class SentenceModel:
         self.dimension = self.encode([""]).shape[1]
 
     def encode(self, texts: list[str]) -> Floats:
+        return self._run(self._model.encode, texts)
+
+    def encode_query(self, texts: list[str]) -> Floats:
+        return self._run(self._model.encode_query, texts)
+
+    def encode_document(self, texts: list[str]) -> Floats:
+        return self._run(self._model.encode_document, texts)
+
+    def _run(self, encode: Callable[..., object], texts: list[str]) -> Floats:
         with self._encoding:
-            return np.asarray(self._model.encode(texts, show_progress_bar=False), np.float32)
+            return np.asarray(encode(texts, show_progress_bar=False), np.float32)
 
 
 def load(name: str) -> Embedder:
     """The model, loaded once for the whole process."""
     with _loading:
         return _load(name)
+
+
+@cache
+def ruler_of(name: str) -> Ruler | None:
+    """A model's own tokenizer and limit, without loading the model. None if they cannot be had."""
+    from tokenizers import Tokenizer
+
+    try:
+        tokenizer = Tokenizer.from_file(_fetch(_EXPORT if name == DEFAULT else name, "tokenizer.json"))
+        limit = _MAX_TOKENS if name == DEFAULT else _limit_of(name)
+    except Exception:  # Whatever it is, loading the model will report it.
+        return None
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+
+    def fit(text: str, tokens: int) -> int:
+        offsets = tokenizer.encode(text, add_special_tokens=False).offsets
+        return int(offsets[tokens][0]) if len(offsets) > tokens else len(text)
+
+    return Ruler(limit - SPECIAL_TOKENS, fit)
 
 
 def unit(vectors: Floats) -> Floats:
@@ -126,11 +166,24 @@ def _load(name: str) -> Embedder:
     return MiniLM() if name == DEFAULT else SentenceModel(name)
 
 
-def _fetch(file: str, announce: bool = False) -> str:
+def _limit_of(name: str) -> int:
+    def setting(file: str, key: str) -> int:
+        return int(json.loads(Path(_fetch(name, file)).read_bytes())[key])
+
+    try:
+        return setting("sentence_bert_config.json", "max_seq_length")
+    except Exception:  # Newer models keep it with their tokenizer.
+        return setting("tokenizer_config.json", "model_max_length")
+
+
+def _fetch(model: str, file: str, announce: bool = False) -> str:
+    """The path of a file of a model, which is a folder or a name on the Hub."""
+    if Path(model).is_absolute():
+        return str(Path(model, file))
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(_EXPORT, file), str):
+    if isinstance(cached := try_to_load_from_cache(model, file), str):
         return cached
     if announce:
-        print(f"Downloading the embedding model {_EXPORT} (90 MB, only this once).", file=sys.stderr)
-    return hf_hub_download(_EXPORT, file)
+        print(f"Downloading the embedding model {model} (90 MB, only this once).", file=sys.stderr)
+    return hf_hub_download(model, file)

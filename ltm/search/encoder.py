@@ -1,118 +1,176 @@
-"""Which embedder a store uses: the record of it, the refusal of any other, and checks on its output."""
+"""A store's embedder at work: the refusal of any other, its prompts, and checks on its output."""
 
-import json
 import os
-from pathlib import Path
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from ltm.db.database import Transaction
-from ltm.db.keyvalue import KeyValue
-from ltm.errors import InvalidInput, StoreError
-from ltm.search import embedders
+from ltm.errors import EmbedderError, StoreError
+from ltm.search import embedders, exiting
+from ltm.search.calibration import PROBES, Calibration, calibrated, garbled
+from ltm.search.choice import RECORD, Choice, EmbeddingModel, Record, record_of
+from ltm.search.cutting import MOST_TOKENS, Ruler
 from ltm.search.embedders import DEFAULT, Embedder, Floats
-
-Choice = Embedder | str | os.PathLike[str] | None
+from ltm.search.served import ServedModel
 
 _CURE = "`brains store reindex` (in Python, store.reindex(embedder) on a store opened without one)"
 
+SLOW_FAILURE = 1.0
+"""Seconds. After a failure that took longer, the embedder rests, so that not every search waits as long."""
+_REST, _LONGEST_REST = 4, 60.0
 
-class Record(NamedTuple):
-    """`dimension` is None until the model has worked. An `own` model is an object, so has no download."""
+_SURELY_FITS = 60
+"""Bytes. Every model reads that much, so no tokenizer is loaded for it."""
 
-    name: str
-    dimension: int | None = None
-    own: bool = False
 
-    def __str__(self) -> str:
-        return repr(self.name) + (f" ({self.dimension} dimensions)" if self.dimension else "")
+class Meaning(NamedTuple):
+    """A query's unit vector, with what its cosines are worth for this model and in this language."""
+
+    vector: Floats
+    calibration: Calibration
+    trust: float
 
 
 class Encoder:
     """The embedder that the user chose, or with no choice, whichever the store has recorded."""
 
     def __init__(self, choice: Choice) -> None:
-        self._own: Embedder | None = None
-        self._chosen: Record | None = None
-        if isinstance(choice, str | os.PathLike):
-            self._chosen = Record(_full_name(choice))
-        elif choice is not None:
-            self._own, self._chosen = choice, _describe(choice)
+        choice = EmbeddingModel(choice) if isinstance(choice, str | os.PathLike) else choice
+        self.chosen = None if choice is None else record_of(choice)
+        self._own: Embedder | None = None if isinstance(choice, EmbeddingModel) else choice
+        self._server: ServedModel | None = None
+        if isinstance(choice, EmbeddingModel) and choice.base_url:
+            self._server = ServedModel(os.fspath(choice.model), choice.base_url, choice.api_key)
+        self._calibrations: dict[Record, Calibration] = {}
+        self._resting = 0.0, ""
 
     def agree(self, tx: Transaction) -> Record:
         """The embedder to use, unless the store's vectors come from another."""
-        chosen, stored = self._chosen, recorded(tx)
+        chosen, stored = self.chosen, RECORD.get(tx, "")
         if chosen is None:
             return stored or Record(DEFAULT)
         if stored is None or stored.dimension is None:
             return chosen
-        if chosen.name != stored.name or chosen.dimension not in (None, stored.dimension):
+        if (
+            chosen.name != stored.name
+            or chosen.dimension not in (None, stored.dimension)
+            or chosen.document_prompt not in (None, stored.document_prompt)
+        ):
             raise StoreError(
                 f"The store {tx.db.name} was indexed with the embedder {stored}, not {chosen}. "
                 f"Open it with that one, or switch with {_CURE}."
             )
-        return stored
+        query_prompt = stored.query_prompt if chosen.query_prompt is None else chosen.query_prompt
+        return stored._replace(query_prompt=query_prompt, max_tokens=chosen.max_tokens or stored.max_tokens)
+
+    def cutting_for(self, tx: Transaction) -> Record:
+        """The embedder that passages must fit. Words are indexed even where `agree` refuses."""
+        try:
+            return self.agree(tx)
+        except StoreError:
+            return RECORD.get(tx, "") or Record(DEFAULT)
 
     def claim(self, tx: Transaction) -> None:
         """Record the user's choice in a new store, so that no other process fills it with the default."""
-        if self._chosen and recorded(tx) is None:
-            record(tx, self._chosen)
+        if self.chosen and RECORD.get(tx, "") is None:
+            RECORD.put(tx, "", self.chosen)
 
     def wanted(self, tx: Transaction) -> Record:
         """The embedder to rebuild with, whatever the store has now."""
-        return (self._chosen or self.agree(tx))._replace(dimension=self._own.dimension if self._own else None)
+        return (self.chosen or self.agree(tx))._replace(dimension=self._own.dimension if self._own else None)
 
-    def encode(self, model: Record, texts: list[str]) -> Floats:
+    def tried(self, model: Record) -> Record:
+        return model._replace(dimension=self.passages(model, ["Does it work?"]).shape[1])
+
+    def ruler(self, model: Record, longest: int) -> Ruler:
+        """How to cut texts of up to `longest` bytes: by the model's own tokenizer if that can be had."""
+        ruler = Ruler(MOST_TOKENS - embedders.SPECIAL_TOKENS)
+        fits = ruler.tokens if model.name == DEFAULT else _SURELY_FITS
+        local = not (self._own or model.served) and (not model.own or model.name == DEFAULT)
+        if local and longest > min(fits, model.max_tokens or fits):
+            ruler = embedders.ruler_of(model.name) or ruler
+        most = min(model.max_tokens or MOST_TOKENS, MOST_TOKENS) - embedders.SPECIAL_TOKENS
+        tokens, prompt = min(ruler.tokens, most), len(model.document_prompt or "") // 3
+        return ruler._replace(tokens=max(tokens - prompt, tokens // 2))
+
+    def passages(self, model: Record, texts: list[str]) -> Floats:
         """Unit vectors."""
-        if model.own and self._own is None and model.name != DEFAULT:
-            raise StoreError(
-                f"This store was indexed with {model}, an embedder made in Python. Pass that as embedder=, "
-                f"search by keyword only, or switch with {_CURE}."
-            )
+        return self._encode(model, texts, model.document_prompt, "encode_document")
+
+    def queries(self, model: Record, texts: list[str]) -> Floats:
+        """Unit vectors. A server may refuse a long text where a local model would read only its start."""
+        if model.served:
+            ruler = self.ruler(model, 0)
+            texts = [text[: ruler.fit(text, ruler.tokens)] for text in texts]
+        return self._encode(model, texts, model.query_prompt, "encode_query")
+
+    def meaning(self, model: Record, query: str, foreign: bool) -> Meaning:
+        """Unless the model knows many languages, whether it reads a `foreign` query is put to the test."""
+        vector, scale = self.queries(model, [query])[0], self._calibration(model)
+        if not foreign or scale.multilingual:
+            return Meaning(vector, scale, 1.0)
+        return Meaning(vector, scale, scale.trust(vector, self.queries(model, [garbled(query)])[0]))
+
+    def close(self) -> None:
+        if self._server:
+            self._server.close()
+
+    def _calibration(self, model: Record) -> Calibration:
+        if model.name != DEFAULT and model not in self._calibrations:
+            queries, answers, translations = map(list, zip(*PROBES, strict=True))
+            with suppress(EmbedderError):  # A table of vectors knows no texts but its own.
+                asked, translated = np.split(self.queries(model, queries + translations), 2)
+                self._calibrations[model] = calibrated(asked, self.passages(model, answers), translated)
+        return self._calibrations.get(model, Calibration())
+
+    def _encode(self, model: Record, texts: list[str], prompt: str | None, method: str) -> Floats:
+        self._refuse_unusable(model)
+        started = time.monotonic()
         try:
-            embedder = self._own or embedders.load(model.name)
-            vectors = np.asarray(embedder.encode(texts), np.float32)
-            if vectors.shape != (shape := (len(texts), model.dimension or embedder.dimension)):
+            embedder = self._own or self._server or embedders.load(model.name)
+            encode: Callable[[list[str]], Floats] = embedder.encode
+            if prompt is None or (self._own and method == "encode_query"):  # It knows its own prompts.
+                encode = getattr(embedder, method, encode)
+            vectors = np.asarray(encode([prompt + text for text in texts] if prompt else texts), np.float32)
+            shape = len(texts), model.dimension or getattr(embedder, "dimension", vectors.shape[-1] or 1)
+            if vectors.shape != shape:
                 raise ValueError(f"it returned an array of shape {vectors.shape}, not {shape}")
             if not np.isfinite(vectors).all():
                 raise ValueError("it returned NaN or infinity")
         except Exception as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-            raise StoreError(
+            message = (
                 f"The embedder {model.name!r} failed: {cause}. Nothing is lost, and keyword search works. "
                 f"Mend it and try again, or switch with {_CURE}."
-            ) from error
+            )
+            if (took := time.monotonic() - started) > SLOW_FAILURE:
+                self._resting = time.monotonic() + min(took * _REST, _LONGEST_REST), message
+            raise EmbedderError(message) from error
         return embedders.unit(vectors)
 
-
-_RECORD = KeyValue(
-    "embedder", lambda text: Record(**json.loads(text)), lambda model: json.dumps(model._asdict())
-)
-
-
-def recorded(tx: Transaction) -> Record | None:
-    return _RECORD.get(tx, "")
-
-
-def record(tx: Transaction, model: Record) -> None:
-    _RECORD.put(tx, "", model)
-
-
-def _full_name(choice: str | os.PathLike[str]) -> str:
-    name = os.fspath(choice)
-    if not name.strip():
-        raise InvalidInput("The embedder's name is empty. Give a model's name or folder, or leave it out.")
-    if isinstance(choice, os.PathLike) or os.path.isdir(name):  # noqa: PTH112 (it takes any text)
-        return str(Path(name).expanduser().resolve())
-    return name if "/" in name else f"sentence-transformers/{name}"
+    def _refuse_unusable(self, model: Record) -> None:
+        otherwise = f"search by keyword only, or switch with {_CURE}."
+        if model.own and not (self._own or self._server) and model.name != DEFAULT:
+            raise EmbedderError(
+                f"This store was indexed with {model}, an embedder made in Python. "
+                f"Pass that as embedder=, {otherwise}"
+            )
+        if model.served and not (self._own or self._server):
+            raise EmbedderError(
+                f"This store was indexed with {model}, from a server. Give its swarm's YAML file as --store "
+                f"(in Python, pass an EmbeddingModel as embedder=), {otherwise}"
+            )
+        until, failure = self._resting
+        if time.monotonic() < until:
+            raise EmbedderError(failure)
 
 
-def _describe(embedder: Embedder) -> Record:
-    name, dimension = getattr(embedder, "name", None), getattr(embedder, "dimension", None)
-    if not (isinstance(name, str) and isinstance(dimension, int) and dimension > 0):
-        raise InvalidInput(
-            "An embedder is a model's name or folder, or an object with a `name`, a `dimension` and "
-            f"`encode(texts)`. This {type(embedder).__name__} is not."
-        )
-    return Record(name, dimension, own=True)
+def try_out(choice: Choice) -> Record:
+    """The embedder's record, with the dimension that it gave. Raises `EmbedderError` if it does not work."""
+    with closing(Encoder(choice or DEFAULT)) as encoder, exiting.working():
+        assert encoder.chosen is not None
+        return encoder.tried(encoder.chosen)

@@ -10,11 +10,13 @@ from ltm.errors import InvalidInput
 from ltm.limits import checked_count, checked_label, checked_text
 from ltm.memory.memories import Filter, View
 from ltm.records import Block, Hit, Hits, Item, Memory, Mode, Progress
-from ltm.search import encoder, memories, passages, text, turns
-from ltm.search.encoder import Choice, Encoder, Record
+from ltm.search import exiting, memories, passages, turns, words
+from ltm.search.choice import RECORD, Choice, Record
+from ltm.search.encoder import Encoder
 from ltm.search.index import Index, Memories, Query, Turns
 from ltm.search.indexer import Indexer
-from ltm.search.passages import CORPORA, Corpus, Cursor
+from ltm.search.passages import CORPORA, Cursor
+from ltm.search.sources import Corpus
 from ltm.search.sqlite import SQLiteIndex
 from ltm.timeline import blocks
 from ltm.times import AsOf
@@ -41,7 +43,8 @@ class Engine:
             only.sql(scope.view)  # It refuses a bad filter.
             return memories.search(self._indexes["memory"], scope, asked, k, relevant) if asked else []
 
-        return self._search("memory", query, k, mode, wait, rank)
+        with exiting.working():
+            return self._search("memory", query, k, mode, wait, rank)
 
     def similar(self, memory: Memory, k: int, only: Filter, as_of: AsOf, wait: float) -> Hits[Memory]:
         hits = self.search_memories(memory.text, _checked_k(k) + 1, only, as_of, "vector", wait)
@@ -74,14 +77,17 @@ class Engine:
                 asked,
                 k,
                 relevant,
-                lambda topic: chosen.encode(chosen.agree(tx), [topic])[0],
+                lambda topic: chosen.queries(chosen.agree(tx), [topic])[0],
             )
 
-        return self._search("turn", query, k, mode, wait, rank)
+        with exiting.working():
+            return self._search("turn", query, k, mode, wait, rank)
 
     def sync(self, progress: Progress | None = None) -> None:
         for corpus in CORPORA:
             self._indexer.add_words(corpus)
+            while self._indexer.renew_batch(corpus):
+                pass
         for corpus in CORPORA:
             self._indexer.await_vectors(corpus, math.inf, progress and self._overall(progress))
             self._indexes[corpus].prepare()
@@ -89,17 +95,18 @@ class Engine:
     def reindex(self, embedder: Choice = None, progress: Progress | None = None) -> None:
         """Index everything anew. If that is cut short, whoever uses the store next carries it on."""
         chosen = self._indexer.encoder if embedder is None else Encoder(embedder)
-        model = self._db.read(chosen.wanted)
-        model = model._replace(dimension=chosen.encode(model, ["Does it work?"]).shape[1])
+        model = chosen.tried(self._db.read(chosen.wanted))
 
         def clear(tx: Transaction) -> None:
-            encoder.record(tx, model)
+            RECORD.put(tx, "", model)
             for corpus, index in self._indexes.items():
                 passages.clear(tx, corpus)
                 index.clear(tx)
 
         self._db.write(clear)
-        self._indexer.encoder = chosen
+        before, self._indexer.encoder = self._indexer.encoder, chosen
+        if before is not chosen:
+            before.close()
         self.scrub()
         self.sync(progress)
 
@@ -137,13 +144,16 @@ class Engine:
     ) -> Hits[Item]:
         query = checked_text(query[:_MAX_QUERY] if isinstance(query, str) else query, "query")
         _check_options(k, mode, wait)
+        if self._indexer.wants_renewing(corpus):  # One batch is all of a small store.
+            unless_held_up(self._db, lambda: self._indexer.renew_batch(corpus), wait)
         by_meaning = mode != "keyword"
         at, model, unread = self._catch_up(corpus, wait, by_meaning)
         asked = None
         if k and at.passages and query.strip():
-            vector = self._indexer.encoder.encode(model, [query])[0] if model and at.vectors else None
-            terms = [] if mode == "vector" else text.terms(query)
-            asked = Query(query, terms, vector) if terms or vector is not None else None
+            terms, meaning = [] if mode == "vector" else words.terms(query), None
+            if model and at.vectors:
+                meaning = self._indexer.encoder.meaning(model, query, bool(terms) and words.is_foreign(query))
+            asked = Query(query, terms, meaning) if terms or meaning else None
 
         def read(tx: Transaction) -> Hits[Item] | None:
             now = passages.cursor(tx, corpus)

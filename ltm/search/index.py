@@ -1,6 +1,6 @@
 """What a back end does for search: keep the words and vectors of passages, and find candidates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -9,11 +9,17 @@ from numpy.typing import NDArray
 from ltm.db.database import Transaction
 from ltm.memory.memories import Filter, View
 from ltm.search.embedders import Floats
-from ltm.search.passages import Cursor, Passage
+from ltm.search.encoder import Meaning
+from ltm.search.passages import Cursor
+from ltm.search.sources import Passage
+from ltm.search.words import Term
 
 T = TypeVar("T")
 Ints = NDArray[np.signedinteger[Any]]
 Flags = NDArray[np.bool_]
+
+BESIDE = 3
+"""A candidate comes with this many passages of its text on either side."""
 
 
 class Memories(NamedTuple):
@@ -36,22 +42,27 @@ Scope = Memories | Turns
 
 
 class Query(NamedTuple):
-    """`terms` are folded but not stemmed. A search by keyword has no `vector`, and one by vector no terms."""
+    """A search by keyword has no `meaning`, and one by vector no `terms`."""
 
     text: str
-    terms: list[str]
-    vector: Floats | None
+    terms: list[Term]
+    meaning: Meaning | None
+
+    @property
+    def vector(self) -> Floats | None:
+        return None if self.meaning is None else self.meaning.vector
 
 
 class Evidence(NamedTuple):
     """Passages, in the order of their ids, with all that the ranking needs to know about each."""
 
+    ids: Ints
     items: Ints
     sizes: Ints
     vectors: Floats
     """Zeros for a passage that is not yet embedded. No columns if the query has no vector."""
-    matches: Flags
-    """A row for each passage, and a column for each term."""
+    frequencies: Floats
+    """How often each passage (a row) has each term (a column)."""
     counts: Ints
     """For each term, how many passages of the scope have it."""
     total: int
@@ -61,8 +72,8 @@ class Evidence(NamedTuple):
 class Index(Protocol):
     """One corpus's index. Methods that take a cursor are given it as it stood before their change."""
 
-    def add_words(self, tx: Transaction, at: Cursor, passages: Sequence[Passage]) -> None:
-        """Index the passages whose ids follow `at.passages`."""
+    def put_words(self, tx: Transaction, passages: Mapping[int, Passage]) -> None:
+        """Index the passages that have these ids, in place of any words that they had."""
 
     def add_vectors(self, tx: Transaction, at: Cursor, vectors: Floats) -> None:
         """Store the vectors of the passages whose ids follow `at.vectors`."""
@@ -86,7 +97,10 @@ class Index(Protocol):
         """How many passages the scope has."""
 
     def best(self, tx: Transaction, scope: Scope, query: Query, limit: int) -> Evidence:
-        """At least the `limit` passages nearest to the vector, and the `limit` with the rarest terms."""
+        """At least the `limit` passages nearest to the vector, and the `limit` with the rarest terms.
+
+        Each comes with those `BESIDE` it.
+        """
 
     def examine(self, tx: Transaction, scope: Scope, query: Query, items: Sequence[int]) -> Evidence:
         """Every passage of those items that are in the scope."""

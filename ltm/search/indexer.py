@@ -9,16 +9,19 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from weakref import WeakSet
 
 import numpy as np
 
 from ltm.db.database import Database, Transaction
-from ltm.errors import StoreError
-from ltm.search import encoder, passages
-from ltm.search.encoder import Encoder, Record
+from ltm.errors import EmbedderError, StoreError
+from ltm.search import exiting, passages
+from ltm.search.choice import RECORD, Record
+from ltm.search.encoder import Encoder
 from ltm.search.index import Index
-from ltm.search.passages import CORPORA, Corpus, Cursor
+from ltm.search.passages import CORPORA, Cursor
+from ltm.search.sources import Corpus, Passage
 
 Progress = Callable[[int, int], None]
 """Told how many passages are embedded, and how many there are."""
@@ -33,7 +36,6 @@ _STORE_SECONDS = 0.25
 """Other writers wait while a batch is stored."""
 _BATCH_LIMITS = (16, 4096)
 _CLOSE_SECONDS = 0.5
-_EXIT_SECONDS = 10.0
 
 
 class Indexer:
@@ -44,6 +46,8 @@ class Indexer:
         self._db = db
         self._indexes = indexes
         self._reading = {corpus: threading.Lock() for corpus in CORPORA}
+        self._outdated = set(() if db.read_only else CORPORA)
+        self._searched: set[Corpus] = set()
         self._own = threading.local()
         self._batch = _BATCH_LIMITS[0]
         self._changed = threading.Condition()
@@ -59,6 +63,38 @@ class Indexer:
         last = self._db.read(lambda tx: passages.last_row(tx, corpus))
         while (reached := self._read_batch(corpus)) is not None and reached < last:
             pass
+
+    def renew_batch(self, corpus: Corpus) -> bool:
+        """Give some passages of an older format today's tokens, and say whether more are left."""
+
+        def read(tx: Transaction) -> tuple[str, int, dict[int, Passage], int] | None:
+            if not (last := passages.outdated(tx, corpus)):
+                return None
+            return passages.cursor(tx, corpus).epoch, last, *passages.read_outdated(tx, corpus, last)
+
+        if corpus not in self._outdated or (batch := self._db.read(read)) is None:
+            self._outdated.discard(corpus)
+            return False
+        epoch, last, renewed, left = batch
+
+        def store(tx: Transaction) -> int:
+            if (passages.cursor(tx, corpus).epoch, passages.outdated(tx, corpus)) == (epoch, last):
+                self._indexes[corpus].put_words(tx, renewed)
+                passages.set_outdated(tx, corpus, left)
+            return passages.outdated(tx, corpus)
+
+        return self._write(store) > 0
+
+    def wants_renewing(self, corpus: Corpus) -> bool:
+        """True once, at the first search, if an older format's passages are left. The thread then starts."""
+        if corpus in self._searched or corpus not in self._outdated:
+            return False
+        self._searched.add(corpus)
+        if not self._db.read(lambda tx: passages.outdated(tx, corpus)):
+            return False
+        with self._changed:
+            self._wake(urgent=False)
+        return True
 
     def await_vectors(
         self, corpus: Corpus, timeout: float, on_step: Callable[[], None] | None = None
@@ -76,7 +112,8 @@ class Indexer:
                 return
             with self._changed:
                 if self._failure is not None:
-                    raise StoreError(str(self._failure)) from self._failure
+                    kind = EmbedderError if isinstance(self._failure, EmbedderError) else StoreError
+                    raise kind(str(self._failure)) from self._failure
                 self._wake(urgent=True)
                 if (left := deadline - time.monotonic()) <= 0:
                     return
@@ -90,6 +127,7 @@ class Indexer:
             for corpus in CORPORA if self._wrote else ():
                 with suppress(StoreError):
                     self._read_batch(corpus)
+            self.encoder.close()
 
     def stop(self, patience: float) -> None:
         """A thread that is still inside the embedder after that long ends by itself, and stores nothing."""
@@ -122,7 +160,8 @@ class Indexer:
             while more and not self._stopped:
                 failure, chosen = None, self.encoder
                 try:
-                    more = any([self._step(corpus) for corpus in CORPORA])  # noqa: C419 (each gets its turn)
+                    with exiting.working():
+                        more = any([self._step(corpus) for corpus in CORPORA])  # noqa: C419 (each has a turn)
                 except Exception as error:
                     more, failure = False, error
                 self._report(failure if chosen is self.encoder else None)
@@ -147,15 +186,18 @@ class Indexer:
         """Index a batch, and say whether a backlog is left. After a failure, embedding waits to be asked."""
         reached = self._read_batch(corpus)
         last = self._db.read(lambda tx: passages.last_row(tx, corpus))
+        outdated = self.renew_batch(corpus)
         backlog = self._failure is None and self._embed_batch(corpus)
-        return backlog or (reached is not None and last - reached > _JOURNAL)
+        return backlog or outdated or (reached is not None and last - reached > _JOURNAL)
 
     def _read_batch(self, corpus: Corpus) -> int | None:
         """Index the words of one batch. Returns the row reached, or None if there was nothing to do."""
 
-        def read(tx: Transaction) -> tuple[Cursor, tuple[list[passages.Passage], Cursor] | None]:
+        def read(tx: Transaction) -> tuple[Cursor, tuple[list[Passage], Cursor] | None]:
             at = passages.cursor(tx, corpus)
-            return at, passages.read_on(tx, at, _JOURNAL)
+            return at, passages.read_on(
+                tx, at, _JOURNAL, partial(self.encoder.ruler, self.encoder.cutting_for(tx))
+            )
 
         with self._reading[corpus]:
             before, batch = self._db.read(read)
@@ -170,7 +212,7 @@ class Indexer:
                 if found:
                     self.encoder.claim(tx)
                 passages.add(tx, at, found)
-                self._indexes[corpus].add_words(tx, at, found)
+                self._indexes[corpus].put_words(tx, dict(enumerate(found, at.passages + 1)))
                 passages.advance(tx, after._replace(vectors=at.vectors))
                 return after.item
 
@@ -184,20 +226,21 @@ class Indexer:
             at = passages.cursor(tx, corpus)
             if at.vectors == at.passages:
                 return None
-            return at, chosen.agree(tx), passages.to_embed(tx, at, self._batch)
+            model = chosen.agree(tx)
+            return at, model, passages.to_embed(tx, at, self._batch, partial(chosen.ruler, model))
 
         if (batch := self._db.read(read)) is None:
             return False
         before, model, texts = batch
         started = time.monotonic()
-        vectors = chosen.encode(model, texts)
+        vectors = chosen.passages(model, texts)
         vectors[np.array([not text.strip() for text in texts])] = 0
         self._batch = _fitting(len(texts), started, _ENCODE_SECONDS)
 
         def store(tx: Transaction) -> int:
             at = passages.cursor(tx, corpus)
             if (at.epoch, at.vectors) == (before.epoch, before.vectors) and self._may_store(tx, model):
-                encoder.record(tx, model._replace(dimension=vectors.shape[1]))
+                RECORD.put(tx, "", model._replace(dimension=vectors.shape[1]))
                 started = time.monotonic()
                 self._indexes[corpus].add_vectors(tx, at, vectors)
                 tx.flush()
@@ -235,6 +278,6 @@ _indexers: WeakSet[Indexer] = WeakSet()
 
 @atexit.register
 def _stop_all() -> None:
-    """A thread that is inside a native library when Python shuts down can abort the process."""
     for indexer in list(_indexers):
-        indexer.stop(_EXIT_SECONDS)
+        indexer.stop(0)
+    exiting.wait()

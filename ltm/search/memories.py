@@ -2,8 +2,8 @@
 
 from ltm.memory.memories import View
 from ltm.records import Hit, Memory
-from ltm.search import ranking
-from ltm.search.index import Index, Ints, Memories, Query
+from ltm.search import ranking, titles
+from ltm.search.index import Evidence, Index, Ints, Memories, Query
 from ltm.search.ranking import Matches
 from ltm.times import to_micros
 
@@ -20,36 +20,43 @@ def search(index: Index, scope: Memories, query: Query, k: int, relevant: bool) 
     while True:
         evidence = index.best(scope.view.tx, scope, query, limit)
         matches = ranking.match(evidence, query)
-        rows = ranking.order(matches, matches.found & matches.relevant if relevant else matches.found)
-        hits, settled = _best(scope.view, matches, rows, k)
+        keep = matches.found & matches.relevant if relevant else matches.found
+        rows = ranking.order(matches, keep)
+        if query.terms and (more := titles.weigh(scope.view.tx, matches, evidence, rows, query)):
+            matches = matches._replace(parts=matches.parts | more)
+            rows = ranking.order(matches, keep)
+        hits, settled = _best(scope.view, matches, evidence, rows, k)
         crowded = matches.found.sum() < k
         if len(evidence.items) < limit or not (crowded or (len(hits) == k and not settled)):
             return hits
         limit *= 4
 
 
-def _best(view: View, matches: Matches, rows: Ints, k: int) -> tuple[list[Hit[Memory]], bool]:
+def _best(
+    view: View, matches: Matches, evidence: Evidence, rows: Ints, k: int
+) -> tuple[list[Hit[Memory]], bool]:
     """The best after fading, and whether no later candidate could have overtaken them."""
     scores, hits, start = ranking.total(matches.parts), list[Hit[Memory]](), 0
     while start < len(rows):
         page = rows[start : 2 * start + k]
         start += len(page)
-        hits = sorted(hits + _hits(view, matches, page), key=lambda hit: -hit.score)[:k]
+        hits = sorted(hits + _hits(view, matches, evidence, page), key=lambda hit: -hit.score)[:k]
         if len(hits) == k and hits[-1].score >= scores[rows[min(start, len(rows) - 1)]] - 1e-6:
             return hits, True
     return hits, False
 
 
-def _hits(view: View, matches: Matches, rows: Ints) -> list[Hit[Memory]]:
+def _hits(view: View, matches: Matches, evidence: Evidence, rows: Ints) -> list[Hit[Memory]]:
     items = matches.items[rows].tolist()
     among, parameter = view.tx.among(items)
     found = view.by_row(f"v.id {among}", parameter)
     hits = []
-    for row, item in zip(rows.tolist(), items, strict=True):
+    spans = ranking.spans(view.tx, "memory", matches, evidence, rows)
+    for row, item, places in zip(rows.tolist(), items, spans, strict=True):
         memory, why = found[item], ranking.why(matches, row)
         if memory.tier == "fading":
             why["fading"] = -FADED * _age(memory, view.at) * abs(sum(why.values()))
-        hits.append(Hit(memory, sum(why.values()), why))
+        hits.append(Hit(memory, sum(why.values()), why, places))
     return hits
 
 

@@ -1,26 +1,21 @@
-"""Following the store's versions and turns, and cutting them into passages, in SQL for any back end."""
+"""The tables of passages, and how far they have followed the store's versions and turns."""
 
 import uuid
 from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from ltm.db.database import Transaction
-from ltm.ids import fold
-from ltm.limits import checked_label, checked_meta
-from ltm.memory.memories import Filter, labels_of
-from ltm.search import bulk, text
-
-Corpus = Literal["memory", "turn"]
+from ltm.db.database import Row, Transaction
+from ltm.search import bulk, sources
+from ltm.search.sources import IS_TURN, Corpus, Passage, RulerFor
 
 CORPORA: tuple[Corpus, ...] = ("memory", "turn")
-IS_TURN = "thread IS NOT NULL AND kind IN ('user', 'assistant')"
 SOURCES = {"memory": "versions", "turn": "blocks"}
 
 _IS_ITEM = {"memory": "1 = 1", "turn": IS_TURN}
 _BYTES = {"memory": "octet_length(text) + octet_length(meta)", "turn": "octet_length(text)"}
 _BATCH_ROWS = 4000
 _BATCH_BYTES = 1_000_000
+_BATCH_RENEWED = 1000
 
 
 class Cursor(NamedTuple):
@@ -32,19 +27,6 @@ class Cursor(NamedTuple):
     commit: int
     passages: int
     vectors: int
-
-
-class Passage(NamedTuple):
-    """A stretch of a text. `item` is the row of its version or turn."""
-
-    item: int
-    start: int
-    stop: int
-    size: int
-    words: str
-    """`size` of them, with spaces between."""
-    facets: tuple[str, ...]
-    """The filters that it passes for ever."""
 
 
 def cursor(tx: Transaction, corpus: Corpus) -> Cursor:
@@ -75,7 +57,9 @@ def unembedded(tx: Transaction, at: Cursor) -> int:
     return int(tx.value(f"SELECT count(DISTINCT item) FROM {at.corpus}_passages WHERE id > ?", at.vectors))
 
 
-def read_on(tx: Transaction, at: Cursor, journal: int) -> tuple[list[Passage], Cursor] | None:
+def read_on(
+    tx: Transaction, at: Cursor, journal: int, ruler_for: RulerFor
+) -> tuple[list[Passage], Cursor] | None:
     """The next batch, and the cursor after it. Up to `journal` other blocks are not worth a write."""
     source, after = SOURCES[at.corpus], _resume(tx, at)
     rows = f"SELECT id, {_BYTES[at.corpus]} AS size FROM {source} WHERE id > ? AND {_IS_ITEM[at.corpus]}"
@@ -87,7 +71,9 @@ def read_on(tx: Transaction, at: Cursor, journal: int) -> tuple[list[Passage], C
         if (room := room - size) < 0 or count == _BATCH_ROWS:
             last = row
             break
-    found = list((_of_versions if at.corpus == "memory" else _of_turns)(tx, after, last))
+    texts = sources.between(tx, at.corpus, after, last)
+    ruler = ruler_for(sources.longest(texts))
+    found = [passage for text in texts for passage in text.cut(ruler)]
     commit = tx.value(f"SELECT commit_number FROM {source} WHERE id = ?", last)
     return found, at._replace(item=last, commit=commit, passages=at.passages + len(found))
 
@@ -105,15 +91,47 @@ def advance(tx: Transaction, to: Cursor) -> None:
     )
 
 
-def to_embed(tx: Transaction, at: Cursor, limit: int) -> list[str]:
-    """The next passages that have no vector. A turn is read with its speaker; an erased one is empty."""
-    waiting = f"{at.corpus}_passages WHERE id > ? AND id <= ?"
-    spans = bulk.select(tx, ["id", "item", "start", "stop"], waiting, at.vectors, at.vectors + limit)
-    among, items = tx.among({item for _, item, _, stop in spans if stop})
-    lead = "speaker || ': '" if at.corpus == "turn" else "''"
-    sources = bulk.select(tx, ["id", lead, "text"], f"{SOURCES[at.corpus]} WHERE id {among}", items)
-    rows = {row[0]: row for row in sources}
-    return [rows[id][1] + rows[id][2][start:stop] if id in rows else "" for _, id, start, stop in spans]
+def to_embed(tx: Transaction, at: Cursor, limit: int, ruler_for: RulerFor) -> list[str]:
+    """The next passages that have no vector, each after its speaker or heading. An erased one is empty."""
+    spans = _spans(tx, at.corpus, at.vectors, at.vectors + limit)
+    texts = sources.of_items(tx, at.corpus, {item for _, item, _, stop in spans if stop})
+    ruler = ruler_for(sources.longest(list(texts.values())))
+    return [
+        texts[item].to_embed(ruler, start, stop) if item in texts else "" for _, item, start, stop in spans
+    ]
+
+
+def spans_of(tx: Transaction, corpus: Corpus, ids: Sequence[int]) -> dict[int, tuple[int, int]]:
+    among, parameter = tx.among(ids)
+    rows = tx.rows(f"SELECT id, start, stop FROM {corpus}_passages WHERE id {among}", parameter)
+    return {id: (start, stop) for id, start, stop in rows}
+
+
+def text_of(tx: Transaction, id: int) -> str:
+    """The text of a passage of a memory."""
+    text = "substr(v.text, CAST(p.start + 1 AS INTEGER), CAST(p.stop - p.start AS INTEGER))"
+    sql = f"SELECT {text} FROM memory_passages p JOIN versions v ON v.id = p.item WHERE p.id = ?"
+    return str(tx.value(sql, id))
+
+
+def outdated(tx: Transaction, corpus: Corpus) -> int:
+    """The passages up to this id have only the tokens that format 1 made."""
+    return int(tx.value("SELECT outdated FROM search_cursors WHERE corpus = ?", corpus))
+
+
+def read_outdated(tx: Transaction, corpus: Corpus, last: int) -> tuple[dict[int, Passage], int]:
+    """A batch that ends at `last`, by id and with today's tokens, and the id before it."""
+    before = max(last - _BATCH_RENEWED, 0)
+    spans = _spans(tx, corpus, before, last)
+    texts = sources.of_items(tx, corpus, {item for _, item, _, _ in spans})
+    return {id: texts[item].passage(start, stop) for id, item, start, stop in spans if item in texts}, before
+
+
+def set_outdated(tx: Transaction, corpus: Corpus, last: int) -> None:
+    """With the last batch, a new epoch makes every process read the tokens anew."""
+    tx.change("UPDATE search_cursors SET outdated = ? WHERE corpus = ?", last, corpus)
+    if not last:
+        advance(tx, cursor(tx, corpus)._replace(epoch=uuid.uuid4().hex))
 
 
 def erase(tx: Transaction, corpus: Corpus, items: Sequence[int]) -> list[int]:
@@ -129,6 +147,7 @@ def erase(tx: Transaction, corpus: Corpus, items: Sequence[int]) -> list[int]:
 def clear(tx: Transaction, corpus: Corpus) -> None:
     tx.change(f"DELETE FROM {corpus}_passages")
     advance(tx, Cursor(corpus, uuid.uuid4().hex, 0, 0, 0, 0))
+    set_outdated(tx, corpus, 0)
 
 
 def verify(tx: Transaction, at: Cursor) -> Iterator[str]:
@@ -143,43 +162,12 @@ def verify(tx: Transaction, at: Cursor) -> Iterator[str]:
         yield f"{missing} of the {SOURCES[at.corpus]} cannot be found by search."
 
 
-def facets(only: Filter) -> list[str]:
-    """Those that a version must have to pass the filter."""
-    named = {"agent": only.agent, "brain": only.brain, "author": only.author}
-    found = [f"{kind} {fold(checked_label(name, kind))}" for kind, name in named.items() if name]
-    return found + labels_of(checked_meta(only.meta) or "{}")
+def _spans(tx: Transaction, corpus: Corpus, after: int, last: int) -> list[Row]:
+    rows = f"{corpus}_passages WHERE id > ? AND id <= ?"
+    return bulk.select(tx, ["id", "item", "start", "stop"], rows, after, last)
 
 
 def _resume(tx: Transaction, at: Cursor) -> int:
     """The last row that was looked at. If the newest rows were deleted, their ids may be in use again."""
     sql = f"SELECT id FROM {SOURCES[at.corpus]} WHERE id <= ? AND commit_number <= ? ORDER BY id DESC LIMIT 1"
     return tx.value(sql, at.item, at.commit) or 0
-
-
-def _of_versions(tx: Transaction, after: int, last: int) -> Iterator[Passage]:
-    @cache
-    def passed(agent: str, brain: str, author: str, meta: str) -> tuple[str, ...]:
-        return f"agent {agent}", f"brain {fold(brain)}", f"author {fold(author)}", *labels_of(meta)
-
-    for item, body, name, keyword, agent, brain, author, meta in bulk.select(
-        tx,
-        ["v.id", "v.text", "m.name", "m.keyword", "m.agent_key", "m.brain", "v.author", "v.meta"],
-        "versions v JOIN memories m ON m.id = v.memory WHERE v.id > ? AND v.id <= ? AND m.erased_at IS NULL",
-        *(after, last),
-    ):
-        title = text.name_words(name if keyword in (None, name) else f"{name} {keyword}")
-        yield from _cut(item, body, title, passed(agent, brain, author, meta))
-
-
-def _of_turns(tx: Transaction, after: int, last: int) -> Iterator[Passage]:
-    turns = f"blocks WHERE id > ? AND id <= ? AND {IS_TURN} AND text <> ''"
-    for item, body, thread, speaker in bulk.select(
-        tx, ["id", "text", "thread", "speaker"], turns, after, last
-    ):
-        yield from _cut(item, body, [], (f"thread {thread}", f"speaker {speaker}"))
-
-
-def _cut(item: int, body: str, title: list[str], facets: tuple[str, ...]) -> Iterator[Passage]:
-    for start, stop in text.spans(body):
-        words = title + text.words(body[start:stop])
-        yield Passage(item, start, stop, len(words), " ".join(words), facets)

@@ -8,7 +8,7 @@ from ltm.search import conversation, ranking
 from ltm.search.conversation import Utterance
 from ltm.search.embedders import Floats
 from ltm.search.index import Index, Query, Turns
-from ltm.search.passages import IS_TURN
+from ltm.search.sources import IS_TURN
 from ltm.timeline import blocks
 
 WHOLE = 4000
@@ -16,7 +16,7 @@ WHOLE = 4000
 
 _SEEDS = 30
 _REACH = 8
-_READ = 2000
+_READ = 900
 """How many of a turn's characters the ranking looks at."""
 
 
@@ -47,7 +47,8 @@ def search(
     rows = ranking.order(matches, keep)[:k]
     found = blocks.get_many(tx, matches.items[rows].tolist())
     whys = [ranking.why(matches, row) for row in rows]
-    return [Hit(block, sum(why.values()), why) for block, why in zip(found, whys, strict=True)]
+    spans = ranking.spans(tx, "turn", matches, evidence, rows)
+    return [Hit(block, sum(why.values()), why, at) for block, why, at in zip(found, whys, spans, strict=True)]
 
 
 def _all(tx: Transaction, scope: Turns) -> list[int]:
@@ -75,6 +76,6 @@ def _surroundings(tx: Transaction, seeds: set[int]) -> list[int]:
 def _turns(tx: Transaction, items: list[int], scope: Turns) -> list[Utterance]:
     among, parameter = tx.among(items)
     thread = "thread" if scope.lineage is None else "''"
-    columns = f"id, parent, {thread}, speaker, at, substr(text, 1, {_READ})"
+    columns = f"id, parent, {thread}, speaker, kind, at, substr(text, 1, {_READ})"
     rows = tx.rows(f"SELECT {columns} FROM blocks WHERE id {among} ORDER BY id", parameter)
     return list(map(Utterance._make, rows))

@@ -1,4 +1,4 @@
-"""Trying each toolbox, model and brain of a plan."""
+"""Trying each toolbox, model, brain and embedder of a plan."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +18,8 @@ from brains.role import Role
 from brains.tools.base import Tool
 from brains.tools.choice import BUILT_IN, tools_of
 from brains.tools.mcp import Offered
+from ltm import StoreError
+from ltm.search.encoder import try_out
 from runtime.checks.finding import Finding, Tell, Verdict
 from runtime.checks.room import shortage
 from runtime.checks.trial import try_tool_call, try_typed_answer
@@ -58,6 +60,10 @@ class Checks:
                 continue
             with self._about(f"model {name}") as tell:
                 await self._check_model(entry.model, roles, tell)
+        if self._plan.embedder or any(map(_asks_its_model, self._plan.roles)):
+            with self._about("embedder") as tell:
+                tried = await trio.to_thread.run_sync(try_out, self._plan.embedder, abandon_on_cancel=True)
+                tell("ok", f"{tried.name} gave a vector of {tried.dimension} dimensions")
 
     @contextmanager
     def _about(self, subject: str) -> Iterator[Tell]:
@@ -67,7 +73,10 @@ class Checks:
         try:
             yield tell
         except Exception as error:  # A plug-in may raise anything.
-            tell("failed", str(error) if isinstance(error, ModelError | ToolError) else repr(error))
+            tell(
+                "failed",
+                str(error) if isinstance(error, ModelError | ToolError | StoreError) else repr(error),
+            )
 
     async def _reason_to_skip(self, name: str, roles: list[Role]) -> str | None:
         if self._is_spare(name, roles):
@@ -133,9 +142,12 @@ class Checks:
         """Whether this is only the local model that every swarm has, and nothing is known to ask it."""
         entry = self._plan.models[name]
         stock = name == "default" and entry.provider == "local" and not entry.model.options.model_fields_set
-        return stock and not any(
-            issubclass(role.kind, LLMBrain) or role.settings.compactor in ("people", "all") for role in roles
-        )
+        return stock and not any(map(_asks_its_model, roles))
+
+
+def _asks_its_model(role: Role) -> bool:
+    """Whether it is sure to, and so to recall. What a brain of the user's own class does is not known."""
+    return issubclass(role.kind, LLMBrain) or role.settings.compactor in ("people", "all")
 
 
 async def _tool_fault(model: Model, tools: list[ToolSpec], is_sure: bool) -> str | None:

@@ -18,7 +18,7 @@ _STYLES = {"ok": "green", "skipped": "dim", "warning": "yellow", "failed": "bold
 @app.command()
 def check(
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="A swarm's YAML file.")] = None,
-    offline: Annotated[bool, typer.Option("--offline", help="Reach no model and no MCP server.")] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Reach no model, embedder or server.")] = False,
     schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema, for editors.")] = False,
     yes: Yes = False,
 ) -> None:
@@ -26,6 +26,7 @@ def check(
 
     The code that it names is imported, and each MCP server is started. Each model is asked for a typed
     answer and a tool call, and each brain's tools and instructions are measured against its context.
+    The embedder gets one text.
 
     Example: brains check brains.yaml
     """

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ltm import LTM, NotFound, StoreError
+from ltm import LTM, EmbeddingModel, NotFound, StoreError
 from ltm.db.opening import is_url
 from ltm.records import Mode
 from ltm.store import database_of
@@ -69,17 +69,26 @@ def location_of(store: str | None) -> str:
     return store or DEFAULT_STORE
 
 
+def embedder_of(store: str | None) -> EmbeddingModel | None:
+    """What the YAML file that `--store` names says of its embedder, beyond a name."""
+    if not (store and is_config(store)):
+        return None
+    from runtime import config
+
+    return config.embedder_of(store)
+
+
 def spelt(store: str | None, config: Path | None) -> str:
     """What to write after `--store` in a command that we suggest. A URL may hold a password."""
     return "URL" if store and is_url(store) else shlex.quote(str(store or config or DEFAULT_STORE))
 
 
-def open_store(store: str | None, *, create: bool = False) -> LTM:
+def open_store(store: str | None, *, create: bool = False, any_embedder: bool = False) -> LTM:
     """Open what `--store` names. Only a command that adds something may create it."""
     location = location_of(store)
     if not create and not is_url(location) and not Path(location).expanduser().exists():
         raise NotFound(f"There is no store at {location}. Name yours with --store or BRAINS_STORE.")
-    return LTM(location)
+    return LTM(location, embedder=None if any_embedder else embedder_of(store))
 
 
 def directory_of(store: str | None) -> "Directory[Listing]":

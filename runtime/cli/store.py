@@ -16,7 +16,7 @@ from ltm.store import database_of
 from runtime.cli import groups
 from runtime.cli.display import counted, progress, show, show_json
 from runtime.cli.drafts import new_file
-from runtime.cli.options import MOMENT, Embed, Json, Store, embed_all, open_store, understood
+from runtime.cli.options import MOMENT, Embed, Json, Store, embed_all, embedder_of, open_store, understood
 from runtime.documents import document
 from runtime.errors import Failure, UsageError
 
@@ -97,8 +97,8 @@ def reindex(
 
     Example: brains store reindex --embedder all-mpnet-base-v2
     """
-    with open_store(store) as ltm, progress("Indexing") as advance:
-        ltm.reindex(embedder, progress=advance)
+    with open_store(store, any_embedder=True) as ltm, progress("Indexing") as advance:
+        ltm.reindex(embedder_of(store) if embedder is None else embedder, progress=advance)
     show("Search is rebuilt.")
 
 

@@ -66,7 +66,13 @@ def show_hits(hits: Hits[Any], explain: bool, as_json: bool) -> None:
     for hit in hits:
         item = hit.item
         name = str(item.id) if isinstance(item, Memory) else f"{item.id} {item.thread} {item.speaker}"
-        show((f"{hit.score:6.3f}  ", "dim"), (one_line(name, 400), "bold"), f"  {one_line(item.text)}")
+        title = (f"{hit.score:6.3f}  ", "dim"), (one_line(name, 400), "bold")
+        if hit.passage == item.text:
+            show(*title, f"  {one_line(item.text)}")
+        else:
+            place = f"characters {hit.span[0]:,} to {hit.span[1]:,}"
+            show(*title, (f"  {one_line(hit.heading, 400) or place}", "dim"))
+            show_text(hit.passage.strip())
         if explain:
             show(("        " + ", ".join(f"{part} {share:+.3f}" for part, share in hit.why.items()), "dim"))
     if not hits:

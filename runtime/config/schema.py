@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     PositiveFloat,
     PositiveInt,
+    SecretStr,
     WithJsonSchema,
     WrapValidator,
     field_validator,
@@ -124,13 +125,27 @@ class InputEntry(Settings):
     thread: Annotated[str, Field(pattern=r"\S", max_length=MAX_LABEL)] | None = None
 
 
+class EmbedderEntry(Settings):
+    model: Location
+    """A sentence-transformers model, by name or folder. With `base_url`, a model of that server."""
+    base_url: str | None = None
+    """A server with OpenAI's API, such as http://localhost:11434/v1."""
+    api_key: SecretStr | None = None
+    query_prompt: str | None = None
+    """Goes before each query."""
+    document_prompt: str | None = None
+    """Goes before each passage."""
+    max_tokens: PositiveInt | None = None
+    """The most that a passage may have, if that is less than 256."""
+
+
 class SwarmFile(Settings):
     """A swarm of brains."""
 
     store: Location | None = None
     """A path or a postgresql:// URL. The default is this file's name, with .db."""
-    embedder: Location | None = None
-    """A sentence-transformers model, by name or folder."""
+    embedder: Later[Location | EmbedderEntry | None] = None
+    """A sentence-transformers model, by name or folder, or the keys of one or of a server."""
     durability: Literal["full", "relaxed"] = "full"
     cache_mb: Annotated[int, Field(gt=0, le=1_000_000)] = 64
     fade_after: Seconds = 7 * 86400

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from pydantic import SecretStr
 
-from ltm import InvalidInput, MemId
+from ltm import EmbeddingModel, InvalidInput, MemId
 from ltm.db.opening import is_url
 from ltm.ids import key_of
 from runtime.config.addresses import Addresses
@@ -21,7 +21,7 @@ from runtime.config.parts import model_plan, rom_plans, toolbox
 from runtime.config.places import name_or_folder, place
 from runtime.config.report import Report
 from runtime.config.roles import role_of, wake_of
-from runtime.config.schema import AgentEntry, BrainEntry, InputEntry, KnowledgeEntry, SwarmFile
+from runtime.config.schema import AgentEntry, BrainEntry, EmbedderEntry, InputEntry, KnowledgeEntry, SwarmFile
 from runtime.plan import Input, Knowledge, Plan
 
 _PASSWORD = re.compile(r"://[^:/@]*:(.*)@|[?&](?:ssl)?password=([^&]*)")
@@ -48,6 +48,18 @@ def store_of(path: str | os.PathLike[str]) -> Path | str:
     return store
 
 
+def embedder_of(path: str | os.PathLike[str]) -> EmbeddingModel | None:
+    """A YAML file's embedder, if it has keys. A mere name is left to the store, which has recorded it."""
+    file = Path(path).expanduser()
+    node = parse(file, Report(str(file)))["embedder"]
+    if not isinstance(node.value, dict):
+        return None
+    node.expand_variables()
+    embedder = _embedder(node, file.parent.resolve())
+    node.report.raise_faults()
+    return embedder if isinstance(embedder, EmbeddingModel) else None
+
+
 def _plan(root: Node, folder: Path, default_store: str) -> Plan:
     root.expand_variables()
     file = checked(root, SwarmFile, folder)
@@ -65,7 +77,7 @@ def _plan(root: Node, folder: Path, default_store: str) -> Plan:
         memories=_memories(root["memories"]),
         knowledge=_knowledge(root["knowledge"], folder) if file.knowledge else [],
         limits=file.limits,
-        embedder=file.embedder and name_or_folder(root["embedder"], folder),
+        embedder=_embedder(root["embedder"], folder),
         durability=file.durability,
         cache_mb=file.cache_mb,
         fade_after=timedelta(seconds=file.fade_after),
@@ -89,6 +101,23 @@ def _store(node: Node, location: str, folder: Path) -> Path | str:
     if not location.startswith(("postgresql://", "postgres://")):
         node.fail("A store is the path of a file, such as team.db, or a postgresql:// URL.")
     return location
+
+
+def _embedder(node: Node, folder: Path) -> EmbeddingModel | str | Path | None:
+    if node.value is None:
+        return None
+    keys = node if isinstance(node.value, dict) else replace(node, value={"model": node})
+    if (entry := checked(keys, EmbedderEntry, folder)) is None:
+        return None
+    model = entry.model if entry.base_url else name_or_folder(keys["model"], folder)
+    if keys is not node:
+        return model
+    key = entry.api_key.get_secret_value() if entry.api_key else None
+    try:
+        return EmbeddingModel(model, api_key=key, **entry.model_dump(exclude={"model", "api_key"}))
+    except InvalidInput as error:
+        node.fail(str(error))
+        return None
 
 
 def _knowledge(node: Node, folder: Path) -> list[Knowledge]:

@@ -4,3 +4,7 @@
 ALTER TABLE scratch REPLICA IDENTITY FULL, ALTER key SET STATISTICS 0, ALTER value SET STATISTICS 0;
 CREATE UNIQUE INDEX scratch_by_brain ON scratch (namespace, brain, hashtextextended(key, 0));
 CREATE INDEX scratch_by_key ON scratch USING hash (key);
+
+-- The passages up to `outdated` lack the tokens that format 2 adds. Search works, and adds them bit by bit.
+ALTER TABLE search_cursors ADD COLUMN outdated BIGINT NOT NULL DEFAULT 0;
+UPDATE search_cursors SET outdated = passages;

@@ -1,18 +1,19 @@
 """Finding candidates in a PostgreSQL store, and keeping its words and vectors."""
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ltm.db.database import Transaction
 from ltm.db.postgres.connection import Fault
-from ltm.search import ranking
+from ltm.search import ranking, words
 from ltm.search.embedders import Floats
-from ltm.search.index import Evidence, Ints, Query, Scope
-from ltm.search.passages import Corpus, Cursor, Passage
+from ltm.search.index import BESIDE, Evidence, Ints, Query, Scope
+from ltm.search.passages import Cursor
 from ltm.search.postgres.scopes import FEW, Covered
+from ltm.search.sources import Corpus, Passage
 
 T = TypeVar("T")
 
@@ -22,8 +23,6 @@ _LONGEST_INDEXED = 4000
 _POSTINGS = 20_000
 """Candidates come from the rarest terms, until they have this many. Commoner terms only add to scores."""
 
-_LENGTH = "(0.9 + p.size::float8 / 200)"
-"""The discount of `ranking.brevity`."""
 _STEMS = "ARRAY(SELECT coalesce((ts_lexize('stems', word))[1], word) FROM unnest(?::text[]) word)"
 _PLAN_FOR_EACH_SEARCH = (
     "SELECT set_config('plan_cache_mode', 'force_custom_plan', true), "
@@ -48,10 +47,11 @@ class PostgresIndex:
         self._corpus = corpus
         self._words, self._vectors = f"{corpus}_words", f"{corpus}_vectors"
 
-    def add_words(self, tx: Transaction, at: Cursor, passages: Sequence[Passage]) -> None:
+    def put_words(self, tx: Transaction, passages: Mapping[int, Passage]) -> None:
         tx.change_many(
-            f"INSERT INTO {self._words} (id, words) VALUES (?, array_to_tsvector({_STEMS}))",
-            enumerate((_clipped(passage.words.split()) for passage in passages), at.passages + 1),
+            f"INSERT INTO {self._words} (id, words) VALUES (?, array_to_tsvector({_STEMS})) "
+            "ON CONFLICT (id) DO UPDATE SET words = excluded.words",
+            ((id, _clipped(passage.tokens.split())) for id, passage in passages.items()),
         )
 
     def add_vectors(self, tx: Transaction, at: Cursor, vectors: Floats) -> None:
@@ -111,10 +111,10 @@ class PostgresIndex:
     def best(self, tx: Transaction, scope: Scope, query: Query, limit: int) -> Evidence:
         covered = Covered(tx, self._corpus, scope)
         terms, limit = _terms(covered, query), min(limit, 2**62)
-        ids = _by_words(covered, terms, limit)
+        ids = _by_words(covered, query, terms, limit)
         if query.vector is not None:
             ids += _by_vector(covered, query.vector, terms.total, limit)
-        return _evidence(covered, "p.id", ids, query, terms)
+        return _evidence(covered, "p.id", _with_neighbours(tx, self._corpus, ids), query, terms)
 
     def examine(self, tx: Transaction, scope: Scope, query: Query, items: Sequence[int]) -> Evidence:
         covered = Covered(tx, self._corpus, scope)
@@ -133,22 +133,24 @@ class PostgresIndex:
 
 
 def _terms(covered: Covered, query: Query) -> _Terms:
-    stems = covered.tx.value(f"SELECT {_STEMS}", _clipped(query.terms)) if query.terms else []
+    tokens = [term.token for term in query.terms]
+    stems = covered.tx.value(f"SELECT {_STEMS}", _clipped(tokens)) if tokens else []
     counts = [covered.count("w.words @@ ?::tsquery", _any_of([stem])) for stem in stems]
     total = covered.count()
     return _Terms(stems, np.minimum(np.array(counts, np.int64), total), total)
 
 
-def _by_words(covered: Covered, terms: _Terms, limit: int) -> list[int]:
+def _by_words(covered: Covered, query: Query, terms: _Terms, limit: int) -> list[int]:
     rarest = [term for term in np.argsort(terms.counts) if terms.counts[term]]
     if not rarest:
         return []
     enough = np.searchsorted(np.cumsum(terms.counts[rarest]), max(_POSTINGS, limit)) + 1
-    weights = ranking.term_weights(terms.counts, terms.total).tolist()
+    weights = ranking.term_weights(query.terms, terms.counts, terms.total).tolist()
+    length = f"({ranking.HALVING_SIZE}::float8 + p.size)"
     score = " + ".join(["(w.words @@ ?::tsquery)::int * ?"] * len(rarest))
     rows = covered.select(
         "p.id",
-        f"w.words @@ ?::tsquery ORDER BY ({score}) / {_LENGTH} DESC, p.id DESC LIMIT ?",
+        f"w.words @@ ?::tsquery ORDER BY ({score}) / {length} DESC, p.id DESC LIMIT ?",
         _any_of([terms.stems[term] for term in rarest[:enough]]),
         *(part for term in rarest for part in (_any_of([terms.stems[term]]), weights[term])),
         limit,
@@ -170,27 +172,50 @@ def _by_vector(covered: Covered, vector: Floats, total: int, limit: int) -> list
     return nearest("e.vector")
 
 
-def _evidence(covered: Covered, column: str, ids: list[int], query: Query, terms: _Terms) -> Evidence:
-    words = "tsvector_to_array(w.words)" if terms.stems else "'{}'::text[]"
-    length = 0 if query.vector is None else len(query.vector)
-    rows = covered.select(
-        f"p.item, p.size, array_to_string({words}, ' '), {'halfvec_send(e.vector)' if length else 'NULL'}",
-        f"{column} = ANY(?) ORDER BY p.id",
+def _with_neighbours(tx: Transaction, corpus: Corpus, ids: list[int]) -> list[int]:
+    return tx.column(
+        f"SELECT DISTINCT near.id FROM {corpus}_passages p JOIN {corpus}_passages near "
+        f"ON near.id BETWEEN p.id - {BESIDE} AND p.id + {BESIDE} AND near.item = p.item WHERE p.id = ANY(?)",
         ids,
     )
-    items, sizes = (np.array([row[at] for row in rows], np.int64) for at in (0, 1))
-    matches = np.array([[f" {stem} " in f" {row[2]} " for stem in terms.stems] for row in rows], bool)
-    halves = b"".join(row[3][4:] if row[3] else bytes(2 * length) for row in rows)
+
+
+def _evidence(covered: Covered, column: str, wanted: list[int], query: Query, terms: _Terms) -> Evidence:
+    held = "tsvector_to_array(w.words)" if terms.stems else "'{}'::text[]"
+    length = 0 if query.vector is None else len(query.vector)
+    vector = "halfvec_send(e.vector)" if length else "NULL"
+    rows = covered.select(
+        f"p.id, p.item, p.size, array_to_string({held}, ' '), {vector}",
+        f"{column} = ANY(?) ORDER BY p.id",
+        wanted,
+    )
+    ids, items, sizes = (np.array([row[at] for row in rows], np.int64) for at in range(3))
+    frequencies = _frequencies([row[3] for row in rows], query, terms.stems)
+    halves = b"".join(row[4][4:] if row[4] else bytes(2 * length) for row in rows)
     vectors = np.frombuffer(halves, ">f2").astype(np.float32).reshape(len(rows), length)
-    return Evidence(items, sizes, vectors, matches.reshape(len(rows), len(terms.stems)), *terms[1:])
+    return Evidence(ids, items, sizes, vectors, frequencies, terms.counts, terms.total)
 
 
-def _clipped(words: list[str]) -> list[str]:
-    return [word[:_LONGEST_WORD] for word in words]
+def _frequencies(passages: list[str], query: Query, stems: list[str]) -> Floats:
+    frequencies = np.zeros((len(passages), len(stems)), np.float32)
+    marks = [
+        [words.repeats(words.stem(term.token), times) for times in words.REPEATS] for term in query.terms
+    ]
+    steps, sought = (1, *words.REPEATS), set(stems)
+    for row, passage in enumerate(passages):
+        if not sought.isdisjoint(held := set(passage.split())):
+            for column, stem in enumerate(stems):
+                if stem in held:
+                    frequencies[row, column] = steps[len(held.intersection(marks[column]))]
+    return frequencies
+
+
+def _clipped(tokens: list[str]) -> list[str]:
+    return [token[:_LONGEST_WORD] for token in tokens]
 
 
 def _any_of(stems: list[str]) -> str:
-    """A tsquery. A stem has no quote or backslash, as `text.words` leaves none."""
+    """A tsquery. A stem has no quote or backslash, as `words` leaves none."""
     return " | ".join(f"'{stem}'" for stem in stems)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from ltm.db.database import Row, Transaction
 from ltm.search import passages
 from ltm.search.index import Memories, Scope, Turns
-from ltm.search.passages import Corpus
+from ltm.search.sources import Corpus
 from ltm.timeline import blocks
 
 FEW = 5000

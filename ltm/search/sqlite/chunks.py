@@ -9,7 +9,8 @@ from ltm.db.database import Transaction
 from ltm.errors import StoreError
 from ltm.search import bulk
 from ltm.search.embedders import Floats
-from ltm.search.passages import Corpus, Cursor
+from ltm.search.passages import Cursor
+from ltm.search.sources import Corpus
 
 SCALE = 32767
 

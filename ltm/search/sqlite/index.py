@@ -3,17 +3,18 @@
 import json
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ltm.db.database import Transaction
 from ltm.errors import StoreError
-from ltm.search import passages, ranking
+from ltm.search import passages, ranking, words
 from ltm.search.embedders import Floats
-from ltm.search.index import Evidence, Flags, Ints, Query, Scope
-from ltm.search.passages import SOURCES, Corpus, Cursor, Passage
+from ltm.search.index import BESIDE, Evidence, Flags, Ints, Query, Scope
+from ltm.search.passages import SOURCES, Cursor
+from ltm.search.sources import Corpus, Passage
 from ltm.search.sqlite import cache_file, chunks
 from ltm.search.sqlite.mirror import EXACT, Mirror
 from ltm.search.sqlite.postings import Postings, tokens
@@ -37,12 +38,14 @@ class SQLiteIndex:
         self._searching = threading.Lock()
         self._use(None)
 
-    def add_words(self, tx: Transaction, at: Cursor, passages: Sequence[Passage]) -> None:
+    def put_words(self, tx: Transaction, passages: Mapping[int, Passage]) -> None:
         """In one statement, because FTS5 starts a new segment with each."""
         tx.change(
-            f"INSERT INTO {self._words} (rowid, words) SELECT ? + key, value FROM json_each(?)",
-            at.passages + 1,
-            json.dumps([f"{p.words} {tokens(p.facets)}" for p in passages], ensure_ascii=False),
+            f"INSERT OR REPLACE INTO {self._words} (rowid, words) "
+            "SELECT CAST(key AS INTEGER), value FROM json_each(?)",
+            json.dumps(
+                {id: f"{p.tokens} {tokens(p.facets)}" for id, p in passages.items()}, ensure_ascii=False
+            ),
         )
 
     def add_vectors(self, tx: Transaction, at: Cursor, vectors: Floats) -> None:
@@ -97,35 +100,41 @@ class SQLiteIndex:
     def best(self, tx: Transaction, scope: Scope, query: Query, limit: int) -> Evidence:
         mask, holders = self._narrow(tx, scope, query)
         total = int(np.count_nonzero(mask))
-        rows = self._by_words(holders, total, limit)
+        rows = self._by_words(query, holders, total, limit)
         if query.vector is not None:
             rows = _distinct([rows, self._by_vector(query.vector, mask, limit)])
-        return self._evidence(rows, query, holders, total)
+        return self._evidence(tx, self._with_neighbours(rows), query, holders, total)
 
     def examine(self, tx: Transaction, scope: Scope, query: Query, items: Sequence[int]) -> Evidence:
         mask, holders = self._narrow(tx, scope, query)
         rows = self._mirror.rows_of(np.sort(np.array(items, np.int64)))[0]
-        return self._evidence(rows[mask[rows]], query, holders, int(np.count_nonzero(mask)))
+        return self._evidence(tx, rows[mask[rows]], query, holders, int(np.count_nonzero(mask)))
 
     def _narrow(self, tx: Transaction, scope: Scope, query: Query) -> tuple[Flags, list[Ints]]:
         """The rows in scope, and those of them that hold each term."""
         self._follow(tx, vectors=query.vector is not None)
         mask = self._scopes.mask(tx, scope)
-        holders = [self._postings.rows(tx, term, len(mask)) for term in query.terms]
+        holders = [self._postings.rows(tx, term.token, len(mask)) for term in query.terms]
         return mask, [rows[mask.take(rows)] for rows in holders]
 
-    def _by_words(self, holders: list[Ints], total: int, limit: int) -> Ints:
-        holders = sorted(filter(len, holders), key=len)
-        if not holders:
+    def _by_words(self, query: Query, holders: list[Ints], total: int, limit: int) -> Ints:
+        rarest = sorted(filter(len, holders), key=len)
+        if not rarest:
             return np.empty(0, np.int64)
-        counts = np.array([len(rows) for rows in holders])
-        rows = _distinct(holders[: np.searchsorted(np.cumsum(counts), max(_POSTINGS, limit)) + 1])
+        enough = np.searchsorted(np.cumsum([len(rows) for rows in rarest]), max(_POSTINGS, limit)) + 1
+        rows = _distinct(rarest[:enough])
         if len(rows) <= limit:
             return rows
         scores = np.zeros(len(self._mirror), np.float32)
-        for holding, weight in zip(holders, ranking.term_weights(counts, total), strict=True):
+        weights = ranking.term_weights(query.terms, np.array([len(holding) for holding in holders]), total)
+        for holding, weight in zip(holders, weights, strict=True):
             np.add.at(scores, holding, weight)
-        return _top(rows, scores.take(rows) * ranking.brevity(self._mirror.sizes.values.take(rows)), limit)
+        return _top(
+            rows,
+            scores.take(rows)
+            / (self._mirror.sizes.values.take(rows).astype(np.float32) + ranking.HALVING_SIZE),
+            limit,
+        )
 
     def _by_vector(self, vector: Floats, mask: Flags, limit: int) -> Ints:
         mirror = self._mirror
@@ -137,18 +146,32 @@ class SQLiteIndex:
             rows = mirror.ann.nearest(vector, mask, 2 * limit + max(_SHORT_LIST, math.isqrt(count) // 4))
         return rows if len(rows) <= limit else _top(rows, mirror.cosines(rows, vector), limit)
 
-    def _evidence(self, rows: Ints, query: Query, holders: list[Ints], total: int) -> Evidence:
+    def _with_neighbours(self, rows: Ints) -> Ints:
+        items = self._mirror.items.values
+        near = np.clip(rows[:, None] + np.arange(-BESIDE, BESIDE + 1), 0, len(items) - 1)
+        return _distinct([near[items[near] == items[rows, None]]])
+
+    def _evidence(
+        self, tx: Transaction, rows: Ints, query: Query, holders: list[Ints], total: int
+    ) -> Evidence:
         mirror = self._mirror
         vectors = np.zeros((len(rows), 0 if query.vector is None else len(query.vector)), np.float32)
         if query.vector is not None and (embedded := np.searchsorted(rows, mirror.embedded)):
             vectors[:embedded] = mirror.vectors(rows[:embedded])
-        matches = np.zeros((len(rows), len(holders)), bool)
+        frequencies = np.zeros((len(rows), len(holders)), np.float32)
         sought = rows.astype(np.int32)  # Otherwise numpy would convert each whole list.
-        for column, holding in enumerate(holders):
-            if len(holding):
-                matches[:, column] = holding.take(holding.searchsorted(sought), mode="clip") == sought
+        for column, (term, holding) in enumerate(zip(query.terms, holders, strict=True)):
+            having = _among(sought, holding).nonzero()[0]
+            frequencies[having, column] = 1
+            for times in words.REPEATS:
+                if not len(having):
+                    break
+                repeating = self._postings.rows(tx, words.repeats(words.stem(term.token), times), len(mirror))
+                having = having[_among(sought[having], repeating)]
+                frequencies[having, column] = times
         counts = np.array([len(holding) for holding in holders], np.int64)
-        return Evidence(mirror.items.values[rows], mirror.sizes.values[rows], vectors, matches, counts, total)
+        items, sizes = mirror.items.values[rows], mirror.sizes.values[rows]
+        return Evidence(rows + 1, items, sizes, vectors, frequencies, counts, total)
 
     def _use(self, mirror: Mirror | None, postings: Sequence[bytearray] = ()) -> None:
         self._mirror = Mirror(self._corpus, "not loaded") if mirror is None else mirror
@@ -207,6 +230,13 @@ class SQLiteIndex:
             count,
         )
         return [count, embedded, written, at.epoch, tx.value("SELECT store FROM store_format"), _LAYOUT]
+
+
+def _among(rows: Ints, ordered: Ints) -> Flags:
+    if not len(ordered):
+        return np.zeros(len(rows), bool)
+    found: Flags = ordered.take(ordered.searchsorted(rows), mode="clip") == rows
+    return found
 
 
 def _top(rows: Ints, scores: Floats, limit: int) -> Ints:

@@ -8,7 +8,8 @@ from ltm.db.database import Transaction
 from ltm.search import bulk
 from ltm.search.embedders import Floats
 from ltm.search.index import Ints
-from ltm.search.passages import Corpus, Cursor
+from ltm.search.passages import Cursor
+from ltm.search.sources import Corpus
 from ltm.search.sqlite import chunks
 from ltm.search.sqlite.ann import AnnIndex
 from ltm.search.sqlite.column import Column

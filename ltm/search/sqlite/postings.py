@@ -6,13 +6,13 @@ from collections import Counter, OrderedDict
 from collections.abc import Sequence
 from functools import lru_cache
 
-import apsw
 import numpy as np
 
 from ltm.db.database import Transaction
+from ltm.search import words
 from ltm.search.index import Ints
-from ltm.search.passages import Corpus
-from ltm.search.text import STOP_WORDS
+from ltm.search.languages import STOP_WORDS
+from ltm.search.sources import Corpus
 
 STRIDE = 251
 _COMMON = 4
@@ -37,7 +37,6 @@ class Postings:
 
     def __init__(self, corpus: Corpus, cached: Sequence[bytearray] = ()) -> None:
         self._table = f"{corpus}_words"
-        self._tokenizer = apsw.Connection(":memory:").fts5_tokenizer("porter", ["ascii"])
         self._lists: OrderedDict[str, tuple[int, Ints]] = OrderedDict()
         self._bytes = 0
         if cached:
@@ -48,7 +47,7 @@ class Postings:
 
     def rows(self, tx: Transaction, word: str, passages: int) -> Ints:
         """In rising order and counted from 0, given how many passages the transaction sees."""
-        stem = self._stem(word)
+        stem = words.stem(word)
         known, rows = self._lists.get(stem) or (0, np.empty(0, np.int32))
         sql = f"SELECT group_concat(rowid - 1) FROM {self._table} WHERE {self._table} MATCH ? AND rowid > ?"
         if known < passages and (found := tx.value(sql, f'"{word}"', known)):
@@ -64,17 +63,9 @@ class Postings:
         )
         counts = Counter(word for word in sample.split() if word not in STOP_WORDS)
         common = [word for word, count in reversed(counts.most_common()) if count >= _COMMON]
-        lists = {self._stem(word): self.rows(tx, word, passages) for word in common}
+        lists = {words.stem(word): self.rows(tx, word, passages) for word in common}
         sizes = {stem: len(rows) for stem, rows in lists.items()}
         return [json.dumps([passages, sizes]).encode(), b"".join(rows.data for rows in lists.values())]
-
-    def _stem(self, word: str) -> str:
-        if not word.isascii():  # The stemmer works on bytes, and might cut a character in two.
-            return word
-        stems = self._tokenizer(
-            word.encode(), apsw.FTS5_TOKENIZE_QUERY, None, include_offsets=False, include_colocated=False
-        )
-        return " ".join(map(str, stems))
 
     def _keep(self, stem: str, passages: int, rows: Ints) -> None:
         if stem in self._lists:

@@ -3,12 +3,18 @@
 import numpy as np
 
 from ltm.db.database import Transaction
-from ltm.search import passages
+from ltm.ids import fold
+from ltm.limits import checked_label
+from ltm.memory.conditions import Condition, conditions_of
+from ltm.search import bulk
 from ltm.search.index import Flags, Ints, Memories, Scope, Turns
 from ltm.search.sqlite.column import Column
 from ltm.search.sqlite.mirror import Mirror
 from ltm.search.sqlite.postings import Postings, token
 from ltm.timeline.blocks import END
+
+_SCANS = 32
+"""How many conditions on meta have their rows kept."""
 
 
 class Scopes:
@@ -17,6 +23,7 @@ class Scopes:
         self._postings = postings
         self._events = Column("<i8")
         self._last_event = 0
+        self._scans: dict[Condition, Flags] = {}
         self._timers: tuple[object, Ints, Ints] | None = None
         self._standing: tuple[object, Flags] | None = None
 
@@ -58,9 +65,33 @@ class Scopes:
                 mask &= np.isin(self._mirror.memories.values, among, invert=invert)
             self._standing = key, mask
         mask = self._standing[1]
-        for facet in passages.facets(only):
-            mask = self._narrow(tx, mask, facet)
+        for kind, name in {"agent": only.agent, "brain": only.brain, "author": only.author}.items():
+            if name is not None:
+                mask = self._narrow(tx, mask, f"{kind} {fold(checked_label(name, kind))}")
+        for condition in conditions_of(only.meta) if only.meta else ():
+            mask = mask & self._meeting(tx, condition)
         return mask
+
+    def _meeting(self, tx: Transaction, condition: Condition) -> Flags:
+        if (labels := condition.labels) is None:
+            return self._scanned(tx, condition)
+        labelled = np.zeros(len(self._mirror), bool)
+        for label in labels:
+            labelled[self._having(tx, label)] = True
+        return ~labelled if condition.operator == "$ne" else labelled
+
+    def _scanned(self, tx: Transaction, condition: Condition) -> Flags:
+        """No index serves these. But a version never changes, so each is read once for a condition."""
+        known, items = self._scans.pop(condition, np.empty(0, bool)), self._mirror.items.values
+        if len(known) < len(items):
+            test, parameters = condition.sql(tx)
+            unread = f"versions v WHERE v.id >= ? AND {test}"
+            passing = [id for (id,) in bulk.select(tx, ["v.id"], unread, int(items[len(known)]), *parameters)]
+            known = np.concatenate([known, np.isin(items[len(known) :], passing)])
+        self._scans[condition] = known
+        if len(self._scans) > _SCANS:
+            del self._scans[next(iter(self._scans))]
+        return known
 
     def _versions(self, as_of: int, all_versions: bool) -> Flags:
         mirror = self._mirror

@@ -25,7 +25,7 @@ SAMPLES = {
     "store stats": [""],
     "timeline": [""],
     "timeline list": [""],
-    "timeline search": ["Porto"],
+    "timeline search": ["Porto -k 100"],
     "mem show": [PLAN],
     "mem list": [""],
     "mem history": ["Home:Companion:Tea"],

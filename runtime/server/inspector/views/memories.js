@@ -84,7 +84,7 @@ async function listing(chosen, context) {
 async function hits(chosen, context) {
   const { query, as_of, tier, mode } = context.query;
   const { hits, pending } = await get("search", { query, as_of, tier, mode, k: 20, wait: 1 });
-  const rows = hits.map((hit) => result(hit.item, chosen, context, reasons(hit)));
+  const rows = hits.map((hit) => result(hit.item, chosen, context, reasons(hit), hit));
   return card(
     "Best matches",
     pending > 0 && `${counted(pending, "text")} not yet embedded`,
@@ -92,7 +92,8 @@ async function hits(chosen, context) {
   );
 }
 
-function result(memory, chosen, { query, now }, more) {
+function result(memory, chosen, { query, now }, more, hit) {
+  const partial = hit && hit.passage !== memory.text;
   const id = latest(memory.id);
   return h(
     "li",
@@ -104,7 +105,10 @@ function result(memory, chosen, { query, now }, more) {
         "aria-current": Boolean(chosen) && latest(chosen) === id && "true",
       },
       h("p.byline", h("span.id", memory.id), h("span.end", tierBadge(memory, now))),
-      h("p.excerpt", { dir: "auto" }, start(memory.text)),
+      partial && hit.heading && h("p.dim", { dir: "auto" }, hit.heading),
+      partial
+        ? h("p.passage", { dir: "auto" }, hit.passage.trim())
+        : h("p.excerpt", { dir: "auto" }, start(memory.text)),
       more,
     ),
   );

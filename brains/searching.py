@@ -1,0 +1,28 @@
+"""Searching on a brain's behalf. A broken embedder makes a brain recall less well, but does not stop it."""
+
+import logging
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from ltm.errors import EmbedderError
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+
+
+def or_by_keywords(search: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    """Run a search, and if it is hybrid and the embedder fails, warn and use keywords alone."""
+    try:
+        return search(*arguments, **options)
+    except EmbedderError as error:
+        if options.get("mode", "hybrid") != "hybrid":
+            raise
+        _warn_once(str(error))
+        return search(*arguments, **options | {"mode": "keyword"})
+
+
+@lru_cache(maxsize=16)
+def _warn_once(failure: str) -> None:
+    _log.warning("Brains recall by keywords only, until the embedder works. %s", failure)

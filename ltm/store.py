@@ -19,10 +19,9 @@ from ltm.db.within import Within
 from ltm.errors import Conflict
 from ltm.ids import MemId, as_id, key_of
 from ltm.limits import checked_label, checked_text, checked_timer
-from ltm.memory import changes, erasure, memories, tiers, undo, versions
+from ltm.memory import changes, erasure, memories, names, tiers, undo, versions
 from ltm.memory.changes import Writes
 from ltm.memory.memories import Filter
-from ltm.memory.names import resolve
 from ltm.memory.versions import Author
 from ltm.namespaces import EVERYTHING, Reach, checked_namespace, confined_to
 from ltm.records import Difference, Event, Hits, Memory, Mode, Progress, Reversal, Tier
@@ -77,6 +76,10 @@ class LTM:
             self._check_operator("enter another namespace")
         return view_of(self, reach)
 
+    def namespaces(self) -> builtins.list[str]:
+        """The paths of the namespaces that have a memory or a turn, in order."""
+        return self._in_reach.read(names.namespaces)
+
     def create(
         self,
         id: MemId | str,
@@ -100,14 +103,14 @@ class LTM:
     ) -> Memory:
         """Add a version. If `id` has a version that is no longer the latest, raise `Conflict`."""
         target, by = as_id(id), self._by(author)
-        return self._in_reach.write(lambda tx: versions.update(tx, resolve(tx, target), text, by, meta))
+        return self._in_reach.write(lambda tx: versions.update(tx, names.resolve(tx, target), text, by, meta))
 
     def modify(self, id: MemId | str, change: Callable[[str], str], *, author: str | None = None) -> Memory:
         """Replace the latest text with `change(text)`. That runs again if another write came between."""
         target = as_id(id)
         versions.refuse_relative(target)
         if self._in_reach.reach.home:
-            target = self._in_reach.read(lambda tx: resolve(tx, as_id(id)))
+            target = self._in_reach.read(lambda tx: names.resolve(tx, as_id(id)))
         with self._queueing:
             queue = self._queues.setdefault(key_of(target), threading.RLock())
         with queue:
@@ -123,20 +126,20 @@ class LTM:
 
     def get(self, id: MemId | str, *, as_of: AsOf = None) -> Memory:
         return self._in_reach.read(
-            lambda tx: memories.get(tx, resolve(tx, as_id(id), live=as_of is None), as_of)
+            lambda tx: memories.get(tx, names.resolve(tx, as_id(id), live=as_of is None), as_of)
         )
 
     def history(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Memory]:
         """Every version, oldest first, even of a memory that is gone."""
-        return self._in_reach.read(lambda tx: memories.history(tx, resolve(tx, as_id(id)), as_of))
+        return self._in_reach.read(lambda tx: memories.history(tx, names.resolve(tx, as_id(id)), as_of))
 
     def events(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Event]:
         """What has moved a memory between tiers, oldest first."""
-        return self._in_reach.read(lambda tx: tiers.events(tx, resolve(tx, as_id(id)), as_of))
+        return self._in_reach.read(lambda tx: tiers.events(tx, names.resolve(tx, as_id(id)), as_of))
 
     def backlinks(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Memory]:
         """The live memories whose text links to this one."""
-        return self._in_reach.read(lambda tx: memories.backlinks(tx, resolve(tx, as_id(id)), as_of))
+        return self._in_reach.read(lambda tx: memories.backlinks(tx, names.resolve(tx, as_id(id)), as_of))
 
     def list(
         self,
@@ -205,15 +208,17 @@ class LTM:
 
     def pin(self, id: MemId | str, *, author: str | None = None) -> Memory:
         """Make a memory salient."""
-        return self._in_reach.write(lambda tx: tiers.pin(tx, resolve(tx, as_id(id)), self._by(author)))
+        return self._in_reach.write(lambda tx: tiers.pin(tx, names.resolve(tx, as_id(id)), self._by(author)))
 
     def forget(self, id: MemId | str, *, author: str | None = None) -> None:
         """Hide a memory, and the exchanges that stated it, from every brain. Its history stays."""
-        self._in_reach.write(lambda tx: tiers.forget(tx, resolve(tx, as_id(id)), self._by(author)))
+        self._in_reach.write(lambda tx: tiers.forget(tx, names.resolve(tx, as_id(id)), self._by(author)))
 
     def unforget(self, id: MemId | str, *, author: str | None = None) -> Memory:
         """Bring back a forgotten or expired memory, as salient."""
-        return self._in_reach.write(lambda tx: tiers.unforget(tx, resolve(tx, as_id(id)), self._by(author)))
+        return self._in_reach.write(
+            lambda tx: tiers.unforget(tx, names.resolve(tx, as_id(id)), self._by(author))
+        )
 
     def erase(self, id: MemId | str, *, author: str | None = None) -> builtins.list[MemId]:
         """Destroy the text of every version, of its source turns, and of the cycles that saw them.
@@ -222,7 +227,7 @@ class LTM:
         """
 
         def erase(tx: Transaction) -> builtins.list[MemId]:
-            target = resolve(tx, as_id(id))
+            target = names.resolve(tx, as_id(id))
             memories.head_to_change(tx, target, live=False)
             with tx.unconfined():
                 erased = erasure.erase(tx, target, self._by(author))
@@ -249,7 +254,7 @@ class LTM:
         """The last `limit` versions and events after `since` and up to `until`, oldest first."""
 
         def read(tx: Transaction) -> builtins.list[Memory | Event]:
-            target = None if id is None else resolve(tx, as_id(id))
+            target = None if id is None else names.resolve(tx, as_id(id))
             return changes.log(tx, Writes(target, agent, author, cycle, since, until), limit)
 
         return self._in_reach.narrowed(namespace).read(read)
@@ -263,7 +268,7 @@ class LTM:
     def restore(self, id: MemId | str, *, as_of: AsOf = None, author: str | None = None) -> Memory:
         """Write an old version again, as the newest: the one in `id`, or the one that was live `as_of`."""
         return self._in_reach.write(
-            lambda tx: undo.restore(tx, resolve(tx, as_id(id)), as_of, self._by(author))
+            lambda tx: undo.restore(tx, names.resolve(tx, as_id(id)), as_of, self._by(author))
         )
 
     def revert(
@@ -283,7 +288,7 @@ class LTM:
 
     def sync(self, *, progress: Progress | None = None) -> None:
         """Wait until everything written so far is embedded and searchable."""
-        if progress:
+        if progress and self._in_reach.reach.is_confined:
             self._check_operator("count what the whole store holds")
         self._engine.sync(progress)
 
@@ -342,6 +347,18 @@ def database_of(store: LTM) -> Database:
 def transactions_of(store: LTM) -> Within:
     """Like `database_of`, but also for a namespace's view, whose reach the transactions then have."""
     return store._in_reach
+
+
+def entered(store: LTM, namespace: str | None) -> LTM:
+    """For a command or a request that names a namespace: it writes there, and covers that and all below it.
+
+    A namespace's view stays as it is, and refuses any other.
+    """
+    reach = store._in_reach.reach
+    if namespace is None or checked_namespace(namespace) == reach.home:
+        return store
+    store._check_operator("enter another namespace")
+    return view_of(store, Reach(namespace))
 
 
 def view_of(store: LTM, reach: Reach) -> LTM:

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 
 from ltm.db import schema
 from ltm.db.database import Transaction
+from ltm.memory import names
 from ltm.memory.memories import View
-from ltm.timeline import blocks
 
 _LATEST_EVENT = "SELECT e.expires_at FROM events e WHERE e.memory = m.id ORDER BY e.id DESC LIMIT 1"
 _NEXT_VERSION = (
     "SELECT n.committed_at FROM versions n WHERE n.memory = v.memory AND n.version = v.version + 1"
+)
+_THREADS = (
+    "SELECT namespace, thread FROM blocks WHERE thread IS NOT NULL "
+    "UNION SELECT namespace, thread FROM branches"
 )
 
 
@@ -48,6 +52,9 @@ _RULES = {
         "SELECT DISTINCT m.key FROM memories m JOIN versions v ON v.memory = m.id "
         "WHERE m.erased_at IS NOT NULL AND v.text <> ''"
     ),
+    "Blocks in another namespace than their cycle": (
+        "SELECT b.id FROM blocks b JOIN cycles c ON c.id = b.cycle WHERE b.namespace <> c.namespace"
+    ),
     "Versions of no memory": _dangling("versions", "id", "memory", "memories"),
     "Events of no memory": _dangling("events", "id", "memory", "memories"),
     "Waiting messages that have no block": _dangling("inbox", "block", "block", "blocks"),
@@ -71,6 +78,7 @@ class Stats:
     threads: int
     blocks: int
     cycles: int
+    namespaces: int
 
 
 def contradictions(tx: Transaction) -> list[str]:
@@ -98,7 +106,8 @@ def stats(tx: Transaction) -> Stats:
         gone=count(f"memories m WHERE NOT ({live})"),
         versions=count("versions"),
         events=count("events"),
-        threads=len(blocks.threads(tx)),
+        threads=count(f"({_THREADS}) named"),
         blocks=count("blocks"),
         cycles=count("cycles"),
+        namespaces=len(names.namespaces(tx)),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from ltm.db.database import Transaction
+from ltm.namespaces import SHARED
 
 V = TypeVar("V")
 
@@ -13,12 +14,14 @@ V = TypeVar("V")
 class KeyValue(Generic[V]):
     """The values of one use, which the module that owns them declares: `KeyValue("timer:", int)`.
 
-    The `prefix` keeps its keys apart from all others, and is part of the stored format.
+    The `prefix` keeps its keys apart from all others, and is part of the stored format. The values are the
+    whole swarm's, unless they are `per_namespace`.
     """
 
     prefix: str
     decode: Callable[[str], V]
     encode: Callable[[V], str] = str
+    per_namespace: bool = False
 
     def get(self, tx: Transaction, key: str) -> V | None:
         stored = self._stored(tx, key)
@@ -29,19 +32,23 @@ class KeyValue(Generic[V]):
         if self._stored(tx, key) == (text := self.encode(value)):
             return False
         tx.change(
-            "INSERT INTO marks (name, value) VALUES (?, ?) "
-            "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-            *(self.prefix + key, text),
+            "INSERT INTO marks (namespace, name, value) VALUES (?, ?, ?) "
+            "ON CONFLICT (namespace, name) DO UPDATE SET value = excluded.value",
+            *(self._home(tx), self.prefix + key, text),
         )
         return True
 
     def items(self, tx: Transaction) -> dict[str, V]:
         """Every value, in the order of the keys."""
         end = self.prefix[:-1] + chr(ord(self.prefix[-1]) + 1)
-        sql = "SELECT name, value FROM marks WHERE name >= ? AND name < ? ORDER BY name"
-        rows = tx.rows(sql, self.prefix, end)
+        sql = "SELECT name, value FROM marks WHERE namespace = ? AND name >= ? AND name < ? ORDER BY name"
+        rows = tx.rows(sql, self._home(tx), self.prefix, end)
         return {name.removeprefix(self.prefix): self.decode(value) for name, value in rows}
 
     def _stored(self, tx: Transaction, key: str) -> str | None:
-        value: str | None = tx.value("SELECT value FROM marks WHERE name = ?", self.prefix + key)
+        sql = "SELECT value FROM marks WHERE namespace = ? AND name = ?"
+        value: str | None = tx.value(sql, self._home(tx), self.prefix + key)
         return value
+
+    def _home(self, tx: Transaction) -> str:
+        return tx.reach.home if self.per_namespace else SHARED

@@ -31,6 +31,8 @@ RULES = {
     "ram": "n WHERE {own}",
     "scratch": "n WHERE {own}",
     "cycles": "n WHERE {own}",
+    "tokens": "n WHERE {own}",
+    "marks": "n WHERE {own} OR n.namespace = ''",
     "inbox": f"t WHERE {_OF_BLOCK.replace('seen', 'own')}",
     "requests": f"t WHERE {_OF_BLOCK.replace('seen', 'own')}",
     "sights": f"t WHERE {_OF_CYCLE}",
@@ -39,7 +41,7 @@ RULES = {
 }
 """The row `n` has the namespace. That must be `seen`, or for `own`, must also not be above the reader's."""
 
-COMMON = {"commits", "marks", "parts", "rom", "spending", "totals", "workers"}
+COMMON = {"commits", "parts", "rom", "spending", "totals", "workers"}
 """The tables that belong to the whole swarm. They must hold nothing that was said in a namespace."""
 
 _WORD = re.compile(r"\w+")

@@ -21,5 +21,13 @@ class Within(NamedTuple):
     def write(self, work: Callable[[Transaction], T]) -> T:
         return self.db.write(lambda tx: tx.within(self.reach, work))
 
+    def write_alone(self, work: Callable[[Transaction], T]) -> T:
+        return self.db.write_alone(lambda tx: tx.within(self.reach, work))
+
+    @property
+    def own(self) -> "Within":
+        """Only the home namespace: nothing above it, and nothing below."""
+        return Within(self.db, Reach(self.reach.home, (self.reach.home,)))
+
     def narrowed(self, namespace: str | None) -> "Within":
         return self if namespace is None else Within(self.db, self.reach.narrowed(namespace))

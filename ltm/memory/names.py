@@ -50,6 +50,13 @@ def for_new(tx: Transaction, id: MemId) -> MemId:
     return own or tagged(id, _new_tag(tx))
 
 
+def namespaces(tx: Transaction) -> list[str]:
+    return tx.column(
+        "SELECT path FROM namespaces WHERE path IS NOT NULL "
+        "UNION SELECT DISTINCT namespace FROM blocks WHERE namespace <> '' ORDER BY 1"
+    )
+
+
 def _new_tag(tx: Transaction) -> str:
     symbols = string.digits + string.ascii_lowercase
     while True:

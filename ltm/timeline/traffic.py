@@ -11,7 +11,8 @@ from ltm.timeline import blocks
 def last_block(tx: Transaction, commit: int | None = None) -> int:
     """The id of the newest block, or of the newest as of a commit. It is 0 if there is none."""
     sql = "SELECT id FROM blocks WHERE commit_number <= ? ORDER BY id DESC LIMIT 1"
-    return int(tx.value(sql, blocks.END if commit is None else commit) or 0)
+    with tx.unconfined():  # It is only a place to start from, and a namespace may have no block near it.
+        return int(tx.value(sql, blocks.END if commit is None else commit) or 0)
 
 
 def message_counts(tx: Transaction, recent: int) -> list[tuple[str, str, int]]:

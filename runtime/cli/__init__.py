@@ -25,6 +25,7 @@ COMMANDS = [
     "timeline",
     "importing",
     "store",
+    "namespaces",
     "serve",
     "mcp",
 ]

@@ -32,10 +32,12 @@ timeline = typer.Typer(help="Read, branch and import what was said and done.")
 store = typer.Typer(no_args_is_help=True, help="Move, copy and check a whole store.")
 rom = typer.Typer(no_args_is_help=True, help="Set the values that brains only read.")
 dead = typer.Typer(no_args_is_help=True, help="Read, retry and drop the messages whose cycles failed.")
+namespace = typer.Typer(no_args_is_help=True, help="List namespaces, and give out their HTTP tokens.")
 
 app.add_typer(mem, name="mem")
 app.add_typer(timeline, name="timeline")
 app.add_typer(store, name="store")
+app.add_typer(namespace, name="namespace")
 app.add_typer(rom, name="rom")
 app.add_typer(dead, name="dead")
 

@@ -7,7 +7,7 @@ import typer
 
 from runtime.cli.display import counted, note, one_line, progress, show, show_json
 from runtime.cli.groups import mem, timeline
-from runtime.cli.options import Embed, Json, Store, embed_all, open_store
+from runtime.cli.options import Embed, Json, Namespace, Store, embed_all, open_in
 from runtime.imports import OWNER
 
 
@@ -32,6 +32,7 @@ def import_memories(
     name_column: Annotated[str | None, _column("each memory's name")] = None,
     encoding: Encoding = None,
     embed: Embed = True,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -45,7 +46,7 @@ def import_memories(
 
     job = MemoryImport(owner, Reader(encoding))
     job.read(paths, Columns(text_column, name_column))
-    with open_store(store, create=True) as ltm:
+    with open_in(store, namespace, create=True) as ltm:
         with progress("Importing") as advance:
             imported = job.store(ltm, advance)
         if as_json:
@@ -83,6 +84,7 @@ def import_turns(
     ] = None,
     encoding: Encoding = None,
     embed: Embed = True,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -98,7 +100,7 @@ def import_turns(
     columns = Columns(text_column, None, speaker_column, time_column, thread_column, day_first)
     chats = ChatReader(Reader(encoding), columns, thread)
     log = [turn for path in dict.fromkeys(paths) for turn in chats.read(path)]
-    with open_store(store, create=True) as ltm:
+    with open_in(store, namespace, create=True) as ltm:
         with progress("Importing") as advance:
             imported = store_turns(ltm, log, advance)
         if as_json:

@@ -21,10 +21,11 @@ from runtime.cli.options import (
     Id,
     Json,
     Limit,
+    Namespace,
     Store,
     Yes,
     agrees,
-    open_store,
+    open_in,
     understood,
 )
 from runtime.documents import changes
@@ -43,6 +44,7 @@ def diff(
     since: Since = None,
     until: Until = None,
     agent: Agent = None,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -54,7 +56,7 @@ def diff(
     """
     if old is None and since is None:
         raise UsageError("Give a memory's id, or --since to compare the whole store.")
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         start, end = understood(ltm, since, "Since"), understood(ltm, until, "Until")
         found = ltm.diff(start, end, agent=agent) if old is None else _compare(ltm, old, new, start, end)
     if as_json:
@@ -77,6 +79,7 @@ def log(
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Go on printing changes as they come.")
     ] = False,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -86,7 +89,7 @@ def log(
     """
     if follow and until:
         raise UsageError("--follow has no end. Leave out --until.")
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         read, seen = partial(ltm.log, id, agent=agent, author=author, cycle=cycle), following.head(ltm)
         start, end = understood(ltm, since, "Since"), seen if follow else understood(ltm, until, "Until")
         entries = read(since=start, until=end, limit=10 if follow and not since and limit is None else limit)
@@ -99,12 +102,14 @@ def log(
 
 
 @mem.command()
-def restore(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json = False) -> None:
+def restore(
+    id: Id, as_of: AsOf = None, namespace: Namespace = None, store: Store = None, as_json: Json = False
+) -> None:
     """Write an old version again, as the newest.
 
     Example: brains mem restore Ops:Shared:Plan:2
     """
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         memory = ltm.restore(id, as_of=understood(ltm, as_of))
     if as_json:
         show_json(memory)
@@ -119,6 +124,7 @@ def revert(
     cycle: Cycle = None,
     since: Since = None,
     yes: Yes = False,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -126,7 +132,7 @@ def revert(
 
     Example: brains mem revert --author Ops:Worker --since "1 hour ago"
     """
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         start = understood(ltm, since, "Since")
         undo = partial(ltm.revert, author=author, cycle=cycle, since=start, until=following.head(ltm))
         reversal = undo(preview=True)

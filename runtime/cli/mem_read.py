@@ -18,10 +18,11 @@ from runtime.cli.options import (
     Id,
     Json,
     Limit,
+    Namespace,
     SearchMode,
     Store,
     Top,
-    open_store,
+    open_in,
     parse_meta,
     understood,
 )
@@ -33,12 +34,14 @@ Meta = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only 
 
 
 @mem.command("show")
-def show_memory(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json = False) -> None:
+def show_memory(
+    id: Id, as_of: AsOf = None, namespace: Namespace = None, store: Store = None, as_json: Json = False
+) -> None:
     """Show a memory, with its links and backlinks.
 
     Example: brains mem show Ops:Shared:Plan --as-of "2 hours ago"
     """
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         moment = understood(ltm, as_of)
         memory = ltm.get(id, as_of=moment)
         backlinks = [other.id for other in ltm.backlinks(id, as_of=moment)]
@@ -47,6 +50,7 @@ def show_memory(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json =
         return
     details = {
         "written": views.origin(memory),
+        "namespace": memory.namespace,
         "tier": views.tier(memory),
         "keyword": memory.keyword,
         "meta": memory.meta and json.dumps(memory.meta, ensure_ascii=False),
@@ -61,12 +65,14 @@ def show_memory(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json =
 
 
 @mem.command()
-def history(id: Id, as_of: AsOf = None, store: Store = None, as_json: Json = False) -> None:
+def history(
+    id: Id, as_of: AsOf = None, namespace: Namespace = None, store: Store = None, as_json: Json = False
+) -> None:
     """Show a memory's past. That is every version, and each move between tiers with its cause.
 
     Example: brains mem history Ops:Shared:Plan
     """
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         moment = understood(ltm, as_of)
         entries: list[Memory | Event] = [*ltm.history(id, as_of=moment), *ltm.events(id, as_of=moment)]
     entries.sort(key=lambda entry: entry.committed_at)
@@ -91,6 +97,7 @@ def list_memories(
     after: Annotated[str | None, typer.Option(metavar="ID", help="Start after this id.")] = None,
     limit: Limit = None,
     as_of: AsOf = None,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -99,15 +106,14 @@ def list_memories(
     Example: brains mem list --agent Ops --tier fading
     """
     only: dict[str, Any] = {"agent": agent, "brain": brain, "author": author, "tier": tier}
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         found = ltm.list(
             **only, meta=parse_meta(meta), as_of=understood(ltm, as_of), after=after, limit=limit
         )
     if as_json:
         show_json(found)
     elif found:
-        rows = [(m.id, m.tier, when(m.committed_at), m.author, m.text) for m in found]
-        show_table(["id", "tier", "written", "author", "text"], rows)
+        _show_table(found)
     else:
         note("No memories.")
 
@@ -125,6 +131,7 @@ def search(
     mode: SearchMode = "hybrid",
     explain: Explain = False,
     as_of: AsOf = None,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -134,7 +141,7 @@ def search(
     """
     only: dict[str, Any] = {"agent": agent, "brain": brain, "author": author, "tier": tier}
     only |= {"meta": parse_meta(meta), "all_versions": all_versions}
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         hits = ltm.search(query, k, **only, mode=mode, as_of=understood(ltm, as_of))
     views.show_hits(hits, explain, as_json)
 
@@ -146,6 +153,7 @@ def similar(
     agent: Agent = None,
     explain: Explain = False,
     as_of: AsOf = None,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -153,6 +161,18 @@ def similar(
 
     Example: brains mem similar Ops:Shared:Plan
     """
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         hits = ltm.similar(id, k, agent=agent, as_of=understood(ltm, as_of))
     views.show_hits(hits, explain, as_json)
+
+
+def _show_table(found: list[Memory]) -> None:
+    heads = ["id", "namespace", "tier", "written", "author", "text"]
+    rows: list[list[object]] = [
+        [m.id, m.namespace or "", m.tier, when(m.committed_at), m.author, m.text] for m in found
+    ]
+    if not any(memory.namespace for memory in found):
+        del heads[1]
+        for row in rows:
+            del row[1]
+    show_table(heads, rows)

@@ -20,10 +20,12 @@ from runtime.cli.groups import mem
 from runtime.cli.options import (
     Id,
     Json,
+    Namespace,
     Store,
     Yes,
     agrees,
     decoded,
+    open_in,
     open_store,
     parse_meta,
 )
@@ -37,6 +39,7 @@ def add(
     id: Id,
     text: Annotated[str, typer.Argument(help="Its text, or - to read that from stdin.")],
     meta: Meta = None,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -45,7 +48,7 @@ def add(
     Example: brains mem add Ops:Shared:Plan "Launch on Friday." --meta team=ops
     """
     entries, text = parse_meta(meta), _given(text)
-    with open_store(store, create=True) as ltm:
+    with open_in(store, namespace, create=True) as ltm:
         try:
             _report("Created", ltm.create(id, text, meta=entries), as_json)
         except Conflict as taken:
@@ -60,6 +63,7 @@ def edit(
         str | None, typer.Argument(help="The new text, or - for stdin. Default: ask $EDITOR.")
     ] = None,
     meta: Meta = None,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -68,7 +72,7 @@ def edit(
     Example: brains mem edit Ops:Shared:Plan "Launch on Monday."
     """
     entries = parse_meta(meta)
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         old = ltm.get(id)
         if text is None and not entries:
             with _edited(old.text) as text:
@@ -81,33 +85,33 @@ def edit(
 
 
 @mem.command()
-def pin(id: Id, store: Store = None, as_json: Json = False) -> None:
+def pin(id: Id, namespace: Namespace = None, store: Store = None, as_json: Json = False) -> None:
     """Make a memory salient, so that it never fades.
 
     Example: brains mem pin Ziggy:Chat:AnaHomeCity
     """
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         _report("Pinned", ltm.pin(id), as_json)
 
 
 @mem.command()
-def forget(id: Id, store: Store = None, as_json: Json = False) -> None:
+def forget(id: Id, namespace: Namespace = None, store: Store = None, as_json: Json = False) -> None:
     """Hide a memory from every brain. The exchanges that stated it go too, and its history stays.
 
     Example: brains mem forget Ziggy:Chat:AnaHomeCity
     """
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         ltm.forget(id)
         _report("Forgot", ltm.history(id)[-1], as_json)
 
 
 @mem.command()
-def unforget(id: Id, store: Store = None, as_json: Json = False) -> None:
+def unforget(id: Id, namespace: Namespace = None, store: Store = None, as_json: Json = False) -> None:
     """Bring back a memory that was forgotten or has faded.
 
     Example: brains mem unforget Ziggy:Chat:AnaHomeCity
     """
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         _report("Brought back", ltm.unforget(id), as_json)
 
 

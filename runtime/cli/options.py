@@ -13,8 +13,9 @@ import typer
 
 from ltm import LTM, EmbeddingModel, NotFound, StoreError
 from ltm.db.opening import is_url
+from ltm.namespaces import optional_namespace
 from ltm.records import Mode
-from ltm.store import database_of
+from ltm.store import database_of, entered, transactions_of
 from ltm.times import from_micros
 from runtime.cli.display import note, progress
 from runtime.errors import UsageError
@@ -40,6 +41,14 @@ SwarmStore = Annotated[
     str | None,
     typer.Option("--store", envvar="BRAINS_STORE", metavar="STORE", help="Use this store, not the config's."),
 ]
+Namespace = Annotated[
+    str | None,
+    typer.Option(metavar="PATH", help="Work in this namespace, such as acme/alice, and those below it."),
+]
+ToNamespace = Annotated[
+    str | None, typer.Option(metavar="PATH", help="The person's namespace, such as alice. Default: shared.")
+]
+Speaker = Annotated[str, typer.Option(metavar="NAME", help="Who is talking. This hides nothing.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AsOf = Annotated[
     str | None, typer.Option("--as-of", metavar="WHEN", help=f"Read the store as it stood at {MOMENT}.")
@@ -91,6 +100,14 @@ def open_store(store: str | None, *, create: bool = False, any_embedder: bool = 
     return LTM(location, embedder=None if any_embedder else embedder_of(store))
 
 
+@contextmanager
+def open_in(store: str | None, namespace: str | None, *, create: bool = False) -> Iterator[LTM]:
+    """Like `open_store`, for a command that has `--namespace`."""
+    optional_namespace(namespace)
+    with open_store(store, create=create) as ltm:
+        yield entered(ltm, namespace)
+
+
 def directory_of(store: str | None) -> "Directory[Listing]":
     """The brains of the YAML file that `--store` names, or else those that have run on the store."""
     from brains.directory import Directory
@@ -109,11 +126,11 @@ def understood(ltm: LTM, moment: str | None, label: str = "As of") -> datetime |
     """What the user typed, as an `as_of`. The instant that it stands for is printed on stderr."""
     if moment is None:
         return None
-    as_of = parse_moment(moment, from_micros(database_of(ltm).read(lambda tx: tx.now)))
+    as_of = parse_moment(moment, from_micros(transactions_of(ltm).read(lambda tx: tx.now)))
     if as_of == 0:
         note((f"{label} commit 0: the empty store", "dim"))
         return as_of
-    instant = from_micros(database_of(ltm).read(lambda tx: tx.instant(as_of)))
+    instant = from_micros(transactions_of(ltm).read(lambda tx: tx.instant(as_of)))
     commit = f"commit {as_of}: " if isinstance(as_of, int) else ""
     note((f"{label} {commit}{instant.astimezone().isoformat(sep=' ')}", "dim"))
     return as_of

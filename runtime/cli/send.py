@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from ltm.execution import inbox, workers
-from ltm.store import database_of
+from ltm.store import transactions_of
 from runtime.cli.display import note, show, show_json
 from runtime.cli.groups import app
-from runtime.cli.options import Json, Store, as_usage, directory_of, open_store
+from runtime.cli.options import Json, Speaker, Store, ToNamespace, as_usage, directory_of, open_in
 
 
 @app.command()
@@ -16,6 +16,8 @@ def send(
     to: Annotated[str, typer.Argument(metavar="ADDRESS", help="Agent:Brain.")],
     text: Annotated[str, typer.Argument(metavar="TEXT")],
     thread: Annotated[str | None, typer.Option(help="Default: your own thread with that brain.")] = None,
+    namespace: ToNamespace = None,
+    speaker: Speaker = inbox.PERSON,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -26,9 +28,9 @@ def send(
     directory = directory_of(store)
     with as_usage():
         recipient = directory.resolve(to)
-    with open_store(store, create=True) as ltm:
-        db = database_of(ltm)
-        block = db.write(lambda tx: inbox.post(tx, recipient, text, thread=thread))
+    with open_in(store, namespace, create=True) as ltm:
+        db = transactions_of(ltm)
+        block = db.write(lambda tx: inbox.post(tx, recipient, text, sender=speaker, thread=thread))
         running = db.read(workers.living)
     if as_json:
         show_json(block)

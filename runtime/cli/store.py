@@ -134,7 +134,7 @@ def stats(store: Store = None, as_json: Json = False) -> None:
         show_json(counts)
         return
     for name, count in counts.items():
-        show((f"{name:<9}", "dim"), f"{count:>14,}")
+        show((f"{name:<10}", "dim"), f"{count:>13,}")
 
 
 @contextmanager

@@ -17,9 +17,11 @@ from runtime.cli.options import (
     Cycle,
     Explain,
     Json,
+    Namespace,
     SearchMode,
     Store,
     Top,
+    open_in,
     open_store,
     understood,
 )
@@ -47,6 +49,7 @@ def list_blocks(
     ] = None,
     limit: Last = 50,
     as_of: AsOf = None,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -57,7 +60,7 @@ def list_blocks(
     if context.invoked_subcommand:
         _refuse_early_options(context)
         return
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         _check_thread(ltm, thread)
         read = partial(ltm.timeline.list, thread, speaker=speaker, kind=kind, cycle=cycle, git=git)
         blocks = read(before=before, limit=limit, as_of=understood(ltm, as_of))
@@ -80,6 +83,7 @@ def search(
     mode: SearchMode = "hybrid",
     explain: Explain = False,
     as_of: AsOf = None,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -87,7 +91,7 @@ def search(
 
     Example: brains timeline search "where does Ana live" --thread chat
     """
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         _check_thread(ltm, thread)
         moment = understood(ltm, as_of)
         hits = ltm.timeline.search(query, k, thread=thread, speaker=speaker, mode=mode, as_of=moment)
@@ -100,6 +104,7 @@ def follow(
     speaker: Speaker = None,
     kind: Kind = None,
     limit: Last = 10,
+    namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -107,7 +112,7 @@ def follow(
 
     Example: brains timeline follow --kind assistant
     """
-    with open_store(store) as ltm:
+    with open_in(store, namespace) as ltm:
         read, seen = partial(ltm.timeline.list, thread, speaker=speaker, kind=kind), following.head(ltm)
         last = _last_block(ltm, seen)
         _show_blocks(read(before=last + 1, limit=limit), as_json)

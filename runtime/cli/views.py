@@ -46,7 +46,11 @@ def show_differences(differences: Iterable[Difference]) -> None:
 
 def show_block(block: Block) -> None:
     to = f" -> {block.recipient}" if block.recipient else ""
-    places = [block.thread and f"in {block.thread}", block.cycle and f"cycle {block.cycle}"]
+    places = [
+        block.thread and f"in {block.thread}",
+        block.namespace and f"namespace {block.namespace}",
+        block.cycle and f"cycle {block.cycle}",
+    ]
     details = ", ".join([block.kind, *(place for place in places if place)])
     show(
         (f"{block.id}  {when(block.at)}  ", "dim"),
@@ -66,6 +70,7 @@ def show_hits(hits: Hits[Any], explain: bool, as_json: bool) -> None:
     for hit in hits:
         item = hit.item
         name = str(item.id) if isinstance(item, Memory) else f"{item.id} {item.thread} {item.speaker}"
+        name += f" ({item.namespace})" if item.namespace else ""
         title = (f"{hit.score:6.3f}  ", "dim"), (one_line(name, 400), "bold")
         if hit.passage == item.text:
             show(*title, f"  {one_line(item.text)}")

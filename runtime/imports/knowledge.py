@@ -6,7 +6,7 @@ from dataclasses import replace
 import structlog
 
 from ltm import LTM
-from ltm.store import database_of
+from ltm.store import transactions_of
 from runtime.imports import OWNER
 from runtime.imports.files import unwatched
 from runtime.imports.memories import MemoryImport
@@ -26,7 +26,7 @@ def import_knowledge(store: LTM, entries: Iterable[Knowledge]) -> Imported:
     for path, encoding in entries:
         job.documents.read(path, replace(job.reader, encoding=encoding))
     for folder in job.documents.empty_folders:
-        if not database_of(store).read(lambda tx: Shelf(tx, OWNER, job.reader)).has_folder(folder):
+        if not transactions_of(store).own.read(lambda tx: Shelf(tx, OWNER, job.reader)).has_folder(folder):
             raise job.no_documents(folder)
         job.reader.remark(folder, "It has no documents now. Those that it had are kept.")
     imported = job.store(store, unwatched, retire=True)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ltm import LTM, MemId
 from ltm.db.database import Transaction
+from ltm.memory import names
 from ltm.records import Progress
-from ltm.store import database_of
+from ltm.store import transactions_of
 from runtime.errors import UsageError
 from runtime.imports import OWNER, notes, owned
 from runtime.imports.documents import Document, Documents
@@ -50,7 +51,7 @@ class MemoryImport:
         def write(tx: Transaction) -> Imported:
             imported = Imported(skipped=self.reader.skipped)
             for done, note in enumerate(rows, 1):
-                notes.store_note(tx, note, imported)
+                notes.store_note(tx, note._replace(id=names.for_new(tx, note.id)), imported)
                 progress(done, len(rows) + len(found))
             if not (found or self.documents.folders):
                 return imported
@@ -63,7 +64,7 @@ class MemoryImport:
                 notes.retire(tx, id)
             return imported
 
-        return database_of(store).write_alone(write)
+        return transactions_of(store).own.write_alone(write)
 
     def no_documents(self, folder: Path) -> UsageError:
         kinds = "Markdown, text, PDF, Word, HTML or source files"

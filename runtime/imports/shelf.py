@@ -14,7 +14,7 @@ from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
 from ltm.ids import MAX_NAME, clean_name, key_of
 from ltm.limits import encodable
-from ltm.memory import memories
+from ltm.memory import memories, names
 from runtime.imports import AUTHOR, owned
 from runtime.imports.documents import Document, Documents
 from runtime.imports.files import Reader
@@ -33,7 +33,7 @@ def _decode(stored: str) -> Entry:
     return Entry(MemId.parse(id), source, Path(path))
 
 
-_ENTRIES = KeyValue("document:", _decode, lambda entry: json.dumps([*map(str, entry)]))
+_ENTRIES = KeyValue("document:", _decode, lambda entry: json.dumps([*map(str, entry)]), per_namespace=True)
 
 
 class Shelf:
@@ -109,7 +109,7 @@ class Shelf:
         name = _plain_name(source)
         while True:
             if len(name) < MAX_NAME:
-                yield owned(self._owner, name)
+                yield names.for_new(self._tx, owned(self._owner, name))
             name = f"{name[: MAX_NAME - 10]}-{hashlib.sha256(os.fsencode(name + source)).hexdigest()[:8]}"
 
     def _is_free(self, id: MemId, wanted: dict[str, list[Document]]) -> bool:

@@ -25,8 +25,10 @@ class _Known(NamedTuple):
     turns: list[str]
 
 
-_THREAD_BY_ID = KeyValue("conversation:", str)
-_KNOWN_BY_LOG = KeyValue("log:", lambda stored: [_Known(*each) for each in json.loads(stored)], json.dumps)
+_THREAD_BY_ID = KeyValue("conversation:", str, per_namespace=True)
+_KNOWN_BY_LOG = KeyValue(
+    "log:", lambda stored: [_Known(*each) for each in json.loads(stored)], json.dumps, per_namespace=True
+)
 
 
 def digest(value: object, size: int = 12) -> str:

@@ -8,14 +8,14 @@ from ltm import LTM, InvalidInput
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
 from ltm.records import Progress
-from ltm.store import database_of
+from ltm.store import transactions_of
 from ltm.timeline import blocks
 from ltm.times import to_micros
 from runtime.imports.files import bad
 from runtime.imports.threads import digest, threads_of
 from runtime.imports.turns import Log
 
-_IMPORTED = KeyValue("imported:", str)
+_IMPORTED = KeyValue("imported:", str, per_namespace=True)
 """A key for each imported turn. One that was stored without its time may later name the key with it."""
 
 
@@ -53,7 +53,7 @@ def store_turns(store: LTM, log: Log, progress: Progress) -> ImportedTurns:
             progress(done, len(log))
         return ImportedTurns(added, len(log) - added, sorted(set(threads.values())))
 
-    return database_of(store).write_alone(write)
+    return transactions_of(store).own.write_alone(write)
 
 
 def _is_new(tx: Transaction, key: str, key_without_time: str | None) -> bool:

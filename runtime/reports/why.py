@@ -6,7 +6,7 @@ from ltm import Block, MemId, Memory, NotFound
 from ltm.db.database import Transaction
 from ltm.execution import cycles, memory_reads
 from ltm.ids import as_id
-from ltm.memory import memories, tiers
+from ltm.memory import memories, names, tiers
 from ltm.timeline import blocks
 from runtime.reports.cycles import Cycle, cycle_of
 
@@ -29,8 +29,8 @@ class Why:
 
 
 def why(tx: Transaction, id: MemId | str) -> Why:
-    memory = _version(tx, as_id(id))
-    cycle = None if memory.cycle is None else cycle_of(tx, cycles.get(tx, memory.cycle))
+    memory = _version(tx, names.resolve(tx, as_id(id)))
+    cycle = _writer(tx, memory)
     source = cycle.message if cycle else _mentioned_in(tx, memory)
     seen_by = [cycle_of(tx, each) for each in memory_reads.latest_readers(tx, memory.id, READERS_SHOWN)]
     return Why(memory, cycle, source, memory_reads.count(tx, memory.id), seen_by)
@@ -45,6 +45,14 @@ def _version(tx: Transaction, id: MemId) -> Memory:
     return memories.version(tx, head.id.with_version(number))
 
 
+def _writer(tx: Transaction, memory: Memory) -> Cycle | None:
+    """None too if that cycle is another namespace's."""
+    try:
+        return None if memory.cycle is None else cycle_of(tx, cycles.get(tx, memory.cycle))
+    except NotFound:
+        return None
+
+
 def _mentioned_in(tx: Transaction, memory: Memory) -> Block | None:
     block = tiers.mentioned_in(tx, memory)
-    return None if block is None else blocks.get(tx, block)
+    return None if block is None else next(iter(blocks.get_many(tx, [block])), None)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
 
+from ltm import LTM, tokens
+from ltm.store import database_of
 from runtime.errors import UsageError
 
 _TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{1,500}")
@@ -24,9 +26,11 @@ class Refusal(Exception):
 
 @dataclass(frozen=True)
 class Grant:
-    """What a token allows."""
+    """What a token allows. One that is bound to a `namespace` comes with the `token` itself."""
 
     may_write: bool
+    namespace: str | None = None
+    token: str = field(default="", repr=False)
 
 
 def new_token() -> str:
@@ -57,19 +61,27 @@ class Access:
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             raise Refusal(403, "Pages of another origin may not use this server.")
 
-    def grant(self, headers: Headers) -> Grant:
-        """Refuses a request that has neither token."""
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        given = token.strip().encode() if scheme.lower() == "bearer" else b""
+    def own_grant(self, token: str) -> Grant | None:
+        """What one of the server's own two tokens allows."""
+        given = token.encode()
         full, reading = (hmac.compare_digest(given, own.encode()) for own in (self.token, self.read_token))
-        if not (full or reading):
-            raise Refusal(401, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`.")
-        return Grant(may_write=full)
+        return Grant(may_write=full) if full or reading else None
 
     def _answers_to(self, name: str) -> bool:
         if is_loopback(name) or name == self.host.lower():
             return True
         return not is_loopback(self.host) and _address(name) is not None
+
+
+def token_in(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def bound_grant(store: LTM, token: str) -> Grant | None:
+    """What a token allows that is bound to a namespace."""
+    found = database_of(store).read(lambda tx: tokens.find(tx, token))
+    return None if found is None else Grant(found[1], found[0], token)
 
 
 def is_loopback(name: str) -> bool:

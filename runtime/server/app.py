@@ -7,7 +7,7 @@ from starlette.types import ASGIApp
 
 from ltm import LTM
 from runtime.server.access import Access
-from runtime.server.api import inspector, memories, stream, swarm, timeline
+from runtime.server.api import inspector, memories, stream, swarm, timeline, tokens
 from runtime.server.guard import Guard
 from runtime.server.inputs import PREFIX
 from runtime.server.openapi import describe
@@ -16,7 +16,9 @@ from runtime.server.responses import json_response
 from runtime.server.router import on_thread
 
 ROUTES = [
-    route for module in (memories, timeline, swarm, stream, inspector) for route in module.router.routes
+    route
+    for module in (memories, timeline, swarm, stream, tokens, inspector)
+    for route in module.router.routes
 ]
 
 _INSPECTOR = Path(__file__).with_name("inspector")
@@ -37,7 +39,7 @@ def application(store: LTM, access: Access) -> ASGIApp:
     for path in _INSPECTOR.rglob("*"):
         if path.suffix in _TYPES:
             _add_file(app, path)
-    return Guard(app, access)
+    return Guard(app, access, store)
 
 
 async def _serve_openapi(request: Request) -> Response:

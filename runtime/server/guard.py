@@ -3,9 +3,11 @@
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from runtime.server.access import Access, Refusal
+from ltm import LTM, StoreError, tokens
+from runtime.server.access import Access, Grant, Refusal, bound_grant, token_in
 from runtime.server.problems import Problem
 from runtime.server.responses import json_response
+from runtime.server.router import on_thread
 
 NEED_A_TOKEN = ("/api/",)
 """Nothing under these paths is reached without a token, whether or not there is such a route."""
@@ -25,7 +27,8 @@ _ALWAYS = {
 class Guard:
     """Turns a request away, or passes it on with its token's `Grant` as `request.state.grant`."""
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, access: Access, store: LTM) -> None:
+        self._store = store
         self._app = app
         self._access = access
 
@@ -35,21 +38,32 @@ class Guard:
             return
         app = self._app
         try:
-            self._admit(scope)
+            await self._admit(scope)
         except Refusal as refusal:
             challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
             app = json_response(Problem(str(refusal)), refusal.status, challenge)
         exchange = _Exchange(receive, send)
         await app(scope, exchange.receive, exchange.send)
 
-    def _admit(self, scope: Scope) -> None:
+    async def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
         self._access.check_site(headers)
         if scope["path"].startswith(NEED_A_TOKEN):
-            grant = self._access.grant(headers)
+            grant = await self._grant(token_in(headers))
             if scope["method"] not in ("GET", "HEAD") and not grant.may_write:
-                raise Refusal(403, "This token may only read. To write, use the other one.")
+                raise Refusal(403, "This token may only read. To write, use another.")
             scope["state"] = {**scope.get("state", {}), "grant": grant}  # A connection's requests share one.
+
+    async def _grant(self, token: str) -> Grant:
+        grant = self._access.own_grant(token)
+        if grant is None and token.startswith(tokens.PREFIX):
+            try:
+                grant = await on_thread(lambda: bound_grant(self._store, token))
+            except StoreError:
+                raise Refusal(503, "The store cannot be read, so the token cannot be checked.") from None
+        if grant is None:
+            raise Refusal(401, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`.")
+        return grant
 
 
 class _Exchange:

@@ -1,14 +1,15 @@
 """What routes take: the base of their queries and bodies, and the parameters that several share."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from ltm import LTM
+from ltm.store import entered
 from runtime.moments import parse_moment
-from runtime.server.access import Grant
+from runtime.server.access import Grant, Refusal
 
 PREFIX = "/api/v1"
 
@@ -20,12 +21,26 @@ AsOf = Annotated[
     WithJsonSchema({"type": "string", "examples": ["2026-03-01T09:30:00Z", "2 hours ago", "42"]}),
     Field(description="Read the store as it stood at a time or a commit number."),
 ]
+Namespace = Annotated[
+    str | None, Field(description="Work in this namespace and those below it. A bound token implies its own.")
+]
 
 
 class Input(BaseModel):
     """A query or a body. A name that it does not know is refused, and a field's docstring describes it."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class InNamespace(Input):
+    namespace: Namespace = None
+
+    def enter(self, store: LTM) -> LTM:
+        return entered(store, self.namespace)
+
+    def arguments(self, **changes: Any) -> dict[str, Any]:
+        """The other fields."""
+        return {name: value for name, value in self if name != "namespace"} | changes
 
 
 # Dependencies are async, as FastAPI would run plain functions on the threads that a swarm uses.
@@ -42,8 +57,18 @@ Granted = Annotated[Grant, Depends(_grant)]
 
 async def _store(request: Request, grant: Granted) -> LTM:
     store: LTM = request.app.state.store
-    return store
+    return store if grant.namespace is None else store.within(grant.namespace)
 
 
 Store = Annotated[LTM, Depends(_store)]
-"""The store. It takes a grant, so a route that the guard does not cover cannot reach it."""
+"""The store as the token has it. A route that the guard does not cover has no grant, and so no store."""
+
+
+async def _whole_store(store: Store, grant: Granted) -> LTM:
+    if grant.namespace is not None:
+        raise Refusal(403, "This token is bound to a namespace, and this route needs the server's own token.")
+    return store
+
+
+WholeStore = Annotated[LTM, Depends(_whole_store)]
+"""The store, for a route that is the operator's alone."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic
+from typing import Annotated, Generic
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from runtime.documents import Item
 
@@ -22,7 +22,3 @@ class Page(Generic[Item]):
 def page(found: list[Item], limit: int, cursor: Callable[[Item], object]) -> Page[Item]:
     """From up to `limit + 1` items, in the order of the pages."""
     return Page(found[:limit], str(cursor(found[limit - 1])) if len(found) > limit else None)
-
-
-def without_limit(asked: BaseModel) -> dict[str, Any]:
-    return {name: value for name, value in asked if name != "limit"}

@@ -28,7 +28,15 @@ class Problem:
     current: Memory | None = None
 
 
-_STATUSES = {InvalidInput: 400, UsageError: 400, NotFound: 404, Stale: 412, Conflict: 409, StoreError: 503}
+_STATUSES = {
+    InvalidInput: 400,
+    UsageError: 400,
+    PermissionError: 403,
+    NotFound: 404,
+    Stale: 412,
+    Conflict: 409,
+    StoreError: 503,
+}
 
 
 async def _explain(request: Request, error: Exception) -> Response:

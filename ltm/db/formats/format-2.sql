@@ -26,7 +26,7 @@ ALTER TABLE cycles ADD COLUMN progress BIGINT NOT NULL DEFAULT 0;
 
 -- Namespaces. A `namespace` column holds a path such as acme/alice, compared byte by byte, or '' for the
 -- shared one. `ltm/db/row_rules.py` has the rule by which the rows of each table belong to one:
---   memories, blocks, branches, cycles, ram and scratch have the column;
+--   memories, blocks, branches, cycles, ram, scratch, marks and tokens have the column;
 --   versions and events go with their memory, and labels and links with their version;
 --   inbox, requests and hidden go with their block;
 --   sights, readings and streams go with their cycle.
@@ -70,3 +70,15 @@ CREATE TABLE scratch (
 );
 INSERT INTO scratch (namespace, brain, key, cycle, value) SELECT '', brain, key, cycle, value FROM scratch_old;
 DROP TABLE scratch_old;
+
+-- Most key-value state is the whole swarm's. What a namespace has imported is its own.
+ALTER TABLE marks RENAME TO marks_old;
+CREATE TABLE marks (
+    namespace TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL,
+    CONSTRAINT marks_key PRIMARY KEY (namespace, name)
+) {compact};
+INSERT INTO marks (namespace, name, value) SELECT '', name, value FROM marks_old;
+DROP TABLE marks_old;
+
+-- The HTTP tokens that are bound to a namespace, each by its SHA-256.
+CREATE TABLE tokens (digest TEXT PRIMARY KEY, namespace TEXT NOT NULL, may_write BIGINT NOT NULL) {compact};

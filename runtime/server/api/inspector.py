@@ -9,13 +9,13 @@ from fastapi import Query
 from ltm import Block
 from ltm.db.database import Transaction
 from ltm.memory import changes
-from ltm.store import database_of
+from ltm.store import database_of, transactions_of
 from ltm.timeline import traffic
 from ltm.times import from_micros
 from runtime.reports.cycles import Cycle
 from runtime.server.api import swarm
 from runtime.server.api.memories import Reading
-from runtime.server.inputs import Granted, Store
+from runtime.server.inputs import Granted, WholeStore
 from runtime.server.paging import Page
 from runtime.server.router import Router
 
@@ -55,21 +55,21 @@ class Moment:
 
 
 @router.get("/session")
-def get_session(store: Store, grant: Granted) -> Session:
+def get_session(store: WholeStore, grant: Granted) -> Session:
     """Name the store, and say whether this token may write."""
     db = database_of(store)
     return Session(db.path.name if db.path else db.name, grant.may_write)
 
 
 @router.get("/traffic")
-def list_traffic(store: Store) -> list[Traffic]:
+def list_traffic(store: WholeStore) -> list[Traffic]:
     """Count who has lately sent how many messages to whom, the busiest first."""
     counts = database_of(store).read(lambda tx: traffic.message_counts(tx, RECENT_BLOCKS))
     return [Traffic(*row) for row in counts]
 
 
 @router.get("/exchanges")
-def list_exchanges(store: Store, asked: Annotated[swarm.Listing, Query()]) -> Page[Exchange]:
+def list_exchanges(store: WholeStore, asked: Annotated[swarm.Listing, Query()]) -> Page[Exchange]:
     """List cycles, each with the turns that it spoke."""
     cycles = swarm.list_cycles(store, asked)
 
@@ -80,7 +80,7 @@ def list_exchanges(store: Store, asked: Annotated[swarm.Listing, Query()]) -> Pa
 
 
 @router.get("/moment")
-def get_moment(store: Store, asked: Annotated[Reading, Query()]) -> Moment:
+def get_moment(store: WholeStore, asked: Annotated[Reading, Query()]) -> Moment:
     """Turn a time into a commit number, or the reverse."""
 
     def read(tx: Transaction) -> Moment:
@@ -91,4 +91,4 @@ def get_moment(store: Store, asked: Annotated[Reading, Query()]) -> Moment:
         time = None if asked.as_of == 0 else from_micros(at)
         return Moment(time, commit, earlier, later, tx.head.number)
 
-    return database_of(store).read(read)
+    return transactions_of(asked.enter(store)).read(read)

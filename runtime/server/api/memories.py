@@ -9,14 +9,14 @@ from ltm import Event, MemId, Memory
 from ltm.db.database import Transaction
 from ltm.execution.inbox import PERSON
 from ltm.ids import as_id
-from ltm.memory import memories, undo, versions
+from ltm.memory import memories, names, undo, versions
 from ltm.memory.versions import Author
 from ltm.records import Mode, Tier
-from ltm.store import database_of
+from ltm.store import transactions_of
 from runtime.documents import Found, Version, changes
 from runtime.reports.why import Why, why
-from runtime.server.inputs import AsOf, Input, Number, Store
-from runtime.server.paging import Limit, Page, page, without_limit
+from runtime.server.inputs import AsOf, InNamespace, Input, Number, Store
+from runtime.server.paging import Limit, Page, page
 from runtime.server.problems import Stale
 from runtime.server.router import Router
 
@@ -36,7 +36,7 @@ IfMatch = Annotated[
 ]
 
 
-class Reading(Input):
+class Reading(InNamespace):
     as_of: AsOf = None
 
 
@@ -73,7 +73,7 @@ class History(Reading):
     limit: Limit = 100
 
 
-class Log(Input):
+class Log(InNamespace):
     id: Id | None = None
     agent: str | None = None
     author: str | None = None
@@ -85,7 +85,7 @@ class Log(Input):
     limit: Limit = 100
 
 
-class Creation(Input):
+class Creation(InNamespace):
     id: Id
     text: str
     meta: dict[str, Any] | None = None
@@ -103,20 +103,20 @@ class Update(Input):
 @router.get("/memories")
 def list_memories(store: Store, asked: Annotated[Listing, Query()]) -> Page[Memory]:
     """List the latest versions in the order of their ids. The cursor is `after`."""
-    found = store.list(**without_limit(asked), limit=asked.limit + 1)
+    found = asked.enter(store).list(**asked.arguments(limit=asked.limit + 1))
     return page(found, asked.limit, lambda memory: memory.id.latest)
 
 
 @router.post("/memories", status_code=201)
 def create_memory(store: Store, asked: Creation) -> Memory:
     """Store a new, salient memory."""
-    return store.create(**dict(asked))
+    return asked.enter(store).create(**asked.arguments())
 
 
 @router.get("/memories/{id}")
 def get_memory(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) -> Memory:
     """Read a memory, or one version of it."""
-    return store.get(id, as_of=asked.as_of)
+    return asked.enter(store).get(id, as_of=asked.as_of)
 
 
 @router.put("/memories/{id}")
@@ -132,7 +132,7 @@ def update_memory(
         target = _matching(tx, id, if_match)
         return versions.update(tx, target, asked.text, Author(PERSON), asked.meta)
 
-    return database_of(store).write(update)
+    return transactions_of(store).write(update)
 
 
 @router.get("/memories/{id}/history")
@@ -140,27 +140,29 @@ def list_history(store: Store, id: IdInPath, asked: Annotated[History, Query()])
     """List a memory's versions, newest first, even if it is gone. The cursor is `before`."""
 
     def read(tx: Transaction) -> list[Memory]:
-        return memories.history_page(tx, as_id(id), asked.as_of, asked.before, asked.limit + 1)
+        return memories.history_page(
+            tx, names.resolve(tx, as_id(id)), asked.as_of, asked.before, asked.limit + 1
+        )
 
-    return page(database_of(store).read(read), asked.limit, lambda memory: memory.version)
+    return page(transactions_of(asked.enter(store)).read(read), asked.limit, lambda memory: memory.version)
 
 
 @router.get("/memories/{id}/events")
 def list_events(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) -> list[Event]:
     """List what has moved a memory between tiers, oldest first."""
-    return store.events(id, as_of=asked.as_of)
+    return asked.enter(store).events(id, as_of=asked.as_of)
 
 
 @router.get("/memories/{id}/backlinks")
 def list_backlinks(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) -> list[Memory]:
     """List the live memories whose text links to this one."""
-    return store.backlinks(id, as_of=asked.as_of)
+    return asked.enter(store).backlinks(id, as_of=asked.as_of)
 
 
 @router.get("/memories/{id}/why")
 def explain_memory(store: Store, id: IdInPath) -> Why:
     """Report the cycle and the turn behind a version, and the cycles that later saw it."""
-    return database_of(store).read(lambda tx: why(tx, id))
+    return transactions_of(store).read(lambda tx: why(tx, id))
 
 
 @router.post("/memories/{id}/pin")
@@ -189,24 +191,24 @@ def restore_memory(store: Store, id: IdInPath, if_match: IfMatch = None) -> Memo
         target = _matching(tx, id, if_match)
         return undo.restore(tx, target, None, Author(PERSON))
 
-    return database_of(store).write(restore)
+    return transactions_of(store).write(restore)
 
 
 @router.get("/search")
 def search_memories(store: Store, asked: Annotated[Search, Query()]) -> Found[Memory]:
     """Find memories by keywords and by meaning. Each hit's `why` adds up to its score."""
-    hits = store.search(**dict(asked))
+    hits = asked.enter(store).search(**asked.arguments())
     return Found(hits, hits.pending)
 
 
 @router.get("/log")
 def list_changes(store: Store, asked: Annotated[Log, Query()]) -> list[Version | Event]:
     """List the last versions and events of all memories, oldest first. `kind` tells them apart."""
-    return changes(store.log(**dict(asked)))
+    return changes(asked.enter(store).log(**asked.arguments()))
 
 
 def _matching(tx: Transaction, id: str, etag: str | None) -> MemId:
-    target = as_id(id)
+    target = names.resolve(tx, as_id(id))
     if etag not in (None, "*") and etag != f'"{(current := memories.get(tx, target.latest)).version}"':
         raise Stale(f"It has changed since it was read. Start again from {current.id}.", current)
     return target

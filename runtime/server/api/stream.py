@@ -9,13 +9,14 @@ import trio
 from fastapi import Header, Query
 from starlette.responses import StreamingResponse
 
-from ltm import Block, Event, Memory, StoreError
-from ltm.db.database import Database, Transaction
+from ltm import Block, Event, Memory, StoreError, tokens
+from ltm.db.database import Transaction
+from ltm.db.within import Within
 from ltm.memory import changes
-from ltm.store import database_of
+from ltm.store import transactions_of
 from ltm.timeline import blocks, traffic
 from runtime.documents import document
-from runtime.server.inputs import Input, Number, Store
+from runtime.server.inputs import Granted, InNamespace, Number, Store
 from runtime.server.router import Router
 
 router = Router()
@@ -35,7 +36,7 @@ LastEventId = Annotated[
 ]
 
 
-class Following(Input):
+class Following(InNamespace):
     after: Number | None = None
     """Start after this commit. Without it, start now."""
     records: bool = True
@@ -44,27 +45,34 @@ class Following(Input):
 
 @router.get("/stream", response_class=StreamingResponse, responses={200: {"content": _EVENTS}})
 async def follow(
-    store: Store, asked: Annotated[Following, Query()], last_event_id: LastEventId = None
+    store: Store, grant: Granted, asked: Annotated[Following, Query()], last_event_id: LastEventId = None
 ) -> StreamingResponse:
     """Follow the store.
 
     Each new `version`, `event` and `block` is an event of that name, in the order of their commits.
     A `tick` follows any change at all, and its id is the commit up to which all has been sent.
+    A bound token gets only what happens in its own namespace, and a tick only after that.
     """
-    db, after = database_of(store), asked.after if last_event_id is None else last_event_id
+    db = transactions_of(asked.enter(store)).narrowed(grant.namespace)
+    after = asked.after if last_event_id is None else last_event_id
 
     def start(tx: Transaction) -> int:
         tx.instant(after)  # It refuses a commit that has not happened.
         return tx.head.number if after is None else after
 
-    batches = _Batches(db, await trio.to_thread.run_sync(db.read, start), asked.records)
+    seen = await trio.to_thread.run_sync(db.read, start)
+    batches = (
+        _BoundBatches(db, seen, asked.records, grant.token)
+        if grant.token
+        else _Batches(db, seen, asked.records)
+    )
     return StreamingResponse(batches, media_type="text/event-stream")
 
 
 class _Batches(AsyncIterator[str]):
     """Not a generator, as nobody would close one when the client leaves."""
 
-    def __init__(self, db: Database, seen: int, records: bool) -> None:
+    def __init__(self, db: Within, seen: int, records: bool) -> None:
         self._db = db
         self._seen = seen
         self._records = records
@@ -73,21 +81,56 @@ class _Batches(AsyncIterator[str]):
         self._on_thread = partial(trio.to_thread.run_sync, limiter=trio.CapacityLimiter(1))
 
     async def __anext__(self) -> str:
+        return await self._next(HEARTBEAT)
+
+    async def _next(self, patience: float) -> str:
         try:
-            if not self._behind:
+            if self._behind:
+                patience = 0
+            else:
                 await trio.sleep(GAP)
-            patience = 0 if self._behind else HEARTBEAT
-            self._token = await self._on_thread(self._db.wait, self._token, patience, abandon_on_cancel=True)
+            self._token = await self._on_thread(
+                self._db.db.wait, self._token, patience, abandon_on_cancel=True
+            )
             return await self._on_thread(self._db.read, self._read)
         except StoreError:
             raise StopAsyncIteration from None
 
     def _read(self, tx: Transaction) -> str:
-        until = min(tx.head.number, self._seen + COMMITS_AT_ONCE) if self._records else tx.head.number
-        records = _between(tx, self._seen, until) if self._records and until > self._seen else []
-        self._seen, self._behind = until, until < tx.head.number
+        if self._records:
+            return self._batch(self._advance(tx))
+        self._seen, self._behind = tx.head.number, False
+        return self._batch([])
+
+    def _advance(self, tx: Transaction) -> list[Memory | Event | Block]:
+        since, self._seen = self._seen, min(tx.head.number, self._seen + COMMITS_AT_ONCE)
+        self._behind = self._seen < tx.head.number
+        return _between(tx, since, self._seen) if self._seen > since else []
+
+    def _batch(self, records: list[Memory | Event | Block]) -> str:
         events = [_event(_NAMES[type(record)], record) for record in records]
-        return "".join([*events, f"id: {until}\n", _event("tick", {"commit": until})])
+        return "".join([*events, f"id: {self._seen}\n", _event("tick", {"commit": self._seen})])
+
+
+class _BoundBatches(_Batches):
+    """Silent about others' commits, but for a comment now and then. It ends when its token is revoked."""
+
+    def __init__(self, db: Within, seen: int, records: bool, bound: str) -> None:
+        super().__init__(db, seen, records)
+        self._bound = bound
+        self._opening = self._batch([])
+
+    async def __anext__(self) -> str:
+        batch, self._opening, deadline = self._opening, "", trio.current_time() + HEARTBEAT
+        while not batch and (left := deadline - trio.current_time()) > 0:
+            batch = await self._next(left)
+        return batch or ":\n\n"
+
+    def _read(self, tx: Transaction) -> str:
+        if not tokens.find(tx, self._bound):
+            raise StoreError("The token was revoked.")
+        records = self._advance(tx)
+        return self._batch(records if self._records else []) if records else ""
 
 
 def _between(tx: Transaction, since: int, until: int) -> list[Memory | Event | Block]:

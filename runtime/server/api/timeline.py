@@ -8,12 +8,12 @@ from ltm import Block
 from ltm.db.database import Transaction
 from ltm.execution import inbox
 from ltm.records import BlockKind
-from ltm.store import database_of
+from ltm.store import transactions_of
 from runtime.documents import Found
 from runtime.roster import directory_of
 from runtime.server.api.memories import Reading, Searching
-from runtime.server.inputs import Input, Number, NumberInPath, Store
-from runtime.server.paging import Limit, Page, page, without_limit
+from runtime.server.inputs import InNamespace, Number, NumberInPath, Store
+from runtime.server.paging import Limit, Page, page
 from runtime.server.router import Router
 
 router = Router()
@@ -36,24 +36,26 @@ class Search(Searching):
     speaker: str | None = None
 
 
-class Message(Input):
+class Message(InNamespace):
     to: str
     """Agent:Brain, of a swarm that has run on this store."""
     text: str
     thread: str | None = None
+    speaker: str = inbox.PERSON
+    """Who is talking. This hides nothing."""
 
 
 @router.get("/timeline")
 def list_blocks(store: Store, asked: Annotated[Listing, Query()]) -> Page[Block]:
     """List blocks, newest first. The cursor is `before`."""
-    found = store.timeline.list(**without_limit(asked), limit=asked.limit + 1)
+    found = asked.enter(store).timeline.list(**asked.arguments(limit=asked.limit + 1))
     return page(found[::-1], asked.limit, lambda block: block.id)
 
 
 @router.get("/timeline/search")
 def search_timeline(store: Store, asked: Annotated[Search, Query()]) -> Found[Block]:
     """Find what was said, by keywords and by meaning."""
-    hits = store.timeline.search(**dict(asked))
+    hits = asked.enter(store).timeline.search(**asked.arguments())
     return Found(hits, hits.pending)
 
 
@@ -64,9 +66,9 @@ def get_block(store: Store, id: NumberInPath) -> Block:
 
 
 @router.get("/threads")
-def list_threads(store: Store) -> list[str]:
+def list_threads(store: Store, asked: Annotated[InNamespace, Query()]) -> list[str]:
     """List the names of the threads."""
-    return store.timeline.threads()
+    return asked.enter(store).timeline.threads()
 
 
 @router.post("/messages", status_code=201)
@@ -74,6 +76,7 @@ def send_message(store: Store, asked: Message) -> Block:
     """Give a brain a message from the person. If no swarm is running, it waits for one."""
 
     def post(tx: Transaction) -> Block:
-        return inbox.post(tx, directory_of(tx).resolve(asked.to), asked.text, thread=asked.thread)
+        to = directory_of(tx).resolve(asked.to)
+        return inbox.post(tx, to, asked.text, sender=asked.speaker, thread=asked.thread)
 
-    return database_of(store).write(post)
+    return transactions_of(asked.enter(store)).write(post)

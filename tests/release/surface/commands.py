@@ -22,6 +22,7 @@ SAMPLES = {
     "dead list": [""],
     "rom list": [""],
     "store verify": [""],
+    "namespace list": [""],
     "store stats": [""],
     "timeline": [""],
     "timeline list": [""],

@@ -34,7 +34,7 @@ class MemId:
     def __post_init__(self) -> None:
         if _PLAIN_ID.fullmatch(self.agent + ":" + self.brain + ":" + self.name):
             return
-        for part in (self.agent, self.brain, _split_tag(self.name)[0]):
+        for part in (self.agent, self.brain, without_tag(self.name)):
             if not is_name(part):
                 raise InvalidInput(
                     f"{part[:40]!r} cannot be part of a MemId. Use 1 to {MAX_NAME} letters, digits, "
@@ -91,16 +91,20 @@ def as_id(id: MemId | str) -> MemId:
 
 def tagged(id: MemId, tag: str) -> MemId:
     """The id of the same name in the namespace that has this tag."""
-    return MemId(id.agent, id.brain, f"{_split_tag(id.name)[0]}~{tag}", id.version)
+    return MemId(id.agent, id.brain, f"{without_tag(id.name)}~{tag}", id.version)
 
 
 def untagged(id: MemId) -> MemId:
-    return MemId(id.agent, id.brain, _split_tag(id.name)[0], id.version) if "~" in id.name else id
+    return MemId(id.agent, id.brain, without_tag(id.name), id.version) if "~" in id.name else id
 
 
 def key_of(id: MemId) -> str:
     """What all spellings and versions of one memory's id have in common."""
     return fold(f"{id.agent}:{id.brain}:{id.name}")
+
+
+def without_tag(name: str) -> str:
+    return _split_tag(name)[0] if "~" in name else name
 
 
 def fold(name: str) -> str:

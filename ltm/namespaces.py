@@ -32,6 +32,11 @@ class Reach:
     def is_confined(self) -> bool:
         return self.visible is not None
 
+    @property
+    def own(self) -> "Reach":
+        """Only `home`: nothing above it, and nothing below."""
+        return Reach(self.home, (self.home,))
+
     def sees(self, namespace: str) -> bool:
         return is_within(namespace, self.home) if self.visible is None else namespace in self.visible
 

@@ -182,9 +182,8 @@ class LTM:
         With `relevant`, a memory is left out unless it is close in meaning or shares a telling word.
         """
         only = Filter(agent, brain, author, tier, meta, all_versions)
-        return self._seen(
-            self._engine.search_memories(query, k, only, as_of, mode, wait, relevant), namespace
-        )
+        reach = self._in_reach.reach.narrowed(namespace)
+        return self._engine.search_memories(reach, query, k, only, as_of, mode, wait, relevant)
 
     def similar(
         self,
@@ -197,9 +196,8 @@ class LTM:
         namespace: str | None = None,
     ) -> Hits[Memory]:
         """The other memories that are closest in meaning to this one."""
-        return self._seen(
-            self._engine.similar(self.get(id, as_of=as_of), k, Filter(agent), as_of, wait), namespace
-        )
+        reach = self._in_reach.reach.narrowed(namespace)
+        return self._engine.similar(reach, self.get(id, as_of=as_of), k, Filter(agent), as_of, wait)
 
     def mention(self, id: MemId | str, text: str, *, author: str | None = None) -> Memory:
         """Report a fact under the keyword that is `id`'s name. Said once it fades; said again it stays."""
@@ -325,10 +323,6 @@ class LTM:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _seen(self, hits: Hits[Memory], namespace: str | None) -> Hits[Memory]:
-        reach = self._in_reach.reach.narrowed(namespace)
-        return Hits([hit for hit in hits if reach.sees(hit.item.namespace or "")], hits.pending)
 
     def _check_operator(self, action: str) -> None:
         if self._in_reach.reach is not EVERYTHING:

@@ -26,8 +26,7 @@ class Within(NamedTuple):
 
     @property
     def own(self) -> "Within":
-        """Only the home namespace: nothing above it, and nothing below."""
-        return Within(self.db, Reach(self.reach.home, (self.reach.home,)))
+        return Within(self.db, self.reach.own)
 
     def narrowed(self, namespace: str | None) -> "Within":
         return self if namespace is None else Within(self.db, self.reach.narrowed(namespace))

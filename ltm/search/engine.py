@@ -6,9 +6,11 @@ from typing import get_args
 
 from ltm.db.database import Database, Transaction
 from ltm.db.patience import unless_held_up
+from ltm.db.within import Within
 from ltm.errors import InvalidInput
 from ltm.limits import checked_count, checked_label, checked_text
 from ltm.memory.memories import Filter, View
+from ltm.namespaces import Reach
 from ltm.records import Block, Hit, Hits, Item, Memory, Mode, Progress
 from ltm.search import exiting, memories, passages, turns, words
 from ltm.search.choice import RECORD, Choice, Record
@@ -36,7 +38,15 @@ class Engine:
         self._indexer = Indexer(db, self._indexes, chosen)
 
     def search_memories(
-        self, query: str, k: int, only: Filter, as_of: AsOf, mode: Mode, wait: float, relevant: bool = False
+        self,
+        reach: Reach,
+        query: str,
+        k: int,
+        only: Filter,
+        as_of: AsOf,
+        mode: Mode,
+        wait: float,
+        relevant: bool = False,
     ) -> Hits[Memory]:
         def rank(tx: Transaction, asked: Query | None) -> list[Hit[Memory]]:
             scope = Memories(only, View(tx, as_of), as_of is not None)
@@ -44,14 +54,17 @@ class Engine:
             return memories.search(self._indexes["memory"], scope, asked, k, relevant) if asked else []
 
         with exiting.working():
-            return self._search("memory", query, k, mode, wait, rank)
+            return self._search(reach, "memory", query, k, mode, wait, rank)
 
-    def similar(self, memory: Memory, k: int, only: Filter, as_of: AsOf, wait: float) -> Hits[Memory]:
-        hits = self.search_memories(memory.text, _checked_k(k) + 1, only, as_of, "vector", wait)
+    def similar(
+        self, reach: Reach, memory: Memory, k: int, only: Filter, as_of: AsOf, wait: float
+    ) -> Hits[Memory]:
+        hits = self.search_memories(reach, memory.text, _checked_k(k) + 1, only, as_of, "vector", wait)
         return Hits([hit for hit in hits if hit.item.id.latest != memory.id.latest][:k], hits.pending)
 
     def search_turns(
         self,
+        reach: Reach,
         query: str,
         k: int,
         thread: str | None,
@@ -81,7 +94,7 @@ class Engine:
             )
 
         with exiting.working():
-            return self._search("turn", query, k, mode, wait, rank)
+            return self._search(reach, "turn", query, k, mode, wait, rank)
 
     def sync(self, progress: Progress | None = None) -> None:
         for corpus in CORPORA:
@@ -135,6 +148,7 @@ class Engine:
 
     def _search(
         self,
+        reach: Reach,
         corpus: Corpus,
         query: str,
         k: int,
@@ -147,7 +161,7 @@ class Engine:
         if self._indexer.wants_renewing(corpus):  # One batch is all of a small store.
             unless_held_up(self._db, lambda: self._indexer.renew_batch(corpus), wait)
         by_meaning = mode != "keyword"
-        at, model, unread = self._catch_up(corpus, wait, by_meaning)
+        at, model, unread = self._catch_up(reach, corpus, wait, by_meaning)
         asked = None
         if k and at.passages and query.strip():
             terms, meaning = [] if mode == "vector" else words.terms(query), None
@@ -161,10 +175,12 @@ class Engine:
                 return None
             return Hits(rank(tx, asked), unread + passages.unembedded(tx, now))
 
-        hits = self._indexes[corpus].read(read)
-        return self._search(corpus, query, k, mode, wait, rank) if hits is None else hits
+        hits = self._indexes[corpus].read(lambda tx: tx.within(reach, read))
+        return self._search(reach, corpus, query, k, mode, wait, rank) if hits is None else hits
 
-    def _catch_up(self, corpus: Corpus, wait: float, by_meaning: bool) -> tuple[Cursor, Record | None, int]:
+    def _catch_up(
+        self, reach: Reach, corpus: Corpus, wait: float, by_meaning: bool
+    ) -> tuple[Cursor, Record | None, int]:
         """The cursor, the embedder if it is needed, and how many texts could not be indexed at all."""
 
         def look(tx: Transaction) -> tuple[Cursor, Record | None, bool]:
@@ -175,7 +191,7 @@ class Engine:
         if not behind and (not by_meaning or at.vectors == at.passages):
             return at, model, 0
         if self._db.read_only or not unless_held_up(self._db, lambda: self._indexer.add_words(corpus), wait):
-            return at, model, self._db.read(lambda tx: passages.unread(tx, at))
+            return at, model, Within(self._db, reach).read(lambda tx: passages.unread(tx, at))
         if by_meaning:
             self._indexer.await_vectors(corpus, wait)
         return *self._db.read(look)[:2], 0

@@ -70,7 +70,10 @@ class Evidence(NamedTuple):
 
 
 class Index(Protocol):
-    """One corpus's index. Methods that take a cursor are given it as it stood before their change."""
+    """One corpus's index. Methods that take a cursor are given it as it stood before their change.
+
+    A scope has only what is within the transaction's reach, and so every count is of that alone.
+    """
 
     def put_words(self, tx: Transaction, passages: Mapping[int, Passage]) -> None:
         """Index the passages that have these ids, in place of any words that they had."""
@@ -95,6 +98,9 @@ class Index(Protocol):
 
     def count(self, tx: Transaction, scope: Scope) -> int:
         """How many passages the scope has."""
+
+    def items(self, tx: Transaction, scope: Scope) -> list[int]:
+        """The items that those passages are of."""
 
     def best(self, tx: Transaction, scope: Scope, query: Query, limit: int) -> Evidence:
         """At least the `limit` passages nearest to the vector, and the `limit` with the rarest terms.

@@ -54,7 +54,8 @@ def unembedded(tx: Transaction, at: Cursor) -> int:
     """How many items have a passage without a vector."""
     if at.vectors == at.passages:
         return 0
-    return int(tx.value(f"SELECT count(DISTINCT item) FROM {at.corpus}_passages WHERE id > ?", at.vectors))
+    waiting = f"SELECT item FROM {at.corpus}_passages WHERE id > ?"
+    return int(tx.value(f"SELECT count(*) FROM {SOURCES[at.corpus]} WHERE id IN ({waiting})", at.vectors))
 
 
 def read_on(
@@ -170,4 +171,5 @@ def _spans(tx: Transaction, corpus: Corpus, after: int, last: int) -> list[Row]:
 def _resume(tx: Transaction, at: Cursor) -> int:
     """The last row that was looked at. If the newest rows were deleted, their ids may be in use again."""
     sql = f"SELECT id FROM {SOURCES[at.corpus]} WHERE id <= ? AND commit_number <= ? ORDER BY id DESC LIMIT 1"
-    return tx.value(sql, at.item, at.commit) or 0
+    with tx.unconfined():
+        return tx.value(sql, at.item, at.commit) or 0

@@ -5,8 +5,9 @@ from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
 from ltm.db.database import Transaction
-from ltm.ids import fold
+from ltm.ids import fold, without_tag
 from ltm.memory.conditions import labels_of
+from ltm.namespaces import chain
 from ltm.outline import Outline
 from ltm.search import bulk, cutting, words
 from ltm.search.cutting import Ruler
@@ -88,29 +89,57 @@ def longest(sources: Sequence[Source]) -> int:
     return max((source.size for source in sources), default=0)
 
 
+def namespace_facet(path: str) -> str:
+    return f"namespace {path}"
+
+
+def below_facet(path: str) -> str:
+    """Of the passages in this namespace or below it, but for the shared ones."""
+    return f"below {path}"
+
+
+def _places(namespace: str) -> tuple[str, ...]:
+    return (namespace_facet(namespace), *map(below_facet, chain(namespace))) if namespace else ()
+
+
 def _versions(tx: Transaction, where: str, *parameters: Any) -> list[Source]:
     @cache
-    def facets(agent: str, brain: str, author: str, meta: str) -> tuple[str, ...]:
-        return f"agent {agent}", f"brain {fold(brain)}", f"author {fold(author)}", *labels_of(meta)
+    def facets(agent: str, brain: str, author: str, meta: str, namespace: str) -> tuple[str, ...]:
+        names = f"agent {agent}", f"brain {fold(brain)}", f"author {fold(author)}"
+        return *names, *labels_of(meta), *_places(namespace)
 
     rows = bulk.select(
         tx,
-        ["s.id", "s.text", "m.name", "m.keyword", "m.agent_key", "m.brain", "s.author", "s.meta"],
+        [
+            "s.id",
+            "s.text",
+            "m.name",
+            "m.keyword",
+            "m.agent_key",
+            "m.brain",
+            "s.author",
+            "s.meta",
+            "m.namespace",
+        ],
         f"versions s JOIN memories m ON m.id = s.memory WHERE {where} AND m.erased_at IS NULL",
         *parameters,
     )
     return [
-        Source(item, text, facets(*rest), name=name if keyword in (None, name) else f"{name} {keyword}")
+        Source(item, text, facets(*rest), name=_names(without_tag(name), keyword))
         for item, text, name, keyword, *rest in rows
     ]
+
+
+def _names(name: str, keyword: str | None) -> str:
+    return name if keyword in (None, name) else f"{name} {keyword}"
 
 
 def _turns(tx: Transaction, where: str, *parameters: Any) -> list[Source]:
     turns = f"blocks s WHERE {where} AND {IS_TURN} AND text <> ''"
     return [
-        Source(item, text, (f"thread {thread}", f"speaker {speaker}"), speaker=speaker)
-        for item, text, thread, speaker in bulk.select(
-            tx, ["id", "text", "thread", "speaker"], turns, *parameters
+        Source(item, text, (f"thread {thread}", f"speaker {speaker}", *_places(namespace)), speaker=speaker)
+        for item, text, thread, speaker, namespace in bulk.select(
+            tx, ["id", "text", "thread", "speaker", "namespace"], turns, *parameters
         )
     ]
 

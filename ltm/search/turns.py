@@ -31,7 +31,7 @@ def search(
 ) -> list[Hit[Block]]:
     everyone = scope._replace(speaker=None)
     if index.count(tx, everyone) <= WHOLE:
-        items = _all(tx, everyone)
+        items = index.items(tx, everyone)
     else:
         items = _surroundings(tx, _seeds(tx, index, scope, query, k))
     evidence = index.examine(tx, everyone, query, items)
@@ -51,13 +51,6 @@ def search(
     return [Hit(block, sum(why.values()), why, at) for block, why, at in zip(found, whys, spans, strict=True)]
 
 
-def _all(tx: Transaction, scope: Turns) -> list[int]:
-    if scope.lineage is None:
-        return tx.column("SELECT id FROM blocks WHERE id IN (SELECT item FROM turn_passages)")
-    sql = f"SELECT id FROM blocks WHERE thread = ? AND id <= ? AND {IS_TURN}"
-    return [id for stretch in scope.lineage for id in tx.column(sql, *stretch)]
-
-
 def _seeds(tx: Transaction, index: Index, scope: Turns, query: Query, k: int) -> set[int]:
     limit = k + _SEEDS
     while True:
@@ -68,14 +61,18 @@ def _seeds(tx: Transaction, index: Index, scope: Turns, query: Query, k: int) ->
 
 
 def _surroundings(tx: Transaction, seeds: set[int]) -> list[int]:
-    near = f"SELECT id FROM blocks WHERE thread = (SELECT thread FROM blocks WHERE id = ?) AND {IS_TURN} AND"
-    sides = (f"{near} id <= ? ORDER BY id DESC LIMIT {_REACH}", f"{near} id > ? ORDER BY id LIMIT {_REACH}")
-    return list({id for seed in seeds for sql in sides for id in tx.column(sql, seed, seed)})
+    among, ids = tx.among(seeds)
+    found = set()
+    for seed, namespace, thread in tx.rows(f"SELECT id, namespace, thread FROM blocks WHERE id {among}", ids):
+        near = f"SELECT id FROM blocks b WHERE {blocks.in_namespace(namespace)} AND thread = ? AND {IS_TURN}"
+        for side in ("id <= ? ORDER BY id DESC", "id > ? ORDER BY id"):
+            found.update(tx.column(f"{near} AND {side} LIMIT {_REACH}", namespace, thread, seed))
+    return list(found)
 
 
 def _turns(tx: Transaction, items: list[int], scope: Turns) -> list[Utterance]:
     among, parameter = tx.among(items)
-    thread = "thread" if scope.lineage is None else "''"
+    thread = "namespace || '//' || thread" if scope.lineage is None else "''"
     columns = f"id, parent, {thread}, speaker, kind, at, substr(text, 1, {_READ})"
     rows = tx.rows(f"SELECT {columns} FROM blocks WHERE id {among} ORDER BY id", parameter)
     return list(map(Utterance._make, rows))

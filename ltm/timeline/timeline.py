@@ -47,9 +47,8 @@ class Timeline:
         namespace: str | None = None,
     ) -> Hits[Block]:
         """The turns that best match. A branch's search covers the past that it shares."""
-        hits = self._engine.search_turns(query, k, thread, speaker, as_of, mode, wait, relevant)
         reach = self._db.reach.narrowed(namespace)
-        return Hits([hit for hit in hits if reach.sees(hit.item.namespace or "")], hits.pending)
+        return self._engine.search_turns(reach, query, k, thread, speaker, as_of, mode, wait, relevant)
 
     def branch(self, block: int, thread: str | None = None) -> str:
         """Start a thread that shares the past up to `block`, and return its name."""

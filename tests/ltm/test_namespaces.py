@@ -1,9 +1,12 @@
+from functools import partial
+
 import pytest
 
-from ltm import Conflict, InvalidInput, MemId, NotFound
+from ltm import LTM, Conflict, InvalidInput, MemId, NotFound
 from ltm.db import row_rules, schema
 from ltm.execution import state
 from ltm.store import database_of, transactions_of
+from tests.support.embedders import GatedEmbedder
 
 PROFILE, CITY, POLICY = "Support:Triage:Profile", "Support:Facts:City", "Support:Shared:Policy"
 
@@ -194,3 +197,57 @@ def test_a_query_that_filters_nothing_still_finds_only_what_is_in_reach(store):
         transactions_of(alice).read(filled) == database_of(store).read(filled) >= {"links", "ram", "labels"}
     )
     assert transactions_of(bob).read(filled) == set()
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keyword", "vector"])
+def test_what_others_store_changes_no_hit_score_or_count(store, mode):
+    alice, bob = store.within("acme/alice"), store.within("acme/bob")
+    for number, text in enumerate(["red kite over the hill", "red door", "a kite", "blue hill"]):
+        view = (alice, store)[number % 2]
+        view.create(f"A:B:Note{number}", text)
+        view.timeline.append("t", "user", text)
+
+    def found():
+        store.sync()
+        searches = [alice.search, alice.timeline.search, partial(alice.timeline.search, thread="t")]
+        results = [search("red kite", 3, mode=mode, relevant=flag) for search in searches for flag in (0, 1)]
+        results.append(alice.similar("A:B:Note0", 2))
+        return [([(hit.item, hit.score, hit.why) for hit in hits], hits.pending) for hits in results]
+
+    before = found()
+    for number in range(60):
+        bob.create(f"A:B:Note{number}", "red kite")
+        bob.timeline.append("t", "user", "red kite")
+    assert found() == before
+    assert [len(hits) for hits, _ in before][::2] == [3, 3, 2, 2]
+    assert {hit.item.namespace for hit in store.timeline.search("hill", 99, thread="t", mode="keyword")} == {
+        None,
+        "acme/alice",
+    }
+
+
+def test_pending_counts_only_the_texts_in_sight(location):
+    embedder = GatedEmbedder()
+    with LTM(location, embedder=embedder) as store:
+        store.within("alice").create(PROFILE, "slow Leeds")
+        pending = [
+            view.search("Leeds", wait=0.05).pending for view in (store.within("alice"), store.within("bob"))
+        ]
+        embedder.finish()
+    assert pending == [1, 0]
+
+
+@pytest.mark.sqlite
+def test_a_namespace_too_large_to_compare_whole_is_searched_by_an_index_of_its_own(store, monkeypatch):
+    for module in ("mirror", "index"):
+        monkeypatch.setattr(f"ltm.search.sqlite.{module}.EXACT", 300)
+    views = [store, *(store.within(name) for name in ("small", "large"))]
+    for view, count in zip(views, (400, 400, 1200), strict=True):
+        with view.batch() as batch:
+            for number in range(count):
+                batch.create(f"A:B:N{number}", f"word{number} common")
+    for view, places in zip(views[1:], ({None, "small"}, {None, "large"}), strict=True):
+        hits = view.search("word7 common", 2, mode="vector")
+        assert {(hit.item.namespace, hit.item.text) for hit in hits} == {
+            (place, "word7 common") for place in places
+        }

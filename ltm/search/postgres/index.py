@@ -108,6 +108,9 @@ class PostgresIndex:
     def count(self, tx: Transaction, scope: Scope) -> int:
         return Covered(tx, self._corpus, scope).count()
 
+    def items(self, tx: Transaction, scope: Scope) -> list[int]:
+        return [item for (item,) in Covered(tx, self._corpus, scope).select("DISTINCT p.item", "true")]
+
     def best(self, tx: Transaction, scope: Scope, query: Query, limit: int) -> Evidence:
         covered = Covered(tx, self._corpus, scope)
         terms, limit = _terms(covered, query), min(limit, 2**62)
@@ -165,7 +168,7 @@ def _by_vector(covered: Covered, vector: Floats, total: int, limit: int) -> list
         test = f"e.vector IS NOT NULL ORDER BY {column} <#> ?::halfvec LIMIT ?"
         return [id for (id,) in covered.select("p.id", test, _halfvec(vector), limit)]
 
-    if total > max(FEW, limit):
+    if total > max(FEW, limit) and not covered.is_small_part(total):
         covered.tx.rows(_SCAN_ON, str(min(2 * limit + 100, 1000)))
         if len(found := nearest(f"e.vector::halfvec({len(vector)})")) == limit:
             return found

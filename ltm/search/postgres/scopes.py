@@ -3,6 +3,7 @@
 from typing import Any
 
 from ltm.db.database import Row, Transaction
+from ltm.namespaces import EVERYTHING
 from ltm.search import passages
 from ltm.search.index import Memories, Scope, Turns
 from ltm.search.sources import Corpus
@@ -20,7 +21,9 @@ class Covered:
     def __init__(self, tx: Transaction, corpus: Corpus, scope: Scope) -> None:
         self.tx = tx
         self._corpus = corpus
-        joins, where, self._parameters = _memories(scope) if isinstance(scope, Memories) else _turns(scope)
+        joins, where, self._parameters = (
+            _memories(scope) if isinstance(scope, Memories) else _turns(tx, scope)
+        )
         self._tables = (
             f"{corpus}_passages p {joins} LEFT JOIN {corpus}_words w ON w.id = p.id "
             f"LEFT JOIN {corpus}_vectors e ON e.id = p.id"
@@ -41,6 +44,10 @@ class Covered:
         share = self._count(f"{test} AND p.id = ANY(?)", *parameters, sample) / len(set(sample))
         return max(found, round(share * everything))
 
+    def is_small_part(self, total: int) -> bool:
+        """Whether these are a namespace's, among so many others' that a walk of the graph would miss some."""
+        return self.tx.reach != EVERYTHING and total * 10 < passages.cursor(self.tx, self._corpus).passages
+
     def _count(self, test: str, *parameters: Any) -> int:
         sql = f"SELECT count(*) FROM ({self._sql('1', test)}) found"
         return int(self.tx.value(sql, *self._parameters, *parameters))
@@ -53,11 +60,12 @@ def _memories(scope: Memories) -> tuple[str, str, list[Any]]:
     return "JOIN versions v ON v.id = p.item JOIN memories m ON m.id = v.memory", *scope.only.sql(scope.view)
 
 
-def _turns(scope: Turns) -> tuple[str, str, list[Any]]:
+def _turns(tx: Transaction, scope: Turns) -> tuple[str, str, list[Any]]:
     tests = {"b.speaker = ?": scope.speaker, "b.committed_at <= ?": scope.committed_by}
     asked = {sql: value for sql, value in tests.items() if value is not None}
     clauses, parameters = [blocks.VISIBLE, *asked], list[Any](asked.values())
     if scope.lineage is not None:
-        clauses.append(f"({' OR '.join(['b.thread = ? AND b.id <= ?'] * len(scope.lineage))})")
-        parameters += [part for stretch in scope.lineage for part in stretch]
+        stretches = [(*blocks.in_stretch(tx, thread, last), last) for thread, last in scope.lineage]
+        clauses.append(f"({' OR '.join(f'{test} AND b.id <= ?' for test, _, _ in stretches)})")
+        parameters += [part for _, names, last in stretches for part in (*names, last)]
     return "JOIN blocks b ON b.id = p.item", " AND ".join(clauses), parameters

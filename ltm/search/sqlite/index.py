@@ -4,7 +4,7 @@ import json
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from ltm.db.database import Transaction
 from ltm.errors import StoreError
 from ltm.search import passages, ranking, words
 from ltm.search.embedders import Floats
-from ltm.search.index import BESIDE, Evidence, Flags, Ints, Query, Scope
+from ltm.search.index import BESIDE, Evidence, Flags, Ints, Query, Scope, Turns
 from ltm.search.passages import SOURCES, Cursor
 from ltm.search.sources import Corpus, Passage
 from ltm.search.sqlite import cache_file, chunks
 from ltm.search.sqlite.mirror import EXACT, Mirror
-from ltm.search.sqlite.postings import Postings, tokens
+from ltm.search.sqlite.partitions import Partitions
+from ltm.search.sqlite.postings import Postings, token, tokens
 from ltm.search.sqlite.scopes import Scopes
 
 T = TypeVar("T")
@@ -25,8 +26,19 @@ T = TypeVar("T")
 _LAYOUT = 2
 _SHORT_LIST = 80
 """The ANN index is rough, so at least this many more than are wanted are compared exactly."""
+_LOOK_UP = 16
+"""Looking a row up in a list costs about as much as testing this many of the list's rows."""
 _POSTINGS = 20_000
 """Candidates come from the rarest terms, until they have this many. Commoner terms only add to scores."""
+
+
+class _Covered(NamedTuple):
+    """The rows of a scope, and the partitions that they are in, unless they may be anywhere."""
+
+    mask: Flags
+    total: int
+    partitions: dict[str, Ints] | None = None
+    rows: Ints | None = None
 
 
 class SQLiteIndex:
@@ -94,28 +106,60 @@ class SQLiteIndex:
             return self._db.read(work)
 
     def count(self, tx: Transaction, scope: Scope) -> int:
-        self._follow(tx, vectors=False)
-        return int(np.count_nonzero(self._scopes.mask(tx, scope)))
+        return self._cover(tx, scope, vectors=False).total
+
+    def items(self, tx: Transaction, scope: Scope) -> list[int]:
+        mask = self._cover(tx, scope, vectors=False).mask
+        items: list[int] = np.unique(self._mirror.items.values[mask]).tolist()
+        return items
 
     def best(self, tx: Transaction, scope: Scope, query: Query, limit: int) -> Evidence:
-        mask, holders = self._narrow(tx, scope, query)
-        total = int(np.count_nonzero(mask))
-        rows = self._by_words(query, holders, total, limit)
+        covered, holders = self._narrow(tx, scope, query)
+        rows = self._by_words(query, holders, covered.total, limit)
         if query.vector is not None:
-            rows = _distinct([rows, self._by_vector(query.vector, mask, limit)])
-        return self._evidence(tx, self._with_neighbours(rows), query, holders, total)
+            rows = _distinct([rows, self._by_vector(query.vector, covered, limit)])
+        return self._evidence(tx, self._with_neighbours(rows), query, holders, covered.total)
 
     def examine(self, tx: Transaction, scope: Scope, query: Query, items: Sequence[int]) -> Evidence:
-        mask, holders = self._narrow(tx, scope, query)
+        covered, holders = self._narrow(tx, scope, query)
         rows = self._mirror.rows_of(np.sort(np.array(items, np.int64)))[0]
-        return self._evidence(tx, rows[mask[rows]], query, holders, int(np.count_nonzero(mask)))
+        return self._evidence(tx, rows[covered.mask[rows]], query, holders, covered.total)
 
-    def _narrow(self, tx: Transaction, scope: Scope, query: Query) -> tuple[Flags, list[Ints]]:
+    def _cover(self, tx: Transaction, scope: Scope, vectors: bool) -> _Covered:
+        reach = tx.reach
+        with tx.unconfined():  # What is kept in memory serves every namespace.
+            self._follow(tx, vectors)
+            mask = self._scopes.mask(tx, scope)
+        if isinstance(scope, Turns) and scope.lineage is not None:
+            mask = self._in_own_threads(tx, scope.lineage, mask)
+        if (partitions := self._partitions.within(tx, reach)) is None:
+            return _Covered(mask, int(np.count_nonzero(mask)))
+        rows = np.sort(np.concatenate([np.empty(0, np.int32), *partitions.values()]), kind="stable")
+        rows, inside = rows[mask.take(rows)], np.zeros(len(mask), bool)
+        inside[rows] = True
+        return _Covered(inside, len(rows), partitions, rows)
+
+    def _in_own_threads(self, tx: Transaction, lineage: list[tuple[str, int]], mask: Flags) -> Flags:
+        """Without other namespaces' threads of the same names, as `blocks.in_stretch` has it."""
+        if (own := self._partitions.within(tx, tx.reach.own)) is None:
+            return mask
+        kept = np.zeros_like(mask)
+        for rows in own.values():
+            kept[rows] = True
+        if not tx.reach.is_confined:
+            kept[self._postings.rows(tx, token(f"thread {lineage[0][0]}"), len(mask))] = True
+        return kept & mask
+
+    def _narrow(self, tx: Transaction, scope: Scope, query: Query) -> tuple[_Covered, list[Ints]]:
         """The rows in scope, and those of them that hold each term."""
-        self._follow(tx, vectors=query.vector is not None)
-        mask = self._scopes.mask(tx, scope)
-        holders = [self._postings.rows(tx, term.token, len(mask)) for term in query.terms]
-        return mask, [rows[mask.take(rows)] for rows in holders]
+        covered = self._cover(tx, scope, vectors=query.vector is not None)
+
+        def in_scope(holding: Ints) -> Ints:
+            if covered.rows is not None and len(holding) > _LOOK_UP * covered.total:
+                return covered.rows[_among(covered.rows, holding)]
+            return holding[covered.mask.take(holding)]
+
+        return covered, [in_scope(self._postings.rows(tx, t.token, len(covered.mask))) for t in query.terms]
 
     def _by_words(self, query: Query, holders: list[Ints], total: int, limit: int) -> Ints:
         rarest = sorted(filter(len, holders), key=len)
@@ -136,14 +180,21 @@ class SQLiteIndex:
             limit,
         )
 
-    def _by_vector(self, vector: Floats, mask: Flags, limit: int) -> Ints:
+    def _by_vector(self, vector: Floats, covered: _Covered, limit: int) -> Ints:
         mirror = self._mirror
-        mask = mask[: mirror.embedded]
-        count = int(np.count_nonzero(mask))
-        if count <= max(EXACT, limit):
-            rows = np.flatnonzero(mask)
+        mask = covered.mask[: mirror.embedded]
+        if covered.partitions is None:
+            wanted = _short_list(int(np.count_nonzero(mask)), limit)
+            rows = mirror.ann.nearest(vector, mask, wanted) if wanted else np.flatnonzero(mask)
         else:
-            rows = mirror.ann.nearest(vector, mask, 2 * limit + max(_SHORT_LIST, math.isqrt(count) // 4))
+            found: list[Ints] = [np.empty(0, np.int64)]
+            for facet, rows in covered.partitions.items():
+                rows = rows[: rows.searchsorted(np.int32(len(mask)))]
+                wanted = _short_list(len(inside := rows[mask.take(rows)]), limit)
+                found.append(
+                    self._partitions.nearest(facet, rows, vector, mask, wanted) if wanted else inside
+                )
+            rows = np.concatenate(found)
         return rows if len(rows) <= limit else _top(rows, mirror.cosines(rows, vector), limit)
 
     def _with_neighbours(self, rows: Ints) -> Ints:
@@ -177,6 +228,7 @@ class SQLiteIndex:
         self._mirror = Mirror(self._corpus, "not loaded") if mirror is None else mirror
         self._cached = self._mirror.embedded
         self._postings = Postings(self._corpus, postings)
+        self._partitions = Partitions(self._mirror, self._postings)
         self._scopes = Scopes(self._mirror, self._postings)
 
     def _follow(self, tx: Transaction, vectors: bool) -> None:
@@ -230,6 +282,11 @@ class SQLiteIndex:
             count,
         )
         return [count, embedded, written, at.epoch, tx.value("SELECT store FROM store_format"), _LAYOUT]
+
+
+def _short_list(count: int, limit: int) -> int:
+    """How many of `count` rows to ask an ANN index for, or 0 if they are few enough to compare them all."""
+    return 0 if count <= max(EXACT, limit) else 2 * limit + max(_SHORT_LIST, math.isqrt(count) // 4)
 
 
 def _among(rows: Ints, ordered: Ints) -> Flags:

@@ -101,11 +101,15 @@ class Mirror:
             self._vectors.extend(chunk)
 
     def follow_ann(self) -> None:
-        """The ANN index starts again each time that the corpus has doubled, as its texts may have drifted."""
-        if (len(self.ann) // EXACT).bit_length() != (self.embedded // EXACT).bit_length():
-            self.ann.start(self.vectors(AnnIndex.sample_of(self.embedded)), self.embedded)
-        for start in range(len(self.ann), self.embedded, _PAGE):
-            self.ann.add(self.vectors(slice(start, start + _PAGE)))
+        if len(self.ann) < self.embedded:
+            self.fill(self.ann, np.arange(self.embedded))
+
+    def fill(self, ann: AnnIndex, rows: Ints) -> None:
+        """Add the rows that it lacks. It starts again each time that they have doubled, as texts drift."""
+        if (len(ann) // EXACT).bit_length() != (len(rows) // EXACT).bit_length():
+            ann.start(self.vectors(rows[AnnIndex.sample_of(len(rows))]), len(rows))
+        for start in range(len(ann), len(rows), _PAGE):
+            ann.add(self.vectors(rows[start : start + _PAGE]))
 
     def rows_of(self, items: Ints) -> tuple[Ints, Ints]:
         """The rows of these items, and for each row, the place of its item among them."""

@@ -111,9 +111,10 @@ class Encoder:
     def meaning(self, model: Record, query: str, foreign: bool) -> Meaning:
         """Unless the model knows many languages, whether it reads a `foreign` query is put to the test."""
         vector, scale = self.queries(model, [query])[0], self._calibration(model)
-        if not foreign or scale.multilingual:
-            return Meaning(vector, scale, 1.0)
-        return Meaning(vector, scale, scale.trust(vector, self.queries(model, [garbled(query)])[0]))
+        if foreign and not scale.multilingual:
+            with suppress(EmbedderError):  # As for the calibration.
+                return Meaning(vector, scale, scale.trust(vector, self.queries(model, [garbled(query)])[0]))
+        return Meaning(vector, scale, 1.0)
 
     def close(self) -> None:
         if self._server:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
+from ltm.proxies import proxy_for
 from ltm.search.embedders import Floats
 
 PAUSES = (0.5, 1.0, 2.0, 4.0)
@@ -35,8 +36,9 @@ class ServedModel:
         return np.concatenate([self._embed(batch) for batch in batches])
 
     def close(self) -> None:
-        if self._client is not None:
-            self._client.close()
+        client, self._client = self._client, None
+        if client is not None:
+            client.close()
 
     def _embed(self, texts: list[str]) -> Floats:
         inputs = [text if text.strip() else "-" for text in texts]  # Servers refuse an empty text.
@@ -52,9 +54,12 @@ class ServedModel:
 
         if not (self._key.isascii() and self._key.isprintable()):
             raise ValueError("its API key holds a stray character. Copy it again")
-        self._client = self._client or httpx2.Client(
-            timeout=httpx2.Timeout(_TIMEOUT, connect=_CONNECT_TIMEOUT)
-        )
+        if self._client is None:
+            proxy = proxy_for(self._url)
+            self._client = httpx2.Client(
+                transport=httpx2.HTTPTransport(proxy=proxy.url if proxy else None),
+                timeout=httpx2.Timeout(_TIMEOUT, connect=_CONNECT_TIMEOUT),
+            )
         headers = {"authorization": f"Bearer {self._key}"} if self._key else {}
         for pause in (*PAUSES, None):
             try:

@@ -37,10 +37,14 @@ class Outline:
                 headings.append((found.start(), found["heading"].strip()))
         return headings
 
+    @cached_property
+    def _title(self) -> str:
+        return title_of(self._text)
+
     def above(self, place: int) -> str:
         """What a passage that starts at `place` stands under, such as "Handbook > Leave"."""
         if place == 0:
             return ""
         passed = bisect_left(self.headings, (place + 1,))
         section = self.headings[passed - 1][1] if passed else ""
-        return " > ".join(dict.fromkeys(filter(None, [title_of(self._text), section])))
+        return " > ".join(dict.fromkeys(filter(None, [self._title, section])))

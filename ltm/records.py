@@ -123,7 +123,8 @@ class Block:
 class Hit(Generic[Item]):
     """A search result. `why` holds the parts that add up to `score`.
 
-    A long text matches by its passages. `spans` has the start and stop of up to three, best first.
+    A long text matches by its passages. `spans` has the start and stop of up to three, best first, and is
+    empty where the whole text matched.
     """
 
     item: Item

@@ -36,7 +36,7 @@ def search(store: LTM, message: Block, settings: RecallSettings, ram: Entries) -
     return Recalled(
         [hit.item for hit in memories],
         [hit.item for hit in turns],
-        {key_of(hit.item): hit.spans for hit in hits if hit.span != (0, len(hit.item.text))},
+        {key_of(hit.item): hit.spans for hit in hits if hit.spans},
     )
 
 

@@ -23,7 +23,7 @@ def entry(heading: str, text: str, keep: int | None = None) -> str:
 
 def excerpt(text: str, spans: Sequence[Span]) -> str:
     """Some passages of a text, each under a line that says where it stands. Without any, the whole text."""
-    if not spans or tuple(spans[0]) == (0, len(text)):
+    if not spans:
         return text
     outline, lines = Outline(text), []
     for start, stop in spans:

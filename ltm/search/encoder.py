@@ -65,7 +65,8 @@ class Encoder:
                 f"Open it with that one, or switch with {_CURE}."
             )
         query_prompt = stored.query_prompt if chosen.query_prompt is None else chosen.query_prompt
-        return stored._replace(query_prompt=query_prompt, max_tokens=chosen.max_tokens or stored.max_tokens)
+        max_tokens = chosen.max_tokens or stored.max_tokens
+        return stored._replace(served=chosen.served, query_prompt=query_prompt, max_tokens=max_tokens)
 
     def cutting_for(self, tx: Transaction) -> Record:
         """The embedder that passages must fit. Words are indexed even where `agree` refuses."""

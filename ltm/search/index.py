@@ -67,6 +67,8 @@ class Evidence(NamedTuple):
     """For each term, how many passages of the scope have it."""
     total: int
     """How many passages the scope has."""
+    titled: Flags
+    """False for a passage whose text is known to have no title."""
 
 
 class Index(Protocol):

@@ -1,5 +1,6 @@
 """The little that search knows about languages."""
 
+import re
 from collections.abc import Collection
 
 STOP_WORDS = frozenset(
@@ -26,21 +27,27 @@ IRREGULAR = {
 """English forms that a stemmer cannot trace."""
 
 FOREIGN_STOP_WORDS = frozenset(
-    """aber auf aus bei das dem den der des die ein eine einen er es fur hat ich ist mit nach nicht sich sie
-    sind und von wann welche wer wie wir wo wurde zu al como con cual cuando de del donde el ella en esta fue
-    la las lo los mi para por que quien se su tiene un una au aux avec ce dans du elle est et il je le les
-    mon ne ou pas pour quel qui sur une che della di gli ha nel non per sono com da dos em foi meu na nao os
-    qual tem um uma dat een heeft het ik niet op van voor wat zijn att av det har och og som til czy jak jest
-    ma nie od sie ze je jsou care cu din este si az egy hogy nem ja ei oli bir bu icin ile ada dan dari
-    dengan ini itu yang""".split()  # noqa: SIM905
+    """aber auf aus bei das dem der des die ein eine einen er es hat ich ist mit nach nicht sich sie sind
+    und von wann welche wer wie wir wo wurde zu al como cual cuando de del donde el ella en esta fue la
+    las lo los mi para por que quien se su tiene un una au aux avec ce dans du elle et il je le les ne
+    ou pas quel qui sur une che della di gli ha nel non sono da em foi meu na nao qual tem uma dat een
+    heeft het ik niet voor wat zijn att av det har och og som czy jak ma nie od sie ze je jsou cu din
+    este si az egy hogy nem ja ei oli bir bu icin ile dari dengan ini itu""".split()  # noqa: SIM905
 )
 """The commonest words of other languages in the Latin script, without their accents."""
 
+SURELY_FOREIGN = 2
+"""One sign alone may be an English word, such as "hat" or "café"."""
+
+_ACCENTED = re.compile("[ß-öø-ɏḀ-ỿ]+")
 _ONLY_ENGLISH = STOP_WORDS - set("a am an d do i in is m me no on re s so t to was we will".split())  # noqa: SIM905
 
 
-def foreignness(words: Collection[str]) -> int:
-    """Above 0 if more of the words point to another language than to English, and below 0 if fewer do."""
+def foreignness(text: str, words: Collection[str]) -> int:
+    """How much more of a text points to another language than to English. `words` are its own, folded."""
     distinct = set(words)
-    other_scripts = 0 if "".join(distinct).isascii() else sum(not word.isascii() for word in distinct)
-    return other_scripts + len(distinct & FOREIGN_STOP_WORDS) - len(distinct & _ONLY_ENGLISH)
+    signs = len(distinct & FOREIGN_STOP_WORDS) - len(distinct & _ONLY_ENGLISH)
+    if text.isascii():
+        return signs
+    other_scripts = sum(word[0].isalpha() and not word.isascii() for word in distinct)
+    return signs + len(_ACCENTED.findall(text)) + SURELY_FOREIGN * other_scripts

@@ -122,8 +122,11 @@ def best_passages(matches: Matches, evidence: Evidence, row: int) -> list[int]:
 def spans(
     tx: Transaction, corpus: Corpus, matches: Matches, evidence: Evidence, rows: Ints
 ) -> list[tuple[tuple[int, int], ...]]:
-    """For each of these rows, where its best passages are in its text."""
-    best = [best_passages(matches, evidence, row) for row in rows.tolist()]
+    """For each of these rows, where its best passages are in its text. A text of one passage has none."""
+    if len(matches.items) == len(evidence.items):
+        return [()] * len(rows)
+    several = np.diff(matches.starts, append=len(evidence.ids)) > 1
+    best = [best_passages(matches, evidence, row) if several[row] else [] for row in rows.tolist()]
     places = passages.spans_of(tx, corpus, [id for ids in best for id in ids])
     return [tuple(places[id] for id in ids) for ids in best]
 

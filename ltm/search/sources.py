@@ -8,13 +8,16 @@ from ltm.db.database import Transaction
 from ltm.ids import fold, without_tag
 from ltm.memory.conditions import labels_of
 from ltm.namespaces import chain
-from ltm.outline import Outline
+from ltm.outline import Outline, title_of
 from ltm.search import bulk, cutting, words
 from ltm.search.cutting import Ruler
 
 Corpus = Literal["memory", "turn"]
 
 IS_TURN = "thread IS NOT NULL AND kind IN ('user', 'assistant')"
+
+TITLED = "titled"
+"""The facet of a memory that has a title."""
 
 RulerFor = Callable[[int], Ruler]
 """Gives the ruler for texts of up to so many bytes."""
@@ -102,6 +105,10 @@ def _places(namespace: str) -> tuple[str, ...]:
     return (namespace_facet(namespace), *map(below_facet, chain(namespace))) if namespace else ()
 
 
+def _titled(text: str) -> tuple[str, ...]:
+    return (TITLED,) if "\n" in text and title_of(text) else ()
+
+
 def _versions(tx: Transaction, where: str, *parameters: Any) -> list[Source]:
     @cache
     def facets(agent: str, brain: str, author: str, meta: str, namespace: str) -> tuple[str, ...]:
@@ -125,7 +132,7 @@ def _versions(tx: Transaction, where: str, *parameters: Any) -> list[Source]:
         *parameters,
     )
     return [
-        Source(item, text, facets(*rest), name=_names(without_tag(name), keyword))
+        Source(item, text, facets(*rest) + _titled(text), name=_names(without_tag(name), keyword))
         for item, text, name, keyword, *rest in rows
     ]
 

@@ -25,8 +25,9 @@ _QUALIFIER = re.compile(r"\s*\(.*\)$")
 
 def weigh(tx: Transaction, matches: Matches, evidence: Evidence, rows: Ints, query: Query) -> Parts:
     """Further parts of the scores. `rows` are best first, and only the first of them are read."""
-    titles = _titles(tx, matches, rows[:_CANDIDATES])
-    if not titles:
+    candidates = rows[:_CANDIDATES]
+    candidates = candidates[evidence.titled[matches.starts[candidates]]]
+    if not (len(candidates) and (titles := _titles(tx, matches, candidates))):
         return {}
     named, linked = np.zeros((2, len(matches.items)), np.float32)
     asked = _spelt(query.text)
@@ -45,7 +46,7 @@ def _titles(tx: Transaction, matches: Matches, rows: Ints) -> dict[int, str]:
     row_of = dict(zip(matches.items[rows].tolist(), rows.tolist(), strict=True))
     among, items = tx.among(row_of)
     heads = bulk.select(tx, ["id", f"substr(text, 1, {LONGEST + 20})"], f"versions WHERE id {among}", items)
-    titles = {row_of[item]: title for item, head in heads if "\n" in head and (title := title_of(head))}
+    titles = {row_of[item]: title for item, head in heads if (title := title_of(head))}
     counts = Counter(titles.values())
     plain = {row: _QUALIFIER.sub("", title) for row, title in titles.items() if counts[title] == 1}
     return {row: title for row, title in plain.items() if _is_telling(title)}

@@ -15,11 +15,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 import apsw
 
-from ltm.search.languages import FOREIGN_STOP_WORDS, IRREGULAR, STOP_WORDS, foreignness
+from ltm.search.languages import FOREIGN_STOP_WORDS, IRREGULAR, STOP_WORDS, SURELY_FOREIGN, foreignness
 
 MAX_WORDS = 64
 REPEATS = (2, 3, 4, 6, 9)
@@ -35,8 +36,8 @@ _UNSPACED = re.compile(
 )
 _HUMP = re.compile(r"(?<=[^\W\dA-Z_])(?=[A-Z\d])|(?<=[A-Z\d])(?=[A-Z][a-z])")
 _HAS_HUMP = re.compile(r"[a-z\d][A-Z]|[A-Z]{2}[a-z]")
-_MAY_BE_CODE = re.compile(r"[A-Z](?<=\w.)|[._/:+#-](?<=\w.)[\w+#]|#")
-_COMPOUND = re.compile(r"\w+(?:[./:-]\w+)*(?:\+\+|#(?!\w))?", re.ASCII)
+_PLAIN_WORD = r"[A-Z]?[a-z]++(?![\w+#]|[./:-]\w)"
+_COMPOUND = re.compile(rf"\b(?!{_PLAIN_WORD})\w+(?:[./:-]\w+)*(?:\+\+|#(?!\w))?", re.ASCII)
 _EXACT = re.compile(r"[.+#]|\d[/:-]|[/:-]\d")
 _VERSION_MARK = re.compile(r"^v(?=\d)")
 _SPELLING = str.maketrans("./:-_+#", "·····⁺♯")
@@ -52,12 +53,9 @@ class Term(NamedTuple):
 
     token: str
     word: str
+    is_stop_word: bool
     portion: float = 1.0
     is_gram: bool = False
-
-    @property
-    def is_stop_word(self) -> bool:
-        return self.word in STOP_WORDS or self.word in FOREIGN_STOP_WORDS
 
 
 def words(text: str) -> list[str]:
@@ -75,10 +73,9 @@ def name_words(name: str) -> list[str]:
 def tokens(text: str, plain: list[str]) -> list[str]:
     """All that a passage is found by, each once. `plain` is its words, with those of its name."""
     found = [*plain, *_of_code(text)]
-    found += [_hash_start(word) for word in plain if len(word) > 6 and not word.isalpha() and _is_hash(word)]
-    if (foreign := foreignness(plain) > 0) or not text.isascii():
+    if (foreign := foreignness(text, plain) > 0) or not text.isascii():
         found += [gram for word in plain if foreign or not word.isascii() for gram in _grams(word)]
-    counts = Counter([stem(token) for token in found if token not in STOP_WORDS])
+    counts = Counter(map(stem, filterfalse(STOP_WORDS.__contains__, found)))
     repeated = [(root, count) for root, count in counts.items() if count > 1]
     found += [repeats(root, times) for root, count in repeated for times in REPEATS if times <= count]
     return list(dict.fromkeys(found))
@@ -90,16 +87,17 @@ def terms(query: str) -> list[Term]:
     plain = _ends([word for word in every if word not in STOP_WORDS] or every)
     code = _ends([token for token in _of_code(query) if token not in STOP_WORDS])
     hashes = [_hash_start(word) for word in plain if _HEX.fullmatch(word)]
-    whole = [Term(token, token) for token in dict.fromkeys([*plain, *code, *hashes])]
-    english = foreignness(every) < 0
-    inflected = [(word, _grams(word)) for word in plain if not (english and word.isascii())]
-    grams = [Term(gram, word, 1 / len(some), True) for word, some in inflected for gram in some]
+    foreign = foreignness(query, every)
+    stop = STOP_WORDS | FOREIGN_STOP_WORDS if foreign >= SURELY_FOREIGN else STOP_WORDS
+    whole = [Term(token, token, token in stop) for token in dict.fromkeys([*plain, *code, *hashes])]
+    inflected = [(word, _grams(word)) for word in plain if foreign >= 0 or not word.isascii()]
+    grams = [Term(gram, word, word in stop, 1 / len(some), True) for word, some in inflected for gram in some]
     return whole + grams[:_MAX_GRAMS]
 
 
 def is_foreign(text: str) -> bool:
-    """Whether it seems to be in a language other than English."""
-    return foreignness(_runs(text)) > 0
+    """Whether it is clearly in a language other than English."""
+    return foreignness(text, _runs(text)) >= SURELY_FOREIGN
 
 
 def repeats(root: str, times: int) -> str:
@@ -125,21 +123,18 @@ def _porter() -> apsw.FTS5Tokenizer:
 
 
 def _of_code(text: str) -> Iterator[str]:
-    """What splitting into words would lose: `v2.1.3` and `C++` as they are, and the parts of `fetchUser`."""
-    for compound in _COMPOUND.findall(text) if _MAY_BE_CODE.search(text) else ():
-        if compound.islower() and compound.isalpha():
-            continue
+    """Exact forms such as `v2.1.3` and `C++`, the starts of hashes, and the parts of `fetchUser`."""
+    for compound in _COMPOUND.findall(text):
         if _EXACT.search(compound) and len(compound) <= 2 * _LONGEST_WORD:
             yield _VERSION_MARK.sub("", compound.lower()).translate(_SPELLING) + "§"
+        for part in _runs(compound):
+            if len(part) > 6 and _HEX.fullmatch(part) and not part.isdigit():
+                yield _hash_start(part)
         for name in re.findall(r"\w+", compound):
             if "_" in name.strip("_"):
                 yield name.replace("_", "").lower()
             if _HAS_HUMP.search(name) and len(name) <= 2 * _LONGEST_WORD:
                 yield from _runs(_HUMP.sub(" ", name))
-
-
-def _is_hash(word: str) -> bool:
-    return not word.isdigit() and _HEX.fullmatch(word) is not None
 
 
 def _hash_start(word: str) -> str:

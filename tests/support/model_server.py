@@ -136,11 +136,12 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers["Content-Length"])
         data = self.rfile.read(length)
         protocols = {"/v1/chat/completions": _openai, "/v1/responses": _responses, "/v1/messages": _anthropic}
-        protocol = protocols.get(urlsplit(self.path).path)
+        protocol = protocols.get(path := urlsplit(self.path).path)
+        known = protocol or path == "/v1/embeddings"  # There, the script gives a `Whole` or a `Fail`.
         if len(data) < length:
             return
         self.server.owner.paths.append(self.path)
-        answer = self.server.owner.answer(json.loads(data), self.headers) if protocol else Fail(404)
+        answer = self.server.owner.answer(json.loads(data), self.headers) if known else Fail(404)
         if isinstance(answer, str):
             answer = Say(answer)
         if isinstance(answer, Call):

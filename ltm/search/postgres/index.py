@@ -196,7 +196,9 @@ def _evidence(covered: Covered, column: str, wanted: list[int], query: Query, te
     frequencies = _frequencies([row[3] for row in rows], query, terms.stems)
     halves = b"".join(row[4][4:] if row[4] else bytes(2 * length) for row in rows)
     vectors = np.frombuffer(halves, ">f2").astype(np.float32).reshape(len(rows), length)
-    return Evidence(ids, items, sizes, vectors, frequencies, terms.counts, terms.total)
+    return Evidence(
+        ids, items, sizes, vectors, frequencies, terms.counts, terms.total, np.ones(len(ids), bool)
+    )
 
 
 def _frequencies(passages: list[str], query: Query, stems: list[str]) -> Floats:

@@ -10,11 +10,11 @@ import numpy as np
 
 from ltm.db.database import Transaction
 from ltm.errors import StoreError
-from ltm.search import passages, ranking, words
+from ltm.search import passages, ranking
 from ltm.search.embedders import Floats
 from ltm.search.index import BESIDE, Evidence, Flags, Ints, Query, Scope, Turns
 from ltm.search.passages import SOURCES, Cursor
-from ltm.search.sources import Corpus, Passage
+from ltm.search.sources import TITLED, Corpus, Passage
 from ltm.search.sqlite import cache_file, chunks
 from ltm.search.sqlite.mirror import EXACT, Mirror
 from ltm.search.sqlite.partitions import Partitions
@@ -23,7 +23,7 @@ from ltm.search.sqlite.scopes import Scopes
 
 T = TypeVar("T")
 
-_LAYOUT = 2
+_LAYOUT = 3
 _SHORT_LIST = 80
 """The ANN index is rough, so at least this many more than are wanted are compared exactly."""
 _LOOK_UP = 16
@@ -173,12 +173,8 @@ class SQLiteIndex:
         weights = ranking.term_weights(query.terms, np.array([len(holding) for holding in holders]), total)
         for holding, weight in zip(holders, weights, strict=True):
             np.add.at(scores, holding, weight)
-        return _top(
-            rows,
-            scores.take(rows)
-            / (self._mirror.sizes.values.take(rows).astype(np.float32) + ranking.HALVING_SIZE),
-            limit,
-        )
+        sizes = self._mirror.sizes.values.take(rows).astype(np.float32)
+        return _top(rows, scores.take(rows) / (sizes + ranking.HALVING_SIZE), limit)
 
     def _by_vector(self, vector: Floats, covered: _Covered, limit: int) -> Ints:
         mirror = self._mirror
@@ -199,30 +195,29 @@ class SQLiteIndex:
 
     def _with_neighbours(self, rows: Ints) -> Ints:
         items = self._mirror.items.values
-        near = np.clip(rows[:, None] + np.arange(-BESIDE, BESIDE + 1), 0, len(items) - 1)
-        return _distinct([near[items[near] == items[rows, None]]])
+        near = rows[:, None] + np.arange(-BESIDE, BESIDE + 1)
+        exists = (near >= 0) & (near < len(items))
+        beside = near[exists & (items.take(near, mode="clip") == items[rows, None])]
+        return rows if len(beside) == len(rows) else _distinct([beside])
 
     def _evidence(
         self, tx: Transaction, rows: Ints, query: Query, holders: list[Ints], total: int
     ) -> Evidence:
-        mirror = self._mirror
+        mirror, size = self._mirror, len(self._mirror)
         vectors = np.zeros((len(rows), 0 if query.vector is None else len(query.vector)), np.float32)
         if query.vector is not None and (embedded := np.searchsorted(rows, mirror.embedded)):
             vectors[:embedded] = mirror.vectors(rows[:embedded])
-        frequencies = np.zeros((len(rows), len(holders)), np.float32)
         sought = rows.astype(np.int32)  # Otherwise numpy would convert each whole list.
-        for column, (term, holding) in enumerate(zip(query.terms, holders, strict=True)):
-            having = _among(sought, holding).nonzero()[0]
-            frequencies[having, column] = 1
-            for times in words.REPEATS:
-                if not len(having):
-                    break
-                repeating = self._postings.rows(tx, words.repeats(words.stem(term.token), times), len(mirror))
-                having = having[_among(sought[having], repeating)]
-                frequencies[having, column] = times
+        frequencies = np.zeros((len(holders), len(rows)), np.float32)
+        for term, holding, times in zip(query.terms, holders, frequencies, strict=True):
+            if len(holding):
+                held, repeats = self._postings.counted(tx, term.token, size)
+                places = np.minimum(held.searchsorted(sought), len(held) - 1)
+                np.multiply(repeats[places], held[places] == sought, out=times)
         counts = np.array([len(holding) for holding in holders], np.int64)
+        titled = _among(sought, self._postings.rows(tx, token(TITLED), size))
         items, sizes = mirror.items.values[rows], mirror.sizes.values[rows]
-        return Evidence(rows + 1, items, sizes, vectors, frequencies, counts, total)
+        return Evidence(rows + 1, items, sizes, vectors, frequencies.T, counts, total, titled)
 
     def _use(self, mirror: Mirror | None, postings: Sequence[bytearray] = ()) -> None:
         self._mirror = Mirror(self._corpus, "not loaded") if mirror is None else mirror
@@ -259,7 +254,7 @@ class SQLiteIndex:
             )
 
         if self._file and (parts := cache_file.read(self._file, accepts)):
-            self._use(Mirror.from_parts(at.corpus, at.epoch, parts[:-2]), parts[-2:])
+            self._use(Mirror.from_parts(at.corpus, at.epoch, parts[:-3]), parts[-3:])
         else:
             self._use(Mirror(at.corpus, at.epoch))
 

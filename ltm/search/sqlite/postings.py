@@ -5,8 +5,10 @@ import json
 from collections import Counter, OrderedDict
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ltm.db.database import Transaction
 from ltm.search import words
@@ -32,28 +34,57 @@ def tokens(facets: tuple[str, ...]) -> str:
     return " ".join(map(token, facets))
 
 
+class _List(NamedTuple):
+    """A stem's rows among the first so many `passages`, and once asked for, how often each row has it."""
+
+    passages: int
+    rows: Ints
+    counts: NDArray[np.uint8]
+
+
+_EMPTY = _List(0, np.empty(0, np.int32), np.empty(0, np.uint8))
+
+
 class Postings:
-    """For each stem, its rows among the first so many passages. Later ones are fetched when it is used."""
+    """The lists of the stems in use. Later passages are added to one when it is next used."""
 
     def __init__(self, corpus: Corpus, cached: Sequence[bytearray] = ()) -> None:
         self._table = f"{corpus}_words"
-        self._lists: OrderedDict[str, tuple[int, Ints]] = OrderedDict()
+        self._lists: OrderedDict[str, _List] = OrderedDict()
         self._bytes = 0
         if cached:
-            (passages, sizes), rows, start = json.loads(cached[0]), np.frombuffer(cached[1], "<i4"), 0
+            (passages, sizes), start = json.loads(cached[0]), 0
+            rows, counts = np.frombuffer(cached[1], "<i4"), np.frombuffer(cached[2], np.uint8)
             for stem, size in sizes.items():
-                self._keep(stem, passages, rows[start : start + size].copy())
-                start += size
+                own = slice(start, start := start + size)
+                self._keep(stem, _List(passages, rows[own].copy(), counts[own].copy()))
 
     def rows(self, tx: Transaction, word: str, passages: int) -> Ints:
         """In rising order and counted from 0, given how many passages the transaction sees."""
         stem = words.stem(word)
-        known, rows = self._lists.get(stem) or (0, np.empty(0, np.int32))
-        sql = f"SELECT group_concat(rowid - 1) FROM {self._table} WHERE {self._table} MATCH ? AND rowid > ?"
-        if known < passages and (found := tx.value(sql, f'"{word}"', known)):
-            rows = np.concatenate([rows, np.fromstring(found, np.int32, sep=",")])
-        self._keep(stem, passages, rows)
+        known, rows, counts = self._lists.get(stem, _EMPTY)
+        if known >= passages and stem in self._lists:
+            self._lists.move_to_end(stem)
+            return rows
+        if len(later := self._read(tx, word, known)):
+            rows = np.concatenate([rows, later])
+        self._keep(stem, _List(passages, rows, counts))
         return rows
+
+    def counted(self, tx: Transaction, word: str, passages: int) -> tuple[Ints, NDArray[np.uint8]]:
+        """The rows, and how often each has the word."""
+        stem, rows = words.stem(word), self.rows(tx, word, passages)
+        counts = self._lists.get(stem, _EMPTY).counts
+        if len(counts) < len(rows):
+            later = rows[len(counts) :]
+            more = np.ones(len(later), np.uint8)
+            for times in words.REPEATS:
+                if not len(repeating := self._read(tx, words.repeats(stem, times), int(later[0]))):
+                    break
+                more[later.searchsorted(repeating).clip(max=len(later) - 1)] = times
+            counts = np.concatenate([counts, more])
+            self._keep(stem, _List(passages, rows, counts))
+        return rows, counts
 
     def parts(self, tx: Transaction, passages: int) -> list[bytes]:
         """The lists of the common words, which are slow to read from FTS5. What was asked is not saved."""
@@ -63,17 +94,27 @@ class Postings:
         )
         counts = Counter(word for word in sample.split() if word not in STOP_WORDS)
         common = [word for word, count in reversed(counts.most_common()) if count >= _COMMON]
-        lists = {words.stem(word): self.rows(tx, word, passages) for word in common}
-        sizes = {stem: len(rows) for stem, rows in lists.items()}
-        return [json.dumps([passages, sizes]).encode(), b"".join(rows.data for rows in lists.values())]
+        lists = {words.stem(word): self.counted(tx, word, passages) for word in common}
+        sizes = {stem: len(rows) for stem, (rows, _) in lists.items()}
+        rows, repeats = (b"".join(pair[part].data for pair in lists.values()) for part in range(2))
+        return [json.dumps([passages, sizes]).encode(), rows, repeats]
 
-    def _keep(self, stem: str, passages: int, rows: Ints) -> None:
+    def _read(self, tx: Transaction, word: str, first: int) -> Ints:
+        sql = f"SELECT group_concat(rowid - 1) FROM {self._table} WHERE {self._table} MATCH ? AND rowid > ?"
+        found = tx.value(sql, f'"{word}"', first)
+        return np.fromstring(found, np.int32, sep=",") if found else _EMPTY.rows
+
+    def _keep(self, stem: str, found: _List) -> None:
         if stem in self._lists:
             self._drop(stem)
-        self._lists[stem] = passages, rows
-        self._bytes += rows.nbytes + _OVERHEAD
+        self._lists[stem] = found
+        self._bytes += _size(found)
         while self._bytes > _MAX_BYTES:
             self._drop(next(iter(self._lists)))
 
     def _drop(self, stem: str) -> None:
-        self._bytes -= self._lists.pop(stem)[1].nbytes + _OVERHEAD
+        self._bytes -= _size(self._lists.pop(stem))
+
+
+def _size(found: _List) -> int:
+    return found.rows.nbytes + found.counts.nbytes + _OVERHEAD

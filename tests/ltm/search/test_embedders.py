@@ -27,12 +27,16 @@ def test_the_onnx_export_and_a_saved_folder_give_the_vectors_of_sentence_transfo
         embedders.load(embedders.DEFAULT).encode(TEXTS), reference.encode(TEXTS), atol=1e-4
     )
 
+    reference.prompts, reference.max_seq_length = {"query": "Find: ", "document": ""}, 100
     reference.save(str(tmp_path / "model"))
     with LTM(location, embedder=tmp_path / "model") as store:
         store.create("A:B:Roof", TEXTS[0])
     with LTM(location) as store:
         (hit,) = store.search("home repairs", mode="vector")
-    np.testing.assert_allclose(hit.score, np.dot(*reference.encode([TEXTS[0], "home repairs"])), atol=1e-3)
+    np.testing.assert_allclose(
+        hit.score, np.dot(*reference.encode([TEXTS[0], "Find: home repairs"])), atol=1e-3
+    )
+    assert embedders.ruler_of(str(tmp_path / "model")).tokens == 98
 
 
 def test_the_default_finds_by_meaning_without_torch_the_network_or_the_main_thread(location):

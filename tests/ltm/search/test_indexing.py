@@ -106,6 +106,31 @@ def test_a_store_left_open_in_mid_embedding_exits_cleanly(location):
     finish(start(location, script))
 
 
+@pytest.mark.parametrize(("work", "waits"), [("sum(range(10**5))", True), ("time.sleep(600)", False)])
+def test_an_exit_waits_for_an_embedder_that_computes_but_not_for_one_that_is_blocked(location, work, waits):
+    script = f"""
+        import threading, time, ltm.search.exiting
+        ltm.search.exiting.PATIENCE = 0.3
+        busy = threading.Event()
+
+        def encode(texts):
+            busy.set()
+            end = time.monotonic() + 1.5
+            while time.monotonic() < end:
+                {work}
+            print("finished")
+            return WordEmbedder().encode(texts)
+
+        (embedder := WordEmbedder()).encode = encode
+        store = LTM(location, embedder=embedder)
+        store.create("A:B:Note", "a note")
+        store.search("note", wait=0)
+        busy.wait()
+    """
+    process = start(location, script)
+    assert (process.communicate(timeout=120)[0], process.returncode) == ("finished\n" * waits, 0)
+
+
 def test_the_background_embeds_unasked_and_then_its_thread_ends(location, monkeypatch):
     monkeypatch.setattr(indexer, "PAUSE", 0.01)
     with LTM(location, embedder=(embedder := GatedEmbedder())) as store:

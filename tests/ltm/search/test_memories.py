@@ -113,11 +113,57 @@ def test_search_covers_exactly_what_list_does(store, clock):
         ("it shipped 🎉", "🎉"),
         ("She was running", "runs"),
         ("He bought a kayak", "buying"),
+        ("The leak was in fetchInvoiceByNumber", "invoices"),
+        ("call parseHTTPHeader first", "http"),
+        ("call fetch_invoice first", "fetchInvoice"),
+        ("back to build_9F3C2AB71DE04455", "9f3c2ab7"),
+        ("Вера водит грузовик", "грузовика"),
+        ("Вера любит суп", "супа"),
+        ("Vera hat zwei Katzen", "Katze"),
+        ("Der Haustürschlüssel ist weg", "Schlüssel"),
+        ("Ona pracuje w aptece już rok", "apteka"),
+        ("قرأت الكِتاب أمس", "كتاب"),
     ],
 )
 def test_words_are_found_in_any_script_and_form(store, text, query):
     fill(store, "A:B:N", [text, "something else entirely"])
     assert names(store.search(query, mode="keyword")) == ["N0"]
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keyword"])
+@pytest.mark.parametrize(
+    "forms",
+    [("v2.1.3", "v2.3.1", "v3.2.1"), ("C++", "C#"), ("10.0.0.1", "10.0.1.0"), ("OPS-12 by 7", "OPS-7 by 12")],
+)
+def test_an_exact_form_beats_one_with_the_same_parts(store, forms, mode):
+    fill(store, "A:B:N", [f"We moved to {form}." for form in forms])
+    for number, form in enumerate(forms):
+        assert names(store.search(form, mode=mode))[0] == f"N{number}"
+
+
+def test_english_words_do_not_match_by_their_letters_and_a_foreign_stop_word_may_be_english(store):
+    fill(store, "A:B:N", ["Room booked", "The planet is round", "Ana lost her hat"])
+    assert store.search("roof plan", mode="keyword") == []
+    assert names(store.search("hat", mode="keyword", relevant=True)) == ["N2"]
+
+
+def test_a_repeated_word_counts_for_more_even_in_a_later_write(store):
+    fill(store, "A:B:N", ["deploy, deployed, deploying", "deploy, rest, play"])
+    assert names(store.search("deploys", mode="keyword")) == ["N0", "N1"]
+    fill(store, "A:B:Late", ["deploy, deploy, rest", "deploy, rest, sleep"])
+    assert names(store.search("deploys", mode="keyword"))[:2] == ["N0", "Late0"]
+
+
+def test_a_document_that_the_best_match_names_by_its_title_comes_next(store):
+    others = [f"Tunnel {n}\nThe designer of this tunnel was born abroad." for n in range(5)]
+    bridge, person = (
+        "Arrow Bridge\nIts designer was Ines Vidal.",
+        "Ines Vidal (engineer)\nShe was born in Faro.",
+    )
+    fill(store, "A:B:N", [bridge, person, *others])
+    first, second = store.search("where was the designer of Arrow Bridge born", k=2)
+    assert (first.item.text, second.item.text) == (bridge, person)
+    assert first.why["title"] > 0 == first.why["link"] and second.why["link"] > 0
 
 
 def test_any_string_is_a_query(store):

@@ -90,3 +90,11 @@ def test_relevant_leaves_out_turns_that_only_stand_nearby(store):
     _, bees = talk(store, 0, "Bo: good morning", "Ana: I keep bees")
     assert found(store, "bees", relevant=True) == [bees]
     assert found(store, "quantum physics", relevant=True) == []
+
+
+def test_the_person_comes_before_the_assistant_unless_the_query_asks_what_that_said(store):
+    (asked,) = talk(store, 0, "user: the budget is tight")
+    advice = "A tight budget needs a budget app."
+    answered = store.timeline.append("chat", "Helper", advice, kind="assistant", at=START + timedelta(days=9))
+    assert found(store, "what about my budget", mode="keyword") == [asked, answered]
+    assert found(store, "what did you say about my budget", mode="keyword") == [answered, asked]

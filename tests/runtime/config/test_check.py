@@ -116,6 +116,16 @@ def test_a_context_beyond_ollamas_own_fails(project):
     assert outcome.status == 1 and "OLLAMA_CONTEXT_LENGTH=32768" in outcome.out
 
 
+def test_an_embedder_that_does_not_work_fails(project):
+    with ModelServer(able) as server, ModelServer([Fail(404, "no such model hunter33")]) as embedding:
+        project.load(
+            on(server, f'embedder: {{model: e, base_url: "{embedding.openai_url}", api_key: hunter33}}')
+        )
+        outcome = brains("check", project.file)
+    assert outcome.status == 1 and re.search("failed  embedder: .*404.*no such model", outcome.out)
+    assert "hunter33" not in outcome.out
+
+
 def test_offline_reaches_nothing(project):
     with ModelServer() as server:
         project.load(on(server, "tools: {gone: {mcp: {command: ./no-such-program}}}"))

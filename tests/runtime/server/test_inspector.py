@@ -13,6 +13,7 @@ from brains.models.base import ModelError
 from brains.testing import ScriptedModel
 from tests.support.serving import READ_TOKEN, TOKEN, served
 from tests.support.swarms import swarm_of
+from tests.support.texts import HANDBOOK, LEAVE
 
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b>'
 KEY = "#/memories/Ops:Scribe:Key"
@@ -83,6 +84,13 @@ def test_a_model_call_that_failed_still_shows_its_prompt(location, visit):
             pool.submit(trio.run, swarm.run).result()
         with served(swarm.store) as url:
             expect(region(visit(url, "#/cycles/1"), "Steps")).to_contain_text("No replyWhole prompt")
+
+
+def test_a_hit_in_a_long_text_shows_its_passage_and_heading(store, visit):
+    store.create("Ops:Files:Handbook", HANDBOOK)
+    with served(store) as url:
+        hits = region(visit(url, "#/memories?query=bereavement"), "Best matches")
+        expect(hits).to_contain_text(re.compile(f"Handbook > Bereavement.*{LEAVE}", re.DOTALL))
 
 
 def test_the_slider_shows_memory_and_search_as_they_stood(site, swarm, visit):

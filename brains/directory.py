@@ -12,12 +12,13 @@ from ltm.ids import EOT, fold
 
 @dataclass(eq=False)
 class Listing:
-    """A role as others know it: its address, and those of its replicas."""
+    """A role as others know it: its address, those of its replicas, and what it is for."""
 
     agent: str
     name: str
     _: KW_ONLY
     replicas: int | None = None
+    description: str = ""
 
     @property
     def address(self) -> str:
@@ -32,7 +33,8 @@ class Listing:
 
     def inboxes(self, member: str) -> tuple[str, ...]:
         """The addresses whose messages a member takes."""
-        return (member,) if self.replicas is None else (member, self.address)
+        number = member.removeprefix(self.address)
+        return (member, self.address) if number and int(number) <= (self.replicas or 0) else (member,)
 
 
 R = TypeVar("R", bound=Listing, covariant=True)
@@ -64,6 +66,12 @@ class Directory(Generic[R]):
         return scope and (agents.get(fold(scope)) or self.resolve(scope))
 
     def role_of(self, address: str) -> R | None:
+        return self._role_of.get(address)
+
+    def former_role_of(self, address: str) -> R | None:
+        """The role that has this address, or had it as one of more replicas than it has now."""
+        while address not in self._role_of and address[-1:].isdecimal():
+            address = address[:-1]
         return self._role_of.get(address)
 
     def members(self, address: str) -> Sequence[str]:

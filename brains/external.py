@@ -7,7 +7,6 @@ from brains.durable.attempt import Attempt
 from brains.durable.journal import StepResult
 from brains.durable.supervisor import Supervisor, Take
 from brains.factory import Factory
-from brains.loop.calls import Calls
 from brains.role import Role
 from brains.tools.base import Tool
 from ltm.limits import MAX_TEXT, checked_text
@@ -25,9 +24,7 @@ async def call_as_cycle(
 
     async def think(attempt: Attempt) -> None:
         nonlocal result
-        cycle = factory.cycle(role, attempt)
-        calls = Calls(attempt, lambda tool, arguments: tool.run(cycle, arguments))
-        result = str(await calls.run(tool, arguments, shown))
+        result = str(await factory.cycle(role, attempt)._calls.run(tool, arguments, shown))
         await attempt.journal.capture("result", (), record, "tool_result")
 
     supervisor = Supervisor(factory.worker, role, role.address, factory.rom, think)

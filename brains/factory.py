@@ -12,6 +12,7 @@ from brains.cycle.messaging import Messaging
 from brains.directory import Directory, Listing
 from brains.durable.attempt import Attempt
 from brains.durable.supervisor import Supervisor
+from brains.durable.waiting import Waiting
 from brains.durable.worker import Worker
 from brains.loop.requests import Requests
 from brains.models.gate import Gate
@@ -46,6 +47,7 @@ class Factory:
 
     def cycle(self, role: Role, attempt: Attempt) -> Cycle:
         journal, worker = attempt.journal, self.worker
+        waiting = Waiting(journal, worker.wakeups, worker.slots)
         return Cycle(
             attempt,
             role,
@@ -60,6 +62,7 @@ class Factory:
                 Access(journal.outcome.brain, role.settings.write),
                 self.fade_after,
             ),
-            Messaging(journal, attempt.origin, self.directory, worker.wakeups, worker.slots),
+            Messaging(journal, attempt.taken, self.directory, worker.wakeups, waiting),
+            waiting,
             lambda: Requests(journal, self.gates[role.model], attempt.accounts, worker.observer),
         )

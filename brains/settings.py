@@ -45,7 +45,7 @@ class CycleBudget(Budget):
     steps: PositiveInt | None = 10_000
     requests: PositiveInt | None = 40
     timeout: PositiveFloat | None = 300.0
-    """Seconds, apart from those spent waiting for a model or for another brain."""
+    """Seconds, apart from those spent waiting for a model, another brain or a person."""
     repeats: PositiveInt | None = 4
     """How often a model may make one call and get the same result."""
 
@@ -63,6 +63,8 @@ class BrainLimits(Settings):
     """How many times a message may lead to another."""
     chain: PositiveInt | None = 10_000
     """How many cycles one message from outside may lead to."""
+    delegate: PositiveFloat | None = 600.0
+    """Seconds that the tool `delegate` waits for a reply, apart from those that the other brain is parked."""
     retries: NonNegativeInt = 2
     """How often a cycle that fails is run again, before its message becomes a dead letter."""
     backoff: NonNegativeFloat = 0.5

@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import trio
@@ -18,23 +18,25 @@ from pydantic import BaseModel
 
 from brains.brain import Brain
 from brains.directory import Directory, Listing
-from brains.durable.halt import Ending
+from brains.durable.supervisor import Take
 from brains.durable.worker import Worker
 from brains.durable.writer import Writer
 from brains.factory import Factory
 from brains.llm import LLMBrain
 from brains.models.base import Model, OnText, Reply, Request, ToolCall, Usage
 from brains.models.gate import Gate
-from brains.observer import Outcome
 from brains.role import Role
 from brains.settings import BrainLimits, BrainSettings, Limits
 from brains.tools.base import Tool
 from brains.tools.choice import tools_of
-from ltm import LTM, Block, Memory
+from ltm import LTM, Block, Conflict, Memory, NotFound
 from ltm.db.database import Transaction
-from ltm.execution import cycles, inbox, workers
+from ltm.execution import activity, cycles, inbox, parking, pending, requests, workers
+from ltm.execution.pending import Pending, Verdict
+from ltm.records import BlockKind
 from ltm.store import database_of
 from ltm.timeline import blocks
+from ltm.times import from_micros
 from rom import ROM
 
 __all__ = ["Clock", "Harness", "ScriptedModel", "WordEmbedder"]
@@ -124,17 +126,22 @@ def _direction(word: str, dimension: int) -> NDArray[np.float32]:
 
 @dataclass(frozen=True)
 class _Result:
-    """What one cycle did. If its `ending` is not "done", `reason` says why."""
+    """What one cycle did. If its `ending` is not "done", `reason` says why.
+
+    One that is `parked` counts as paused, and `pending` has what it needs a person to decide.
+    """
 
     cycle: int
     message: Block
-    ending: Ending
+    ending: Literal["done", "dead", "paused", "stopped", "lost"]
     reason: str | None
     said: list[Block]
     sent: list[Block]
     wrote: list[Memory]
     recalled: list[Memory]
     usage: Usage
+    parked: bool
+    pending: list[Pending]
 
 
 class Harness:
@@ -189,8 +196,38 @@ class Harness:
 
         What the brain raises is raised here. A cycle that ends at a limit has that as its `reason`.
         """
-        outcome = trio.run(self._run, text, sender)
-        return _Result(*(getattr(outcome, field.name) for field in fields(_Result)))
+
+        def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> cycles.Taken:
+            kind: BlockKind = "assistant" if ":" in sender else "user"
+            message = blocks.append(
+                tx, inbox.thread_between(sender, brain), sender, text, kind, recipient=brain
+            )
+            return cycles.begin(tx, worker, brain, message.id, inbox.OUTSIDE)
+
+        return trio.run(self._run, take)
+
+    def pending(self) -> list[Pending]:
+        """The approvals and questions that parked cycles wait for."""
+        return database_of(self.store).read(pending.listing)
+
+    def approve(self, id: int) -> _Result:
+        """Allow a pending call, and let its cycle go on. The result has what it did from there."""
+        return self._decide(id, "approved", "")
+
+    def deny(self, id: int, reason: str = "") -> _Result:
+        """Refuse a pending call or question, and let its cycle go on."""
+        return self._decide(id, "denied", reason)
+
+    def answer(self, id: int, text: str) -> _Result:
+        """Answer a pending question, and let its cycle go on."""
+        return self._decide(id, "answered", text)
+
+    def wake(self) -> _Result:
+        """Move `clock` to the end of the first sleep, or question's time-out, and let that cycle go on."""
+        if not (due := database_of(self.store).read(parking.next_due)):
+            raise NotFound("No cycle is sleeping, or waiting with a time-out.")
+        self.clock.now = max(self.clock.now, from_micros(due.at))
+        return self._resume(due.cycle)
 
     def close(self) -> None:
         self.store.close()
@@ -202,7 +239,21 @@ class Harness:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    async def _run(self, text: str, sender: str) -> Outcome:
+    def _decide(self, id: int, verdict: Verdict, answer: str) -> _Result:
+        db = database_of(self.store)
+        db.write(lambda tx: pending.decide(tx, id, verdict, answer, inbox.PERSON))
+        return self._resume(db.read(lambda tx: pending.get(tx, id)).cycle)
+
+    def _resume(self, cycle: int) -> _Result:
+        def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> cycles.Taken:
+            if (found := cycles.get(tx, cycle)).state != "parked":
+                raise Conflict(f"Cycle {cycle} has already gone on.")
+            inbox.remove(tx, [found.message])
+            return cycles.resume(tx, worker, cycle)
+
+        return trio.run(self._run, take)
+
+    async def _run(self, take: Take) -> _Result:
         writer, role = Writer(database_of(self.store)), self._role
         worker = Worker(*await writer.write(lambda tx: workers.join(tx, Limits().lease)), writer)
         worker.wakeups.wake = self._answer
@@ -210,15 +261,9 @@ class Harness:
         factory = Factory(
             worker, self.store, self._directory, self.rom, {"default": gate}, {role: self._tools}
         )
-        kind: Any = "assistant" if ":" in sender else "user"
-
-        def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> cycles.Taken:
-            """This message, whatever earlier cycles have left unfinished or sent to their own brain."""
-            tx.change("UPDATE cycles SET state = 'dropped' WHERE state = 'open'")
-            thread = inbox.thread_between(sender, brain)
-            message = blocks.append(tx, thread, sender, text, kind, recipient=brain)
-            return cycles.begin(tx, worker, brain, message.id, inbox.OUTSIDE)
-
+        await writer.write(
+            lambda tx: cycles.abort(tx, [c.id for c in activity.open_cycles(tx)], "it was left")
+        )
         try:
             outcome = await factory.supervisor(role, role.address, self._brain).run_cycle(take)
         finally:
@@ -227,16 +272,18 @@ class Harness:
         assert outcome is not None
         if outcome.error is not None:
             raise outcome.error
-        return outcome
+        found = {field.name: getattr(outcome, field.name, None) for field in fields(_Result)}
+        waits = [item for item in self.pending() if item.cycle == outcome.cycle]
+        parked = outcome.ending == "parked"
+        more = {"ending": "paused" if parked else outcome.ending, "parked": parked, "pending": waits}
+        return _Result(**cast(dict[str, Any], found | more))
 
     def _answer(self, address: str) -> None:
         def answer(tx: Transaction) -> None:
-            request = tx.value("SELECT max(block) FROM inbox WHERE recipient = ? AND awaited = 1", address)
-            if request is not None:
-                asked = blocks.get(tx, request)
+            for asked in requests.unanswered(tx, address):
                 text = self._replies[address]
                 reply = blocks.append(tx, asked.thread, address, text, "assistant", recipient=asked.speaker)
-                inbox.answer(tx, request, reply.id)
+                requests.answer(tx, asked.id, reply.id)
 
         if address in self._replies:
             database_of(self.store).write(answer)

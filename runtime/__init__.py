@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ltm.execution.pending import Pending
     from runtime.config import ConfigError
     from runtime.summary import Summary
     from runtime.swarm import Swarm
 
-__all__ = ["ConfigError", "Summary", "Swarm"]
+__all__ = ["ConfigError", "Pending", "Summary", "Swarm"]
 
-_HOMES = {"ConfigError": "config", "Summary": "summary", "Swarm": "swarm"}
+_HOMES = {"ConfigError": "config", "Pending": "summary", "Summary": "summary", "Swarm": "swarm"}
 
 
 def __getattr__(name: str) -> Any:

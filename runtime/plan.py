@@ -53,6 +53,7 @@ class Input(NamedTuple):
     to: str
     text: str
     thread: str | None = None
+    wait: bool = False
 
 
 @dataclass

@@ -22,11 +22,13 @@ from brains.redaction import Redactor
 from brains.tools.choice import tools_of
 from ltm import LTM, Block, Embedder, EmbeddingModel, StoreError
 from ltm.db.database import Transaction
-from ltm.execution import cycles, inbox, state, workers
+from ltm.execution import cycles, inbox, parking, pending, state, workers
+from ltm.execution.pending import Pending, Verdict
 from ltm.store import database_of
 from ltm.times import Clock
 from runtime.plan import ModelPlan, Plan
 from runtime.roster import publish
+from runtime.scheduling.input import count_held
 from runtime.scheduling.run import Run
 from runtime.scheduling.seeding import seed, wake_for_ledgers
 from runtime.shared_rom import SharedROM
@@ -96,6 +98,13 @@ class Runner:
         message, self._seeded = self._commit(post), True
         return message
 
+    def pending(self) -> list[Pending]:
+        with self._opened() as store:
+            return database_of(store).read(pending.listing)
+
+    def decide(self, id: int, verdict: Verdict, answer: str, by: str) -> None:
+        self._commit(lambda tx: pending.decide(tx, id, verdict, answer, by))
+
     def stop(self) -> None:
         self._stop_asked = True
         if self.current is not None:
@@ -119,7 +128,10 @@ class Runner:
                 tally.stopped = tally.stopped or str(first_of(group))
             finally:
                 self.current, self._working = None, False
-            return tally.summary(trio.current_time() - started, self._waiting(store))
+            summary = tally.summary(trio.current_time() - started)
+            with suppress(StoreError):
+                database_of(store).read(partial(self._note_what_is_left, summary=summary))
+            return summary
 
     @asynccontextmanager
     async def _joined(self, store: LTM, observer: Observer, patient: bool) -> AsyncIterator[Factory]:
@@ -153,14 +165,11 @@ class Runner:
 
             import_knowledge(store, self._plan.knowledge)
 
-    def _waiting(self, store: LTM) -> int:
-        def count(tx: Transaction) -> int:
-            waiting = [*inbox.counts(tx).items(), *((brain, 1) for brain in cycles.holders(tx))]
-            return sum(number for address, number in waiting if self.directory.role_of(address))
-
-        with suppress(StoreError):
-            return database_of(store).read(count)
-        return 0
+    def _note_what_is_left(self, tx: Transaction, summary: Summary) -> None:
+        waiting = [*inbox.counts(tx).items(), *((brain, 1) for brain in cycles.holders(tx))]
+        summary.waiting = sum(number for address, number in waiting if self.directory.role_of(address))
+        summary.waiting += count_held(tx, self._plan.input)
+        summary.parked, summary.pending = parking.count(tx), pending.listing(tx)
 
     def _commit(self, work: Callable[[Transaction], T]) -> T:
         with self._opened() as store:

@@ -9,6 +9,7 @@ import structlog
 from brains.models.base import Usage
 from brains.observer import Observer, Outcome
 from ltm import Block, Memory
+from ltm.execution.pending import Pending
 
 SAID_KEPT = 1_000
 
@@ -18,7 +19,8 @@ class Summary:
     """`dead` maps this run's dead letters, by cycle, to their reasons, and `paused` does so for brains.
 
     `stopped` is why the run could not go on, `waiting` counts the messages that it left, and `said` has
-    the last 1,000 things that were said to the person.
+    the last 1,000 things that were said to the person. `parked` counts the cycles that wait in the store, and
+    `pending` lists what they need a person to decide.
     """
 
     cycles: int = 0
@@ -32,6 +34,8 @@ class Summary:
     dead: dict[int, str] = field(default_factory=dict)
     paused: dict[str, str] = field(default_factory=dict)
     stopped: str | None = None
+    pending: list[Pending] = field(default_factory=list)
+    parked: int = 0
 
     @property
     def ok(self) -> bool:
@@ -50,10 +54,10 @@ class Tally(Observer):
         self._said: deque[Block] = deque(maxlen=SAID_KEPT)
         self._log = structlog.get_logger().bind() if structlog.is_configured() else None
 
-    def summary(self, seconds: float, waiting: int) -> Summary:
+    def summary(self, seconds: float) -> Summary:
         summary = self._summary
         summary.said, summary.paused, summary.stopped = list(self._said), self.paused, self.stopped
-        summary.seconds, summary.waiting = seconds, waiting
+        summary.seconds = seconds
         return summary
 
     def woke(self, outcome: Outcome) -> None:

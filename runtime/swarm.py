@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from brains.models.base import Model
 from ltm import LTM, Block, Embedder, EmbeddingModel
+from ltm.execution.inbox import PERSON
+from ltm.execution.pending import Pending
 from ltm.times import Clock
 from rom import ROM
 from runtime import config
@@ -58,8 +60,31 @@ class Swarm:
         return self._runner.rom
 
     def send(self, to: str, text: str, *, thread: str | None = None) -> Block:
-        """Give a brain a message from the person, before or during a run. It is on disk on return."""
+        """Give a brain a message from the person, before or during a run. It is on disk on return.
+
+        Messages that name one `thread` are handled one at a time, in order.
+        """
         return self._runner.send(to, text, thread)
+
+    def pending(self) -> list[Pending]:
+        """The approvals and questions that wait for a person, oldest first."""
+        return self._runner.pending()
+
+    def approve(self, id: int, *, by: str = PERSON) -> None:
+        """Let a pending call run. `by` names who decided, for the trace.
+
+        The first decision stands: repeating it does nothing, and another raises `Conflict`. Raises `NotFound`
+        for an unknown id. The cycle goes on in a run that is under way, or in the next.
+        """
+        self._runner.decide(id, "approved", "", by)
+
+    def deny(self, id: int, reason: str = "", *, by: str = PERSON) -> None:
+        """Refuse a pending call or question. The brain is told the reason. Otherwise it is like `approve`."""
+        self._runner.decide(id, "denied", reason, by)
+
+    def answer(self, id: int, text: str, *, by: str = PERSON) -> None:
+        """Answer a pending question. Otherwise it is like `approve`."""
+        self._runner.decide(id, "answered", text, by)
 
     async def run(self, *, forever: bool = False) -> Summary:
         """Run until no work is left or, with `forever`, until `stop` or cancellation."""

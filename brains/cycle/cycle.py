@@ -1,6 +1,7 @@
 """`Cycle`: all that a brain's `think` can see and do."""
 
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
@@ -9,6 +10,7 @@ from brains.cycle.ledgers import Ledgers
 from brains.cycle.memory import CycleMemory
 from brains.cycle.messaging import Messaging
 from brains.cycle.model import CycleModel
+from brains.cycle.pauses import ask_person, sleep
 from brains.cycle.ram import Ram
 from brains.cycle.scratch import Scratchpad
 from brains.cycle.timeline import CycleTimeline
@@ -16,12 +18,13 @@ from brains.desk.builder import DeskBuilder
 from brains.desk.shown import CALLER, Shown
 from brains.directory import Directory, Listing
 from brains.durable.attempt import Attempt
+from brains.durable.waiting import Waiting
 from brains.loop.calls import Calls
 from brains.loop.requests import Requests
 from brains.loop.tool_loop import ToolLoop
 from brains.settings import BrainSettings
 from brains.tools.base import Tool
-from ltm import LTM, Block, Memory
+from ltm import LTM, Block, Memory, NotFound
 
 T = TypeVar("T")
 
@@ -41,6 +44,7 @@ class Cycle:
         tools: Sequence[Tool],
         memory: CycleMemory,
         messaging: Messaging,
+        waiting: Waiting,
         new_requests: Callable[[], Requests],
     ) -> None:
         outcome = attempt.journal.outcome
@@ -60,6 +64,7 @@ class Cycle:
         self._directory = directory
         self._tools = tools
         self._messaging = messaging
+        self._waiting = waiting
         self._new_requests = new_requests
 
     @property
@@ -105,43 +110,82 @@ class Cycle:
             self._desk_builder, task
         )
 
+    async def call(self, tool: Tool | str, /, **arguments: Any) -> str:
+        """Run a tool, or the one of this name in `cycle.tools`, and return its result as text.
+
+        As for a model's call, it is approved first if it must be, and a resumed cycle does not repeat it.
+        Raises `ToolError` if it fails, is denied, or was cut off.
+        """
+        named = {each.spec.name: each for each in self.tools}
+        if isinstance(tool, str) and tool not in named:
+            raise NotFound(f"{self.address} has no tool {tool[:80]!r}. It has: {', '.join(named) or 'none'}.")
+        return await self._calls.from_code(
+            named[tool] if isinstance(tool, str) else tool, arguments, self.shown
+        )
+
+    async def ask_person(self, question: str, timeout: float | timedelta | None = None) -> str:
+        """Add a question to what is pending, and return the answer. The cycle is parked meanwhile.
+
+        Raises `NoReply` if the person denies it, or after `timeout`, which is seconds or a timedelta.
+        """
+        return await ask_person(self._journal, self._waiting, question, timeout)
+
+    async def sleep(self, duration: float | timedelta) -> None:
+        """Park the cycle for these seconds, or this timedelta, on the store's clock."""
+        await sleep(self._journal, self._waiting, duration)
+
     async def recall(self) -> list[Memory]:
         """The memories outside RAM that match the message, best first. The desk shows these."""
         return (await self._desk_builder.recall()).memories
 
     async def say(self, text: str) -> Block:
-        """Tell the person, and any brains that the config routes this one to."""
+        """Tell the person, in the thread where this chain of messages began, and any brains under `route`."""
         said = await self._messaging.say(text)
         for address in self._settings.route:
             await self.send(address, text)
         return said
 
     async def send(self, to: str, text: str, *, thread: str | None = None) -> Block:
-        """Send a message to `Agent:Brain`, or to a brain of this agent by its name."""
+        """Send a message to `Agent:Brain`, or to a brain of this agent by its name.
+
+        Messages that name one `thread` are handled in order. Raises `NotFound` for an unknown address.
+        """
         return await self._messaging.send(to, text, thread)
 
-    async def request(self, to: str, text: str, *, timeout: float = 600.0) -> Block:
-        """Send a message and wait for its reply. Raises `NoReply` if none can come, as in a deadlock."""
+    async def request(
+        self, to: str, text: str, *, timeout: float = 600.0, thread: str | None = None, late: bool = False
+    ) -> Block:
+        """Send a message and wait for its reply. While the other brain is parked, so is this cycle.
+
+        Raises `NoReply` if none can come, as in a deadlock, or after `timeout` seconds in which the other
+        was not parked. With `late`, a reply that comes after that is delivered as a new message.
+        """
         if not (isinstance(timeout, int | float) and timeout > 0):
             raise ValueError(f"timeout must be a number of seconds above 0, or math.inf, not {timeout!r}.")
-        return await self._messaging.reply_to(await self._messaging.send(to, text, None, timeout), timeout)
+        return await self._messaging.request(to, text, thread, timeout, late)
 
     async def reply(self, text: str) -> Block:
         """Answer whoever sent the message: a brain that waits, a brain that does not, or the person."""
         if self.requested:
             return await self._messaging.answer(text)
         if self.message.kind == "assistant" and self._directory.role_of(self.message.speaker):
-            return await self.send(self.message.speaker, text, thread=self.message.thread)
+            return await self._messaging.send_back(text)
         return await self.say(text)
 
     @cached_property
     def _calls(self) -> Calls:
-        return Calls(self._attempt, lambda tool, arguments: tool.run(self, arguments))
+        return Calls(self._attempt, self._waiting, lambda tool, arguments: tool.run(self, arguments))
 
     @cached_property
     def _desk_builder(self) -> DeskBuilder:
         return DeskBuilder(
-            self._journal, self._store, self._role, self._settings, self.rom, self._entries, self._requests
+            self._journal,
+            self._store,
+            self._role,
+            self._settings,
+            self._attempt.start,
+            self._entries,
+            self._requests,
         )
 
     @cached_property

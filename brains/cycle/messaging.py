@@ -1,47 +1,50 @@
 """What a cycle says and sends, and waiting for another brain's reply."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import cast
-
-import trio
 
 from brains.directory import Directory, Listing
 from brains.durable.journal import Journal, StepResult
-from brains.durable.tasks import Doing
+from brains.durable.waiting import NotYet, Wait, Waiting
 from brains.durable.wakeups import Wakeups
 from brains.errors import NoReply
 from ltm import Block
 from ltm.db.database import Transaction
-from ltm.execution import inbox
+from ltm.execution import inbox, lanes, requests
+from ltm.execution.cycles import Taken
 from ltm.execution.inbox import PERSON, Origin
-from ltm.limits import checked_label, checked_text
-from ltm.timeline import blocks
-from ltm.times import SECOND
+from ltm.execution.journal import digest
+from ltm.limits import MAX_LABEL, checked_label, checked_text
 
-POLL = 0.25
-"""Seconds between looks for a reply that another process may have written."""
+_NAMELESS = {PERSON, "timer", "rom", "watch", "ledger", "mcp"}
+"""Senders whose default thread with a brain is not one conversation among many."""
 
 
 class Messaging:
+    """A step is known by what the brain gave and its message's thread, as it was in format 1."""
+
     def __init__(
         self,
         journal: Journal,
-        origin: Origin,
+        taken: Taken,
         directory: Directory[Listing],
         wakeups: Wakeups,
-        slots: trio.CapacityLimiter,
+        waiting: Waiting,
     ) -> None:
         self._journal = journal
         self._directory = directory
         self._wakeups = wakeups
-        self._slots = slots
+        self._waiting = waiting
         self._outcome = journal.outcome
-        self._onward = Origin(origin.hops + 1, origin.root or journal.outcome.cycle)
+        self._is_ordered = taken.lane is not None
+        self._thread = self._outcome.message.thread or inbox.thread_between(PERSON, self._outcome.brain)
+        self._conversation = taken.origin.conversation or self._thread
+        self._onward = Origin(taken.origin.hops + 1, taken.origin.root or taken.id, self._conversation)
 
     async def say(self, text: str) -> Block:
-        turn = (self._thread, PERSON, checked_text(text))
-        block, _, new = await self._journal.speak("say", turn, *turn)
+        """In the thread where this cycle's chain began."""
+        key = (self._thread, PERSON, text := checked_text(text))
+        block, _, new = await self._journal.speak("say", key, self._conversation, PERSON, text)
         if new:
             self._outcome.said.append(block)
         return block
@@ -51,7 +54,7 @@ class Messaging:
         request = self._outcome.message
 
         def deliver(tx: Transaction, block: Block) -> None:
-            inbox.answer(tx, request.id, block.id)
+            requests.answer(tx, request.id, block.id)
 
         turn = (self._thread, request.speaker, checked_text(text))
         block, _, new = await self._journal.speak("reply", turn, *turn, deliver)
@@ -60,70 +63,76 @@ class Messaging:
             self._wakeups.nudge(request.id)
         return block
 
-    async def send(self, to: str, text: str, thread: str | None, patience: float | None = None) -> Block:
-        """With `patience`, the message is a request whose reply is awaited for that many seconds."""
-        me, cycle, directory = self._outcome.brain, self._outcome.cycle, self._directory
-        to = directory.resolve(to, me.partition(":")[0])
-        thread = inbox.thread_between(me, to) if thread is None else checked_label(thread, "thread")
+    async def send(self, to: str, text: str, thread: str | None) -> Block:
+        return await self._post("send", to, text, thread, ordered=thread is not None)
+
+    async def send_back(self, text: str) -> Block:
+        """Send to the brain whose message this cycle is handling, in that message's thread."""
+        return await self._post("send", self._outcome.message.speaker, text, self._thread, self._is_ordered)
+
+    async def request(self, to: str, text: str, thread: str | None, timeout: float, late: bool) -> Block:
+        request = await self._post("request", to, text, thread, thread is not None, late)
+
+        def abandon(tx: Transaction, timed_out: bool) -> None:
+            if timed_out:
+                requests.give_up(tx, request.id)
+
+        overdue = f"{request.recipient} did not reply within {timeout:g} s."
+        wait = Wait(
+            what=str(request.recipient),
+            look=partial(_reply_to, request=request),
+            timeout=timeout,
+            overdue=overdue + " If it replies later, that comes as a new message." * late,
+            request=request.id,
+            if_abandoned=abandon,
+        )
+        return cast(Block, await self._waiting.step("await", request.id, wait))
+
+    async def _post(
+        self, op: str, to: str, text: str, thread: str | None, ordered: bool, late: bool = False
+    ) -> Block:
+        me, cycle, awaited = self._outcome.brain, self._outcome.cycle, op == "request"
+        to, text = self._directory.resolve(to, me.partition(":")[0]), checked_text(text)
+        named = None if thread is None else checked_label(thread, "thread")
 
         def deliver(tx: Transaction, block: Block) -> None:
-            if patience is None:
-                inbox.enqueue(tx, to, block.id, self._onward)
-            elif not inbox.would_deadlock(tx, me, to, directory.members):
-                inbox.enqueue(tx, to, block.id, self._onward, awaited=True)
-                inbox.await_reply(tx, block.id, cycle, tx.wall_time() + round(min(patience, 1e9) * SECOND))
+            lane = lanes.lane_of(block) if ordered else None
+            message = inbox.Waiting(block.id, to, self._onward, awaited, lane=lane)
+            if not (awaited and requests.would_deadlock(tx, cycle, message, self._directory.members)):
+                inbox.enqueue(tx, message)
+                if awaited:
+                    requests.await_reply(tx, block.id, cycle, late)
 
-        op = "send" if patience is None else "request"
-        turn = (thread, to, checked_text(text))
-        block, _, new = await self._journal.speak(op, turn, *turn, deliver)
+        key = (named or inbox.thread_between(me, to), to, text)
+        block, _, new = await self._journal.speak(op, key, named or self._thread_with(to), to, text, deliver)
         if new:
             self._outcome.sent.append(block)
             self._wakeups.wake(to)
         return block
 
-    async def reply_to(self, request: Block, timeout: float) -> Block:
-        async def wait(_: object) -> StepResult:
-            with self._standing_by(request.id), trio.move_on_after(timeout):
-                return StepResult(await self._arrival(request), f"reply from {request.recipient}")
-            raise NoReply(f"{request.recipient} did not reply within {timeout:g} s.")
-
-        return cast(Block, (await self._journal.capture("await", request.id, wait)).value)
-
-    async def _arrival(self, request: Block) -> Block:
-        while True:
-            nudged = self._wakeups.awaited[request.id] = trio.Event()
-            if reply := await self._journal.read(lambda tx: _reply_if_any(tx, request)):
-                return reply
-            with trio.move_on_after(POLL):
-                await nudged.wait()
-
-    @contextmanager
-    def _standing_by(self, request: int) -> Iterator[None]:
-        """Make room for one more cycle meanwhile, as the one that is to reply needs a slot."""
-        self._slots.total_tokens += 1
-        try:
-            with self._journal.timer.paused(), self._journal.tasks.declared(Doing.WAITING):
-                yield
-        finally:
-            self._slots.total_tokens -= 1
-            self._wakeups.awaited.pop(request, None)
-
-    @property
-    def _thread(self) -> str:
-        return self._outcome.message.thread or inbox.thread_between(PERSON, self._outcome.brain)
+    def _thread_with(self, other: str) -> str:
+        """Two roles have a thread of their own for each conversation that they work for."""
+        me, ends = self._outcome.brain, self._conversation.split("~")
+        if len(ends) == 2 and ":" in self._conversation and _NAMELESS.intersection(ends):
+            return inbox.thread_between(me, other)
+        mine, theirs = (getattr(self._directory.role_of(each), "address", each) for each in (me, other))
+        thread = f"{inbox.thread_between(mine, theirs)}/{self._conversation}"
+        return thread if len(thread) <= MAX_LABEL else f"{thread[: MAX_LABEL - 25]}/{digest(thread)}"
 
 
-def _reply_if_any(tx: Transaction, request: Block) -> Block | None:
+def _reply_to(tx: Transaction, request: Block) -> StepResult | NotYet:
     asked = request.recipient
-    if not tx.row("SELECT 1 FROM requests WHERE block = ?", request.id):
-        raise NoReply(
-            f"Asking {asked} would deadlock, as it waits for {request.speaker}. Use send, not request."
-        )
-    reply, state = inbox.reply_to(tx, request.id)
-    if reply is not None:
-        return blocks.get(tx, reply)
-    if state == "done":
-        raise NoReply(f"{asked} finished without a reply. Its think must call cycle.reply.")
-    if state == "dead":
-        raise NoReply(f"{asked} failed, and the request is a dead letter.")
-    return None
+    match requests.reply_to(tx, request):
+        case Block() as reply:
+            return StepResult(reply, f"reply from {asked}")
+        case "refused":
+            raise NoReply(
+                f"Asking {asked} would deadlock, as it waits for {request.speaker}. "
+                "Reply to it, or send it a message without waiting."
+            )
+        case "done":
+            raise NoReply(f"{asked} finished without a reply. Its think must call cycle.reply.")
+        case "dead":
+            raise NoReply(f"{asked} failed, and the request is a dead letter.")
+        case standing:
+            return NotYet(long=standing == "parked")

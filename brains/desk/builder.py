@@ -12,10 +12,11 @@ from brains.desk.layout import Desk
 from brains.desk.ram import Entries
 from brains.desk.recall import Recalled, place, search
 from brains.desk.record import from_record, to_record
-from brains.desk.window import in_order_of_exchange, recent_turns
+from brains.desk.window import Window
 from brains.directory import Listing
 from brains.durable.journal import Journal, StepResult
 from brains.durable.reading import read_step
+from brains.durable.snapshot import Start
 from brains.loop.requests import Requests
 from brains.models.base import Model, ToolSpec
 from brains.settings import BrainSettings
@@ -23,7 +24,9 @@ from ltm import LTM
 from ltm.db.database import Transaction
 from ltm.execution import journal
 from ltm.limits import checked_text
-from rom import Snapshot
+
+_WAITS = "a brain that waits for your reply"
+_DOES_NOT_WAIT = "a brain; what you say goes to the person, and not to it"
 
 
 class DeskBuilder:
@@ -35,7 +38,7 @@ class DeskBuilder:
         store: LTM,
         role: Listing,
         settings: BrainSettings,
-        rom: Snapshot,
+        start: Start,
         ram: Entries,
         requests: Requests,
     ) -> None:
@@ -43,7 +46,8 @@ class DeskBuilder:
         self._store = store
         self._role = role
         self._settings = settings
-        self._rom = rom
+        self._rom = start.rom
+        self._awaited = start.awaited
         self._ram = ram
         self._requests = requests
         self._forgotten = 0
@@ -114,11 +118,15 @@ class DeskBuilder:
         tools: Sequence[ToolSpec],
         schema: dict[str, Any] | None,
     ) -> None:
-        outcome = self._journal.outcome
-        past = recent_turns(tx, outcome.message, outcome.cycle, self._role.inboxes(outcome.brain))
+        window = Window(tx, desk.message, [*desk.own, self._role.address])
+        desk.notes = window.notes
+        if desk.message.kind == "assistant" and ":" in desk.message.speaker:
+            desk.notes["message"] = _WAITS if self._awaited else _DOES_NOT_WAIT
         room, working = room_in(model, tools, schema), bool(tools or schema)
-        fit(desk, room, working, self._settings.window, past, model.count_tokens)
-        desk.window = in_order_of_exchange(tx, desk.window, desk.own)
+        fit(desk, room, working, self._settings.window, window.newest_first(), model.count_tokens)
+        desk.window = window.in_order_of_exchange(desk.window)
+        shown = {"message", *(f"block {block.id}" for block in desk.window)}
+        desk.notes = {key: note for key, note in desk.notes.items() if key in shown}
         desk.recalled_turns = [block for block in desk.recalled_turns if block not in desk.window]
 
 

@@ -55,6 +55,8 @@ class Desk:
     window: list[Block] = field(default_factory=list)
     cuts: dict[str, int] = field(default_factory=dict)
     tokens: int = 0
+    notes: dict[str, str] = field(default_factory=dict)
+    """What the heading of the message, or of a turn in the window, says beside its speaker."""
     passages: dict[str, list[Span]] = field(default_factory=dict, repr=False)
 
     def is_whole(self, memory: Memory) -> bool:
@@ -75,7 +77,7 @@ class Desk:
         if self.evicted:
             yield Item("notices", "evicted", "Left RAM for lack of room:", ", ".join(self.evicted))
         yield from self._rom("live rom", [name for name in self.rom if name in self.rom.changing])
-        yield Item("message", "message", _from(self.message), self.message.text)
+        yield Item("message", "message", self._from(self.message, "message"), self.message.text)
         if self.task:
             yield Item("task", "task", "# Your task", self.task)
 
@@ -95,7 +97,7 @@ class Desk:
         keep = self.cuts.get(f"block {block.id}")
         if block.speaker in self.own:
             return Turn("assistant", shorten(block.text, keep))
-        return Turn("user", entry(_from(block), block.text, keep))
+        return Turn("user", entry(self._from(block, f"block {block.id}"), block.text, keep))
 
     def turns(self) -> tuple[Turn, ...]:
         sections = self.sections()
@@ -107,6 +109,10 @@ class Desk:
         key = key_of(item)
         return Item("recalled", key, heading, excerpt(item.text, self.passages.get(key, ())))
 
+    def _from(self, block: Block, key: str) -> str:
+        note = f" ({self.notes[key]})" if key in self.notes else ""
+        return f"# Message from {name_of(block.speaker)}{note}"
+
     def _rom(self, section: Section, names: list[str]) -> Iterator[Item]:
         for name in names:
             yield Item(section, f"rom {name}", name + " (stale)" * (name in self.rom.stale), self.rom[name])
@@ -115,7 +121,3 @@ class Desk:
 def key_of(item: Memory | Block) -> str:
     """What `Desk.cuts` and `Desk.passages` know it by."""
     return str(item.id) if isinstance(item, Memory) else f"block {item.id}"
-
-
-def _from(block: Block) -> str:
-    return f"# Message from {name_of(block.speaker)}"

@@ -1,6 +1,6 @@
 """`cycle.shown`: which version of each memory a model has in front of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -76,6 +76,10 @@ class ShownOnDelivery(Shown):
         for memory, whole in self._coming:
             self._seen(memory, whole and quote(memory.text) in results)
         self._coming.clear()
+
+    def narrow(self, in_view: Callable[[Memory], bool]) -> None:
+        """The prompt was shortened. What has left it has to be read again before it is revised."""
+        self._whole = {memory.id for memory in self if self.is_whole(memory) and in_view(memory)}
 
     def _quoted(self, memory: Memory, whole: bool) -> None:
         self._coming.append((memory, whole))

@@ -10,6 +10,8 @@ from ltm.outline import Outline
 
 Span = tuple[int, int]
 
+PAGE_CHARACTERS = 8_000
+
 _LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
@@ -49,6 +51,14 @@ def memory_entry(memory: Memory, note: str, keep: int | None, spans: Sequence[Sp
 
 def turn_heading(block: Block) -> str:
     return f"Block {block.id}, {block.at:%Y-%m-%d}, from {name_of(block.speaker)}"
+
+
+def page_of(block: Block, offset: int) -> str:
+    start = min(max(offset, 0), len(block.text))
+    end = min(start + PAGE_CHARACTERS, len(block.text))
+    return entry(
+        f"{turn_heading(block)}, characters {start} to {end} of {len(block.text)}", block.text[start:end]
+    )
 
 
 def name_of(speaker: str) -> str:

@@ -1,39 +1,66 @@
-"""Reading a thread backwards, for the recent window."""
+"""Reading a thread backwards from a message, for the recent window."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ltm import Block
 from ltm.db.database import Transaction
-from ltm.timeline import blocks
+from ltm.execution.inbox import PERSON
+from ltm.timeline import blocks, window
 
 PAGE = 100
 
 
-def recent_turns(tx: Transaction, message: Block, cycle: int, inboxes: Sequence[str]) -> Iterator[Block]:
-    """The thread, newest first, without this cycle's own turns or the messages still to be handled."""
-    waiting, addresses = tx.among(inboxes)
-    where = (
-        f"b.id <> ? AND COALESCE(b.cycle, 0) <> ? AND {blocks.VISIBLE} AND NOT EXISTS "
-        f"(SELECT 1 FROM inbox i WHERE i.recipient {waiting} AND i.block = b.id)"
-    )
-    before = None
-    while page := blocks.listing(
-        tx, message.thread, where=where, parameters=(message.id, cycle, addresses), before=before, limit=PAGE
-    ):
-        yield from reversed(page)
-        before = page[0].id
+class Window:
+    """The turns before a message, and the answers to those, wherever and whenever they were given.
 
+    `own` are the addresses of the brain that looks, and of its role.
+    """
 
-def in_order_of_exchange(tx: Transaction, window: list[Block], own: Sequence[str]) -> list[Block]:
-    """Put each reply after its message. They are apart in the thread when several messages queued up."""
-    among, cycles = tx.among({block.cycle for block in window if block.cycle and block.speaker in own})
-    answered: dict[int | None, int] = dict(
-        tx.rows(f"SELECT id, message FROM cycles WHERE id {among}", cycles)
-    )
-    shown = {block.id for block in window}
+    def __init__(self, tx: Transaction, message: Block, own: Sequence[str]) -> None:
+        self.notes: dict[str, str] = {}
+        """What to say of a turn beside its speaker, by the turn's key on the desk."""
+        self._tx = tx
+        self._message = message
+        self._own = set(own)
+        self._answering: dict[int | None, int] = {}
 
-    def place(block: Block) -> tuple[int, int]:
-        message = answered.get(block.cycle, block.id)
-        return message if message in shown else block.id, block.id
+    def newest_first(self) -> Iterator[Block]:
+        before = self._message.id
+        while page := blocks.listing(self._tx, self._message.thread, before=before, limit=PAGE):
+            answers = self._answers_to(page)
+            for turn in reversed(page):
+                for block in (*reversed(answers[turn.id]), turn):
+                    if block.recipient == PERSON and block.speaker not in self._own:
+                        self.notes[f"block {block.id}"] = "said to the person"
+                    yield block
+            before = page[0].id
 
-    return sorted(window, key=place)
+    def in_order_of_exchange(self, turns: list[Block]) -> list[Block]:
+        """Put each reply after its message. They are apart in the thread when several messages queued up."""
+        shown = {block.id for block in turns}
+
+        def place(block: Block) -> tuple[int, int]:
+            message = self._answering.get(block.cycle, block.id) if block.speaker in self._own else block.id
+            return message if message in shown else block.id, block.id
+
+        return sorted(turns, key=place)
+
+    def _answers_to(self, page: list[Block]) -> dict[int, list[Block]]:
+        """By message, those of its answers that are not among the thread's earlier turns."""
+        handlers = window.handlers(
+            self._tx, [turn.id for turn in page if turn.recipient not in (None, PERSON)]
+        )
+        for cycle, message, unfinished in handlers:
+            self._answering[cycle] = message
+            if unfinished:
+                self.notes[f"block {message}"] = "already being handled, so leave it"
+        answers = defaultdict(list)
+        for turn in window.turns_of(self._tx, [cycle for cycle, _, _ in handlers]):
+            if turn.thread == self._message.thread:
+                is_missing = turn.id > self._message.id and turn.recipient not in self._own
+            else:
+                is_missing = turn.recipient == PERSON and turn.speaker in self._own and turn not in page
+            if is_missing:
+                answers[self._answering[turn.cycle]].append(turn)
+        return answers

@@ -7,14 +7,14 @@ from brains.budgets import Accounts
 from brains.desk.ram import Entries
 from brains.durable.journal import Journal
 from brains.durable.snapshot import Start
-from ltm.execution.inbox import Origin
+from ltm.execution.cycles import Taken
 
 
 class Attempt(NamedTuple):
     """`cut_off_by` names what ended the attempt before this one, should there have been one."""
 
     journal: Journal
-    origin: Origin
+    taken: Taken
     start: Start
     ram: Entries
     accounts: Accounts

@@ -4,9 +4,10 @@ from typing import Literal
 
 import trio
 
-Ending = Literal["done", "dead", "paused", "stopped", "lost"]
+Ending = Literal["done", "dead", "paused", "stopped", "lost", "parked"]
 """dead: its message is a dead letter. paused: its brain can do no more in this run. stopped: nor can
-any other. lost: another worker has it now. A paused or stopped cycle is resumed by the next run."""
+any other. lost: another worker has it now. A paused or stopped cycle is resumed by the next run.
+parked: it waits in the store, for a person, a time or another parked cycle."""
 
 
 class Halt(BaseException):

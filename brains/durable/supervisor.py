@@ -17,6 +17,7 @@ from brains.durable.halt import Ending, Halt, first_of, is_fault, over_limit
 from brains.durable.journal import TAKEN, Journal
 from brains.durable.replay import NO_REPLAY, Replay
 from brains.durable.snapshot import Start, kept_start
+from brains.durable.waiting import Parked
 from brains.durable.worker import Worker
 from brains.observer import Outcome
 from brains.role import Role
@@ -95,17 +96,17 @@ class Supervisor:
             start, (lost, trials) = kept_start(tx, taken.snapshot), losses.of(tx, taken.id)
             if trials < suspects.TRIALS:
                 return _Begun(taken, message, start, Replay(*records.load(tx, taken.id)), None, lost)
-            cycles.end(tx, taken.id, "dead", suspects.VERDICT)
+            cycles.end(tx, taken, "dead", suspects.VERDICT)
             return _Begun(taken, message, start, NO_REPLAY, suspects.VERDICT)
         stored = refresh(tx, self._address, self._role.settings, taken.id)
         start = Start(rom, stored, taken.awaited)
         start.keep(tx, taken.id)
         if runaway := self._runaway(tx, taken):
-            cycles.end(tx, taken.id, "dead", runaway.reason)
+            cycles.end(tx, taken, "dead", runaway.reason)
         return _Begun(taken, message, start, NO_REPLAY, runaway.reason if runaway else None)
 
     def _runaway(self, tx: Transaction, taken: Taken) -> Halt | None:
-        (hops, root), limits = taken.origin, self._role.limits
+        (hops, root, _), limits = taken.origin, self._role.limits
         if limits.hops is not None and hops > limits.hops:
             return over_limit("dead", "hops", limits.hops)
         if limits.chain and root and cycles.lengthen_chain(tx, root) > limits.chain:
@@ -118,7 +119,7 @@ class Supervisor:
         while True:
             journal = Journal(worker.writer, worker.id, worker.redact, outcome, limits.cycle, replay)
             ram = Entries(self._role.settings.ram.tokens, start.ram)
-            attempt = Attempt(journal, taken.origin, start, ram, self._accounts, _cause(last))
+            attempt = Attempt(journal, taken, start, ram, self._accounts, _cause(last))
             error = await (
                 self._run_watched(attempt, lost) if outcome.resumed or replay else self._run(attempt)
             )
@@ -136,7 +137,7 @@ class Supervisor:
                 break
             worker.observer.noticed(f"{self._address} will try cycle {taken.id} again: {last}")
             await trio.sleep(min(limits.backoff * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF))
-        await self._settle(ram, journal, halt, start)
+        await self._settle(attempt, halt)
 
     async def _run_watched(self, attempt: Attempt, lost: int) -> BaseException | None:
         journal, alone = attempt.journal, lost >= suspects.SUSPECT
@@ -186,18 +187,22 @@ class Supervisor:
         journal.new_steps = 0
         return replay
 
-    async def _settle(self, ram: Entries, journal: Journal, halt: Halt | None, start: Start) -> None:
+    async def _settle(self, attempt: Attempt, halt: Halt | None) -> None:
+        journal, taken, start, ram, *_ = attempt
         outcome = journal.outcome
         ending: Ending = halt.ending if halt else "done"
         reason = halt.reason if halt else None
         state: cycles.State = "done" if ending == "done" else "dead" if ending == "dead" else "open"
 
         def settle(tx: Transaction) -> tuple[Ending, str | None]:
-            self.has_more = inbox.has_any(tx, self._inboxes)
-            if not cycles.is_held(tx, outcome.cycle, self._worker.id):
-                now = cycles.get(tx, outcome.cycle)
+            if not cycles.is_held(tx, taken.id, self._worker.id):
+                now, self.has_more = cycles.get(tx, taken.id), True
                 return ("dead", now.error) if now.state == "dead" else ("lost", TAKEN)
-            cycles.end(tx, outcome.cycle, state, reason)
+            if isinstance(halt, Parked):
+                halt.commit(tx, taken.id)
+            else:
+                cycles.end(tx, taken, state, reason)
+            self.has_more = inbox.has_any(tx, self._inboxes)
             self._accounts.spend(tx, Spent(steps=journal.new_steps))
             if outcome.said or outcome.sent or outcome.resumed:
                 exchanges.hide_late_replies(tx, outcome.cycle)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import trio
 
@@ -29,3 +30,18 @@ class Timer:
             self._pauses -= 1
             if not self._pauses:
                 self.scope.deadline = trio.current_time() + self._left
+
+
+AROUND: ContextVar[tuple[Timer, ...]] = ContextVar("timers", default=())
+"""The timers of the tools that the calling task is in."""
+
+
+@contextmanager
+def tool_timer(seconds: float) -> Iterator[None]:
+    timer = Timer(seconds)
+    reset = AROUND.set((*AROUND.get(), timer))
+    try:
+        with timer.scope:
+            yield
+    finally:
+        AROUND.reset(reset)

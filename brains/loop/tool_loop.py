@@ -1,155 +1,201 @@
 """`cycle.ask`: the desk, then the model and its tools in turn, until there is an answer."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import asdict
+from itertools import groupby
 from typing import Any
 
-from pydantic import BaseModel, RootModel, ValidationError, create_model
+import trio
+from pydantic import ValidationError
 
 from brains.desk.builder import DeskBuilder
-from brains.desk.fitting import room_in, size_of
+from brains.desk.fitting import room_in
 from brains.desk.shown import ShownOnDelivery
 from brains.desk.text import quote
-from brains.durable.halt import Halt, over_limit
-from brains.durable.journal import Journal
-from brains.loop.calls import Calls, spelt
+from brains.durable.halt import Halt, first_of, over_limit
+from brains.durable.journal import Journal, StepResult
+from brains.loop import rereading
+from brains.loop.calls import Calls, check_is_tool, spelt
+from brains.loop.compaction import Plan, Transcript
 from brains.loop.requests import Lineage, Requests
-from brains.models.base import ModelError, Reply, Request, ToolCall, Turn
-from brains.tokens import fitting, shorten
-from brains.tools.base import Tool
+from brains.loop.rounds import Result, Round
+from brains.loop.shape import Shape
+from brains.models.base import ModelError, Reply, Request, ToolCall, ToolSpec
+from brains.tokens import Count, fitting
+from brains.tools.base import InOrder, Tool
+from ltm import Memory
 
 RESULT_TOKENS = 4_000
 """The most of one tool's result that a model is shown."""
 
-NOTE_TOKENS = 60
 CORRECTIONS = 2
 
 
 class ToolLoop:
-    """One `ask`. Its turns are only ever added to."""
+    """One `ask`. Each of its steps is known by the number of the step that came before it."""
 
     def __init__(
-        self,
-        calls: Calls,
-        journal: Journal,
-        requests: Requests,
-        tools: Sequence[Tool],
-        result: type | None,
+        self, calls: Calls, journal: Journal, requests: Requests, tools: Sequence[Tool], result: type | None
     ) -> None:
+        for tool in tools:
+            check_is_tool(tool)
         self._calls = calls
         self._journal = journal
         self._requests = requests
-        if strays := [tool for tool in tools if not isinstance(tool, Tool)]:
-            raise TypeError(f"{strays[0]!r} is not a tool. Decorate the function with @brains.tool.")
         self._tools = {tool.spec.name: tool for tool in tools}
-        self._specs = tuple(tool.spec for tool in self._tools.values())
-        self._shape = None if result is None else _Shape(result)
+        self._shape = None if result is None else Shape(result)
         self._schema = self._shape.schema if self._shape else None
-        self._turns: list[Turn] = []
-        self._repeats: Counter[tuple[str, str]] = Counter()
+        self._transcript = Transcript()
+        self._blocks: set[int] = set()
+        self._repeats: Counter[tuple[str, int]] = Counter()
         self._shown = ShownOnDelivery()
 
     async def run(self, builder: DeskBuilder, task: str) -> Any:
         desk, step = await builder.build(task, self._specs, self._schema)
-        self._turns += desk.turns()
-        self._desk_turns, self._desk_tokens = len(self._turns), desk.tokens
-        self._lineage = Lineage(step, len(self._turns))
+        self._desk, self._desk_tokens = desk.turns(), desk.tokens
+        self._lineage = self._at_the_desk = Lineage(step, len(self._desk))
         for memory in (*desk.ram, *desk.recalled):
-            self._shown.add(memory, whole=desk.is_whole(memory))
+            kept = desk.cuts.get(str(memory.id), len(memory.text))
+            self._shown.add(memory, whole=kept >= len(memory.text))
+        self._whole_on_desk = {memory.id for memory in self._shown if self._shown.is_whole(memory)}
         mistakes = 0
         while True:
             reply = await self._reply()
-            for index, call in enumerate(reply.calls):
-                result = await self._use(call, len(reply.calls) - index)
-                self._turns.append(Turn("tool", result, call_id=call.id))
             if reply.calls:
-                continue
-            if self._shape is None:
+                results = await self._use_all(reply.calls)
+                self._transcript.rounds.append(Round(reply, results, "read_block" in self._tools))
+            elif self._shape is None:
                 return self._text_of(reply)
-            try:
-                return self._shape.parse(reply.text)
-            except ValidationError as error:
-                mistakes += 1
-                self._correct(error, mistakes)
+            else:
+                try:
+                    return self._shape.parse(reply.text)
+                except ValidationError as error:
+                    mistakes += 1
+                    self._transcript.rounds.append(Round(reply, note=_correction(error, mistakes)))
+
+    @property
+    def _specs(self) -> tuple[ToolSpec, ...]:
+        return tuple(tool.spec for tool in self._tools.values())
 
     async def _reply(self) -> Reply:
-        self._shown.deliver("\n".join(turn.text for turn in self._turns[self._lineage.known :]))
-        request = Request(tuple(self._turns), self._specs, self._schema)
-        key = self._lineage.step
-        if not self._journal.replay.has("model", key) and await self._room() < 0:
-            reason = "its tool calls filled the model's context. Raise `context`, or split the work"
-            self._journal.halt(Halt("dead", reason))
-        reply, step = await self._requests.step(key, request, self._lineage)
-        self._lineage = Lineage(step, len(self._turns))
-        self._turns.append(Turn("assistant", reply.text, reply.calls, native=reply.native))
+        key, known = self._lineage.step, self._lineage
+        if await self._compact(key):
+            known = self._at_the_desk
+        for latest in self._transcript.rounds[-1:]:
+            self._shown.deliver("\n".join(turn.text for turn in latest.turns()[1:]))
+        turns = (*self._desk, *self._transcript.turns())
+        reply, step = await self._requests.step(key, Request(turns, self._specs, self._schema), known)
+        self._lineage = Lineage(step, len(turns))
         return reply
 
-    def _text_of(self, reply: Reply) -> str:
-        if reply.truncated:
-            self._requests.observer.noticed(
-                f"The reply of {self._journal.outcome.brain} in cycle {self._journal.outcome.cycle} "
-                "was cut short. Raise its model's `max_tokens`."
-            )
-        return reply.text
+    async def _compact(self, key: int) -> bool:
+        """Make room for the next request, if need be. Returns whether its earlier turns have changed."""
+        replay, transcript = self._journal.replay, self._transcript
+        was_compacted, was_asked = replay.has("compact", key), replay.has("model", key)
+        if not transcript.rounds or (was_asked and not was_compacted):
+            return False
+        room, count = await self._room()
+        needed = Plan() if was_compacted else transcript.plan(room, count)
+        if needed is None:
+            return False
 
-    def _correct(self, error: ValidationError, mistakes: int) -> None:
-        faults = "; ".join(
-            f"{'.'.join(map(str, e['loc'])) or 'reply'}: {e['msg']}" for e in error.errors()[:10]
-        )
-        if mistakes > CORRECTIONS:
-            raise ModelError(f"The model's reply did not fit the result type, {mistakes} times: {faults}")
-        self._turns.append(
-            Turn("user", f"That does not fit the schema. Reply with corrected JSON.\n{quote(faults)}")
-        )
+        async def decide(_: object) -> StepResult:
+            return StepResult(asdict(needed), str(needed))
 
-    async def _use(self, call: ToolCall, calls_left: int) -> str:
-        """Make a call, and return what the model is to see of its result."""
+        plan, summary = Plan(**(await self._journal.capture("compact", key, decide)).value), ""
+        if plan.sum_up:
+            request = transcript.summary_request(self._desk, room, count)
+            written, _ = await self._requests.step((key, "summary"), request, None)
+            summary = transcript.fit_summary(written.text, room, count)
+        transcript.apply(plan, summary)
+        if plan.put_away:
+            self._tools.setdefault("read_block", rereading.rereading(self._journal, self._blocks))
+            self._narrow_shown()
+        if not was_asked and transcript.size(count) > room:
+            reason = "one reply and its calls fill the model's context. Raise `context`, or split the work"
+            self._journal.halt(Halt("dead", reason))
+        return plan.put_away
+
+    def _narrow_shown(self) -> None:
+        turns = self._transcript.turns()
+        results = "\n".join(turn.text for turn in turns if turn.role == "tool")
+        arguments = json.dumps([call.arguments for turn in turns for call in turn.calls])
+
+        def in_view(memory: Memory) -> bool:
+            on_desk = memory.id in self._whole_on_desk
+            return on_desk or quote(memory.text) in results or json.dumps(memory.text) in arguments
+
+        self._shown.narrow(in_view)
+
+    async def _use_all(self, calls: Sequence[ToolCall]) -> list[Result]:
+        """Neighbouring calls that can do each other no harm run side by side."""
+        results: dict[int, Result] = {}
+        await self._room()  # If the model cannot be opened, that must not come between a tool and its record.
+
+        async def use(index: int) -> None:
+            results[index] = await self._use(calls[index], len(calls) - index)
+
+        for overlap, group in groupby(range(len(calls)), lambda index: self._may_overlap(calls[index])):
+            indexes = list(group)
+            if not overlap or len(indexes) == 1:
+                for index in indexes:
+                    await use(index)
+                continue
+            try:
+                async with trio.open_nursery() as nursery:
+                    for index in indexes:
+                        nursery.start_soon(use, index)
+            except ExceptionGroup as errors:
+                raise first_of(errors) from errors
+        return [results[index] for index in range(len(calls))]
+
+    def _may_overlap(self, call: ToolCall) -> bool:
+        tool = self._tools.get(call.name)
+        return tool is None or (tool.idempotent and not isinstance(tool, InOrder))
+
+    async def _use(self, call: ToolCall, calls_left: int) -> Result:
         unknown = f"there is no tool {call.name!r}. You have: {', '.join(self._tools) or 'none'}."
         tool = (call.error or self._tools[call.name]) if call.name in self._tools else unknown
-        key, measure = (
-            (self._lineage.step, calls_left, spelt(call)),
-            partial(self._share, calls_left=calls_left),
-        )
-        _, block, keep, quoted = await self._calls.make(tool, call, key, self._shown, measure)
-        self._count_repeat(spelt(call), block.text)
-        shown = quote(shorten(block.text, keep)) if quoted else shorten(block.text, keep)
-        if keep < len(block.text) and "read_block" in self._tools:
-            shown += f"\nFor more: read_block(block={block.id}, offset={keep})"
-        return shown
+        key = (self._lineage.step, calls_left, spelt(call))
+        made = await self._calls.make(tool, call, key, self._shown, self._measure)
+        self._blocks |= {made.call.id, made.result.id}
+        self._count_repeat(spelt(call), made.result.text)
+        return Result.of(made)
 
-    async def _share(self, text: str, quoted: bool, calls_left: int) -> int:
-        """How many characters of a result to show. Half of the room is kept for later calls."""
-        count = (await self._requests.opened()).count_tokens
-        tokens = min(RESULT_TOKENS, await self._room() // (calls_left + 1) - NOTE_TOKENS)
-        return fitting(text, max(tokens, NOTE_TOKENS), lambda part: count(quote(part) if quoted else part))
+    async def _measure(self, text: str, quoted: bool) -> int:
+        _, count = await self._room()
+        return fitting(text, RESULT_TOKENS, lambda part: count(quote(part) if quoted else part))
 
-    async def _room(self) -> int:
+    async def _room(self) -> tuple[int, Count]:
+        """The tokens that are left beside the desk, and how the model counts them."""
         try:
             model = await self._requests.opened()
         except Halt as halt:
             self._journal.halt(halt)
-        added = size_of(self._turns[self._desk_turns :], model.count_tokens)
-        return room_in(model, self._specs, self._schema) - self._desk_tokens - added
+        specs = self._specs + (rereading.SPEC,) * ("read_block" not in self._tools)
+        return room_in(model, specs, self._schema) - self._desk_tokens, model.count_tokens
 
     def _count_repeat(self, call: str, result: str) -> None:
-        self._repeats[call, result] += 1
+        self._repeats[seen := (call, hash(result))] += 1
         limit = self._journal.budget.repeats
-        if limit and self._repeats[call, result] > limit:
+        if limit and self._repeats[seen] > limit:
             reason = over_limit("dead", "cycle.repeats", limit).reason
             self._journal.halt(Halt("dead", f"its model kept repeating {call.split()[0]}: {reason}"))
 
+    def _text_of(self, reply: Reply) -> str:
+        if reply.truncated:
+            outcome = self._journal.outcome
+            self._requests.observer.noticed(
+                f"The reply of {outcome.brain} in cycle {outcome.cycle} was cut short. "
+                "Raise its model's `max_tokens`."
+            )
+        return reply.text
 
-class _Shape:
-    """A result type as a JSON Schema. Providers want an object, so any other type is wrapped in one."""
 
-    def __init__(self, result: type) -> None:
-        is_model = isinstance(result, type) and issubclass(result, BaseModel)
-        self._wrapped = not is_model or issubclass(result, RootModel)
-        model: Any = create_model("Answer", answer=(result, ...)) if self._wrapped else result
-        self._model = model
-        self.schema: dict[str, Any] = self._model.model_json_schema()
-
-    def parse(self, text: str) -> Any:
-        value = self._model.model_validate_json(text[max(text.find("{"), 0) : text.rfind("}") + 1 or None])
-        return value.answer if self._wrapped else value
+def _correction(error: ValidationError, mistakes: int) -> str:
+    faults = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'reply'}: {e['msg']}" for e in error.errors()[:10])
+    if mistakes > CORRECTIONS:
+        raise ModelError(f"The model's reply did not fit the result type, {mistakes} times: {faults}")
+    return f"That does not fit the schema. Reply with corrected JSON.\n{quote(faults)}"

@@ -15,7 +15,8 @@ class Tool:
     """Something a model can call.
 
     An `outside` tool acts on the world, so its call is journalled before it starts and its result
-    after. The others act only through the cycle, whose steps are journalled already.
+    after. The others act only through the cycle, whose steps are journalled already. A model's calls of
+    `idempotent` tools may overlap. With `approve`, each call waits for a person to allow it.
     """
 
     spec: ToolSpec
@@ -24,7 +25,12 @@ class Tool:
     outside: bool = True
     idempotent: bool = False
     timeout: float = 60.0
+    approve: bool = False
 
 
 class BuiltIn(Tool):
     """One of our own tools. A bug in it fails the cycle, and is not a result for the model to read."""
+
+
+class InOrder(Tool):
+    """It may be repeated, but other calls may depend on its effect, so it overlaps with none."""

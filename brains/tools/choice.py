@@ -1,7 +1,9 @@
 """Which tools a brain gets."""
 
+import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from brains.directory import Directory, Listing
 from brains.role import Role
@@ -13,7 +15,7 @@ BUILT_IN = {tool.spec.name: tool for tool in (*memory.TOOLS, *work.TOOLS)}
 GROUPS: dict[str, tuple[str, ...]] = {
     "memory": ("remember", "revise", "read", "history", "search", "pin", "forget"),
     "ram": ("load", "unload", "peek"),
-    "messages": ("send",),
+    "messages": ("delegate", "send"),
     "timeline": ("search_timeline", "read_block"),
     "scratchpad": ("scratch_read", "scratch_write"),
     "ledgers": ("open_ledger", "update_ledger"),
@@ -21,9 +23,10 @@ GROUPS: dict[str, tuple[str, ...]] = {
 """Names that a config may use for several built-in tools."""
 
 _WRITING = {"remember", "revise", "pin", "forget", "open_ledger", "update_ledger"}
-_SOCIAL = {"send", "peek"}
-_ADDRESSES_LISTED = 40
+_SOCIAL = {"delegate", "send", "peek"}
+_ADDRESSES_LISTED = 100
 _LONGEST_NAME = 64
+_delegate = cache(work.delegate)
 
 
 def tools_of(
@@ -38,7 +41,7 @@ def tools_of(
     chosen: dict[str, Tool] = {}
     for name in dict.fromkeys(names):
         if name not in toolboxes:
-            chosen[name] = _built_in(name, role, directory)
+            chosen[name] = _built_in(name, role, directory, names)
         for tool in toolboxes.get(name, ()):
             free = _free_name(name, tool.spec.name, chosen.keys() | (BUILT_IN.keys() - {name}))
             chosen[free] = replace(tool, spec=replace(tool.spec, name=free))
@@ -53,13 +56,20 @@ def _free_name(box: str, name: str, taken: Container[str]) -> str:
     return free
 
 
-def _built_in(name: str, role: Role, directory: Directory[Listing]) -> Tool:
-    tool = BUILT_IN[name]
-    if name != "send":
-        return tool
-    others = [
-        other.address for other in directory.roles[:_ADDRESSES_LISTED] if other is not role or role.replicas
-    ]
-    return replace(
-        tool, spec=replace(tool.spec, description=f"{tool.spec.description} Brains: {', '.join(others)}.")
-    )
+def _built_in(name: str, role: Role, directory: Directory[Listing], names: Container[str]) -> Tool:
+    if name not in GROUPS["messages"]:
+        return BUILT_IN[name]
+    tool = _delegate(role.limits.delegate or math.inf) if name == "delegate" else BUILT_IN[name]
+    listed = name == "delegate" or "delegate" not in names
+    whom = _reachable(role, directory) if listed else "It reaches the same brains as delegate."
+    return replace(tool, spec=replace(tool.spec, description=f"{tool.spec.description} {whom}"))
+
+
+def _reachable(role: Role, directory: Directory[Listing]) -> str:
+    others = [other for other in directory.roles[:_ADDRESSES_LISTED] if other is not role]
+    lines = [" ".join(f"- {other.address}: {other.description}".split()).rstrip(":") for other in others]
+    if (role.replicas or 1) > 1:
+        lines.append(f"- {role.address}: Another brain like you.")
+    if len(directory.roles) > _ADDRESSES_LISTED:
+        lines.append(f"There are {len(directory.roles) - _ADDRESSES_LISTED:,} more.")
+    return "\n".join(["The brains:", *lines])

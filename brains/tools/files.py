@@ -12,8 +12,8 @@ from pydantic import NonNegativeInt
 
 from brains.documents import BINARY, HTML, text_of
 from brains.errors import ToolError
-from brains.tools.base import Tool
-from brains.tools.function import Function, tool
+from brains.tools.base import InOrder, Tool
+from brains.tools.function import tool
 from ltm.db import store_files
 from ltm.limits import encodable
 from rom.text import Encoding, Unreadable
@@ -26,8 +26,9 @@ MAX_FILE_BYTES = 50_000_000
 def file_tools(folder: Path, write: bool, encoding: str | None = None) -> list[Tool]:
     """`list_files` and `read_file`, and `write_file` if allowed."""
     files = _Folder(folder, encoding)
-    functions: list[Function] = [files.list_files, files.read_file, *([files.write_file] if write else [])]
-    return [tool(function, idempotent=True) for function in functions]
+    tools: list[Tool] = [tool(files.list_files, idempotent=True), tool(files.read_file, idempotent=True)]
+    writing = tool(files.write_file)
+    return tools + [InOrder(writing.spec, writing.run, idempotent=True)] * write
 
 
 class _Folder:

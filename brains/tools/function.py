@@ -48,11 +48,17 @@ def _heeding_a_stated_false(make: F) -> F:
 
 @overload
 def tool(
-    function: Function, /, *, name: str = ..., idempotent: bool = ..., timeout: float = ...
+    function: Function,
+    /,
+    *,
+    name: str = ...,
+    idempotent: bool = ...,
+    timeout: float = ...,
+    approve: bool = ...,
 ) -> FunctionTool: ...
 @overload
 def tool(
-    *, name: str = ..., idempotent: bool = ..., timeout: float = ...
+    *, name: str = ..., idempotent: bool = ..., timeout: float = ..., approve: bool = ...
 ) -> Callable[[Function], FunctionTool]: ...
 @_heeding_a_stated_false
 def tool(
@@ -62,10 +68,12 @@ def tool(
     name: str = "",
     idempotent: bool = False,
     timeout: float = Tool.timeout,
+    approve: bool = False,
 ) -> FunctionTool | Callable[[Function], FunctionTool]:
     """Make a tool of a function, whose types and docstring tell the model how to call it.
 
-    Say `idempotent=True` if the function may safely run again after a crash cut it off.
+    Say `idempotent=True` if the function may safely run again after a crash cut it off, or beside
+    other calls. With `approve=True`, each call waits for a person to allow it.
 
     A first parameter named `cycle` receives the running cycle. Like `think`, such a function runs again
     whenever its cycle resumes, and its `cycle.*` calls are replayed. If it also acts on the world, spell
@@ -89,7 +97,13 @@ def tool(
         return result if isinstance(result, str) else pydantic_core.to_json(result, fallback=str).decode()
 
     return FunctionTool(
-        arguments.spec, run, function, outside=not takes_cycle, idempotent=idempotent, timeout=timeout
+        arguments.spec,
+        run,
+        function,
+        outside=not takes_cycle,
+        idempotent=idempotent,
+        timeout=timeout,
+        approve=approve,
     )
 
 

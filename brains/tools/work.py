@@ -1,23 +1,48 @@
 """The tools for messages, the timeline, the scratchpad and ledgers."""
 
 import json
+import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from brains.cycle.ledgers import Ledger, Status
-from brains.desk.text import entry, hit_entry, turn_heading
+from brains.desk.text import entry, hit_entry, name_of, page_of, turn_heading
+from brains.errors import NoReply, ToolError
+from brains.tools.base import Tool
 from brains.tools.function import built_in, reading
 
 if TYPE_CHECKING:
     from brains.cycle import Cycle
 
-PAGE_CHARACTERS = 6_000
 HIT_CHARACTERS = 800
 
 
 @built_in
 async def send(cycle: "Cycle", to: str, text: str) -> str:
-    """Send a message to another brain. An answer, if any, comes as a new message."""
+    """Hand work over to another brain, without waiting. What it says goes to the person, not to you.
+
+    Args:
+        text: All that it needs to know, as it does not see your conversation.
+    """
     return f"Sent to {(await cycle.send(to, text)).recipient}."
+
+
+def delegate(timeout: float = math.inf) -> Tool:
+    """The tool of that name, which waits for this many seconds."""
+
+    async def delegate(cycle: "Cycle", to: str, text: str) -> str:
+        """Ask another brain to do something, and get its reply. Calls in one turn run side by side.
+
+        Args:
+            text: All that it needs to know, as it does not see your conversation.
+        """
+        try:
+            reply = await cycle.request(to, text, timeout=timeout, late=True)
+        except NoReply as error:
+            raise ToolError(str(error)) from None
+        return entry(f"Reply from {name_of(reply.speaker)}", reply.text)
+
+    return replace(built_in(delegate, idempotent=True), timeout=math.inf)
 
 
 @reading
@@ -32,12 +57,7 @@ async def search_timeline(cycle: "Cycle", query: str, k: int = 5) -> str:
 @reading
 async def read_block(cycle: "Cycle", block: int, offset: int = 0) -> str:
     """Read on in a past message or a tool's result that was cut, from a character offset."""
-    found = await cycle.timeline.get(block)
-    start = min(max(offset, 0), len(found.text))
-    end = min(start + PAGE_CHARACTERS, len(found.text))
-    return entry(
-        f"{turn_heading(found)}, characters {start} to {end} of {len(found.text)}", found.text[start:end]
-    )
+    return page_of(await cycle.timeline.get(block), offset)
 
 
 @reading
@@ -70,7 +90,16 @@ async def update_ledger(cycle: "Cycle", id: str, step: int, status: Status, note
     return _progress(await cycle.ledgers.update(id, step, status, note))
 
 
-TOOLS = (send, search_timeline, read_block, scratch_read, scratch_write, open_ledger, update_ledger)
+TOOLS = (
+    delegate(),
+    send,
+    search_timeline,
+    read_block,
+    scratch_read,
+    scratch_write,
+    open_ledger,
+    update_ledger,
+)
 
 
 def _progress(ledger: Ledger) -> str:

@@ -38,6 +38,7 @@ RULES = {
     "sights": f"t WHERE {_OF_CYCLE}",
     "readings": f"t WHERE {_OF_CYCLE}",
     "streams": f"t WHERE {_OF_CYCLE}",
+    "waits": f"t WHERE {_OF_CYCLE}",
 }
 """The row `n` has the namespace. That must be `seen`, or for `own`, must also not be above the reader's."""
 

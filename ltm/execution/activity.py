@@ -12,9 +12,10 @@ from ltm.records import Block
 def latest_cycles(
     tx: Transaction, limit: int, brain: str | None, state: State | None, before: int | None
 ) -> list[CycleRecord]:
-    """Newest first. A filter that is None lets every cycle through."""
+    """Newest first. A filter that is None lets every cycle through, and `open` includes `parked`."""
     brain = None if brain is None else checked_label(brain, "brain")
-    tests = {"id > ?": 0, "brain = ?": brain, "state = ?": state, "id < ?": before}
+    same_state = "state IN (?, 'parked')" if state == "open" else "state = ?"
+    tests = {"id > ?": 0, "brain = ?": brain, same_state: state, "id < ?": before}
     given = {sql: value for sql, value in tests.items() if value is not None}
     return cycles.select(tx, f"{' AND '.join(given)} ORDER BY id DESC LIMIT ?", *given.values(), limit)
 
@@ -33,15 +34,32 @@ def count_dead_letters(tx: Transaction) -> int:
 
 def ended_cycle(tx: Transaction, message: int) -> CycleRecord | None:
     """The last cycle that took this message and has ended."""
-    found = cycles.select(tx, "message = ? AND state <> 'open' ORDER BY id DESC LIMIT 1", message)
+    found = cycles.select(
+        tx, "message = ? AND state NOT IN ('open', 'parked') ORDER BY id DESC LIMIT 1", message
+    )
     return found[0] if found else None
 
 
 def is_under_way(tx: Transaction, message: Block) -> bool:
-    """Whether a message still waits for its brain, or its cycle has not ended."""
+    """Whether a message is being handled, or is about to be. Waiting for a parked cycle does not count."""
     if message.recipient is not None and inbox.is_waiting(tx, message.recipient, message.id):
-        return True
+        return not inbox.is_behind_parked(tx, message.recipient, message.id)
     return tx.row("SELECT 1 FROM cycles WHERE message = ? AND state = 'open'", message.id) is not None
+
+
+def is_parked(tx: Transaction, message: int) -> bool:
+    return tx.row("SELECT 1 FROM cycles WHERE message = ? AND state = 'parked'", message) is not None
+
+
+def has_chain_ended(tx: Transaction, message: int) -> bool:
+    """Whether a message from outside has been handled, and so have all that it led to."""
+    root = tx.value("SELECT max(id) FROM cycles WHERE message = ?", message) or 0
+    unfinished = "SELECT 1 FROM cycles WHERE (id = ? OR root = ?) AND state ="
+    sql = (
+        f"{unfinished} 'open' UNION ALL {unfinished} 'parked' UNION ALL "
+        "SELECT 1 FROM inbox WHERE block = ? OR root = ? LIMIT 1"
+    )
+    return tx.row(sql, root, root, root, root, message, root) is None
 
 
 def took_later_message(tx: Transaction, cycle: int | None, block: int) -> bool:

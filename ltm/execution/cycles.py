@@ -3,19 +3,19 @@
 A brain has at most one open cycle, and only the worker that is named in it may add to it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from ltm.db.database import Row, Transaction
 from ltm.errors import Conflict, NotFound
-from ltm.execution import inbox
-from ltm.execution.inbox import Origin
+from ltm.execution import inbox, lanes, requests
+from ltm.execution.inbox import Origin, Waiting
 from ltm.timeline import blocks
 from ltm.times import from_micros, from_optional
 
-State = Literal["open", "done", "dead", "retried", "dropped"]
+State = Literal["open", "parked", "done", "dead", "retried", "dropped"]
 """retried: a dead letter that is queued to go on. dropped: one that was given up, or begun afresh."""
 
 
@@ -34,6 +34,8 @@ class CycleRecord:
     error: str | None
     hops: int
     root: int | None
+    conversation: str | None
+    lane: str | None
     input_tokens: int
     output_tokens: int
     cost: float
@@ -49,6 +51,7 @@ class Taken(NamedTuple):
     message: int
     origin: Origin
     awaited: bool = False
+    lane: str | None = None
     attempts: int = 0
     snapshot: str | None = None
     error: str | None = None
@@ -71,14 +74,12 @@ _ADD_TO_TOTALS = "INSERT INTO totals VALUES (?, ?, ?, ?, ?) ON CONFLICT (brain) 
 def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> Taken | None:
     """Resume the brain's open cycle, unless another worker has it, or else begin one on its next message."""
     if unfinished := tx.row("SELECT id, worker FROM cycles WHERE brain = ? AND state = 'open'", brain):
-        return _resume(tx, worker, unfinished[0]) if unfinished[1] in (None, worker) else None
-    if not (waiting := inbox.oldest(tx, inboxes)):
+        return resume(tx, worker, unfinished[0]) if unfinished[1] in (None, worker) else None
+    if not (next_ := inbox.pop(tx, inboxes)):
         return None
-    block, recipient, hops, root, awaited, retried = waiting
-    tx.change("DELETE FROM inbox WHERE recipient = ? AND block = ?", recipient, block)
-    if retried is not None:
-        return _resume(tx, worker, retried)
-    return begin(tx, worker, brain, block, Origin(hops, root), bool(awaited))
+    if next_.cycle is not None:
+        return resume(tx, worker, next_.cycle)
+    return begin(tx, worker, brain, next_.block, next_.origin, next_.awaited, next_.lane)
 
 
 def begin(
@@ -88,16 +89,24 @@ def begin(
     message: int,
     origin: Origin,
     awaited: bool = False,
+    lane: str | None = None,
     state: State = "open",
 ) -> Taken:
     """The cycle's snapshot is empty, until `keep_snapshot`."""
     id = tx.insert(
-        "INSERT INTO cycles (brain, message, state, worker, hops, root, started_at, snapshot) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, '{}')",
-        *(brain, message, state, worker, *origin, tx.now),
+        "INSERT INTO cycles (brain, message, state, worker, hops, root, conversation, lane, started_at, "
+        "snapshot) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '{}')",
+        *(brain, message, state, worker, *origin, lane, tx.now),
     )
     _add_to_totals(tx, brain, Totals(cycles=1))
-    return Taken(id, message, origin, awaited)
+    return Taken(id, message, origin, awaited, lane)
+
+
+def resume(tx: Transaction, worker: str, id: int) -> Taken:
+    tx.change("UPDATE cycles SET state = 'open', worker = ?, finished_at = NULL WHERE id = ?", worker, id)
+    cycle = get(tx, id)
+    origin = Origin(cycle.hops, cycle.root, cycle.conversation)
+    return Taken(id, cycle.message, origin, False, cycle.lane, cycle.attempts, cycle.snapshot, cycle.error)
 
 
 def lengthen_chain(tx: Transaction, root: int) -> int:
@@ -132,10 +141,29 @@ def count_failure(tx: Transaction, id: int, error: str) -> None:
     tx.change("UPDATE cycles SET attempts = attempts + 1, error = ? WHERE id = ?", error, id)
 
 
-def end(tx: Transaction, id: int, state: State, error: str | None = None) -> None:
+def end(tx: Transaction, cycle: Taken, state: State, error: str | None = None) -> None:
     """Let go of a cycle that is held. One that stays `open` will be resumed."""
     sql = "UPDATE cycles SET state = ?, error = ?, finished_at = ?, worker = NULL WHERE id = ?"
-    tx.change(sql, state, error, None if state == "open" else tx.now, id)
+    tx.change(sql, state, error, None if state == "open" else tx.now, cycle.id)
+    lanes.advance(tx, cycle.lane)
+    if state != "open" and (cycle.awaited or cycle.snapshot is not None):
+        requests.wake_sender(tx, cycle.message)
+
+
+def abort(tx: Transaction, ids: Iterable[int], reason: str) -> None:
+    """Make dead letters of those of these cycles that could still go on, whoever holds them."""
+    among, wanted = tx.among(ids)
+    found = select(tx, f"id {among} AND state NOT IN ('done', 'dropped')", wanted)
+    inbox.remove(tx, [cycle.message for cycle in found])
+    for cycle in found:
+        end(tx, Taken(cycle.id, cycle.message, inbox.OUTSIDE, True, cycle.lane), "dead", reason)
+
+
+def bury(tx: Transaction, messages: Iterable[int], reason: str) -> None:
+    """Make dead letters of those of these messages that are waiting in an inbox."""
+    for block, recipient, origin, _, cycle, lane in inbox.remove(tx, messages):
+        id = cycle or begin(tx, "", recipient, block, origin, lane=lane, state="dead").id
+        abort(tx, [id], reason)
 
 
 def holders(tx: Transaction, other_than: str = "") -> dict[str, str | None]:
@@ -181,8 +209,10 @@ def retry(tx: Transaction, id: int, fresh: bool) -> None:
     else:
         drop(tx, id)
     recipient = cycle.brain if resumable else blocks.get(tx, cycle.message).recipient or cycle.brain
-    awaited = tx.row("SELECT 1 FROM requests WHERE block = ?", cycle.message) is not None
-    inbox.enqueue(tx, recipient, cycle.message, inbox.OUTSIDE, awaited, id if resumable else None)
+    origin, awaited = Origin(conversation=cycle.conversation), requests.is_request(tx, cycle.message)
+    inbox.enqueue(
+        tx, Waiting(cycle.message, recipient, origin, awaited, id if resumable else None, cycle.lane)
+    )
 
 
 def _dead_letter(tx: Transaction, id: int) -> CycleRecord:
@@ -190,13 +220,6 @@ def _dead_letter(tx: Transaction, id: int) -> CycleRecord:
     if cycle.state != "dead":
         raise Conflict(f"Cycle {id} is {cycle.state}, not a dead letter.")
     return cycle
-
-
-def _resume(tx: Transaction, worker: str, id: int) -> Taken:
-    tx.change("UPDATE cycles SET state = 'open', worker = ?, finished_at = NULL WHERE id = ?", worker, id)
-    cycle = get(tx, id)
-    origin = Origin(cycle.hops, cycle.root)
-    return Taken(id, cycle.message, origin, False, cycle.attempts, cycle.snapshot, cycle.error)
 
 
 def _add_to_totals(tx: Transaction, brain: str, more: Totals) -> None:

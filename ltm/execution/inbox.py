@@ -1,28 +1,42 @@
-"""Messages on their way to brains, and requests that wait for a reply."""
+"""Messages on their way to brains."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ltm.db.database import Transaction
+from ltm.db.database import Row, Transaction
+from ltm.execution import lanes
 from ltm.records import Block, BlockKind
 from ltm.timeline import blocks
 
 PERSON = "user"
 
+_COLUMNS = "block, recipient, hops, root, conversation, awaited, cycle, lane"
 _FIRST = (
-    "SELECT * FROM (SELECT block, recipient, hops, root, awaited, cycle FROM inbox "
-    "WHERE recipient = ? ORDER BY block LIMIT 1) one"
+    f"SELECT * FROM (SELECT {_COLUMNS} FROM inbox WHERE recipient = ? AND blocked = 0 "
+    "ORDER BY block LIMIT 1) one"
 )
 
 
 class Origin(NamedTuple):
-    """How far a message is from the outside world, and the cycle that began its chain."""
+    """How far a message is from the outside world, and the cycle and the thread that began its chain."""
 
     hops: int = 0
     root: int | None = None
+    conversation: str | None = None
 
 
 OUTSIDE = Origin()
+
+
+class Waiting(NamedTuple):
+    """A message in an inbox. With a `cycle`, it is one that is to go on from its journal."""
+
+    block: int
+    recipient: str
+    origin: Origin = OUTSIDE
+    awaited: bool = False
+    cycle: int | None = None
+    lane: str | None = None
 
 
 def thread_between(sender: str, recipient: str) -> str:
@@ -39,72 +53,77 @@ def post(
     thread: str | None = None,
     origin: Origin = OUTSIDE,
 ) -> Block:
-    """Send a message from outside any cycle."""
-    thread = thread_between(sender, recipient) if thread is None else thread
-    block = blocks.append(tx, thread, sender, text, kind, recipient=recipient)
-    enqueue(tx, recipient, block.id, origin)
+    """Send a message from outside any cycle. Those that name a thread are handled in order."""
+    named = thread_between(sender, recipient) if thread is None else thread
+    block = blocks.append(tx, named, sender, text, kind, recipient=recipient)
+    enqueue(tx, Waiting(block.id, recipient, origin, lane=None if thread is None else lanes.lane_of(block)))
     return block
 
 
-def enqueue(
-    tx: Transaction,
-    recipient: str,
-    block: int,
-    origin: Origin,
-    awaited: bool = False,
-    cycle: int | None = None,
-) -> None:
+def enqueue(tx: Transaction, message: Waiting) -> None:
+    """One that has a lane waits there for its turn."""
+    block, recipient, origin, awaited, cycle, lane = message
     tx.change(
-        "INSERT INTO inbox (recipient, block, hops, root, awaited, cycle) VALUES (?, ?, ?, ?, ?, ?)",
-        *(recipient, block, *origin, int(awaited), cycle),
+        f"INSERT INTO inbox ({_COLUMNS}, blocked) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(block, recipient, *origin, int(awaited), cycle, lane, int(lane is not None)),
     )
+    lanes.advance(tx, lane)
 
 
-def oldest(
-    tx: Transaction, inboxes: Sequence[str]
-) -> tuple[int, str, int, int | None, int, int | None] | None:
-    """The block, recipient, hops, root, awaited and cycle of the next message for any of the addresses."""
-    return min(tx.rows(" UNION ALL ".join([_FIRST] * len(inboxes)), *inboxes), default=None)
+def pop(tx: Transaction, inboxes: Sequence[str]) -> Waiting | None:
+    """Take out the next message for any of the addresses. The caller is to begin its cycle."""
+    rows = tx.rows(" UNION ALL ".join([_FIRST] * len(inboxes)), *inboxes)
+    if not rows:
+        return None
+    message = _waiting(min(rows))
+    tx.change("DELETE FROM inbox WHERE recipient = ? AND block = ?", message.recipient, message.block)
+    return message
+
+
+def remove(tx: Transaction, ids: Iterable[int]) -> list[Waiting]:
+    """Take out those of these blocks that are waiting, and let their lanes go on."""
+    among, wanted = tx.among(ids)
+    removed = [_waiting(row) for row in tx.rows(f"SELECT {_COLUMNS} FROM inbox WHERE block {among}", wanted)]
+    tx.change(f"DELETE FROM inbox WHERE block {among}", wanted)
+    for lane in {message.lane for message in removed}:
+        lanes.advance(tx, lane)
+    return removed
 
 
 def has_any(tx: Transaction, inboxes: Sequence[str]) -> bool:
-    return any(tx.rows("SELECT 1 FROM inbox WHERE recipient = ? LIMIT 1", address) for address in inboxes)
+    """Whether a message may be taken now."""
+    sql = "SELECT 1 FROM inbox WHERE recipient = ? AND blocked = 0 ORDER BY block LIMIT 1"
+    return any(tx.rows(sql, address) for address in inboxes)
 
 
 def is_waiting(tx: Transaction, recipient: str, block: int) -> bool:
     return tx.row("SELECT 1 FROM inbox WHERE recipient = ? AND block = ?", recipient, block) is not None
 
 
+def is_behind_parked(tx: Transaction, recipient: str, block: int) -> bool:
+    """Whether a message waits in a lane that a parked cycle holds."""
+    lane = tx.value("SELECT lane FROM inbox WHERE recipient = ? AND block = ?", recipient, block)
+    holder = lanes.holder(tx, lane) if lane else None
+    return holder is not None and holder[1] == "parked"
+
+
 def counts(tx: Transaction) -> dict[str, int]:
+    """All the waiting messages of each address."""
     return dict(tx.rows("SELECT recipient, count(*) FROM inbox GROUP BY recipient"))
 
 
-def await_reply(tx: Transaction, block: int, cycle: int, until: int) -> None:
-    tx.change("INSERT INTO requests (block, cycle, until) VALUES (?, ?, ?)", block, cycle, until)
-
-
-def answer(tx: Transaction, request: int, reply: int) -> None:
-    tx.change("UPDATE requests SET reply = ? WHERE block = ? AND reply IS NULL", reply, request)
-
-
-def reply_to(tx: Transaction, request: int) -> tuple[int | None, str | None]:
-    """The reply's block if there is one, and the state of the cycle that took the request if one has."""
-    reply = tx.value("SELECT reply FROM requests WHERE block = ?", request)
-    state = tx.value("SELECT state FROM cycles WHERE message = ? ORDER BY id DESC LIMIT 1", request)
-    return reply, "dead" if state == "dropped" else state
-
-
-def would_deadlock(tx: Transaction, asker: str, asked: str, members: Callable[[str], Sequence[str]]) -> bool:
-    """Whether every brain at the address `asked` would be waiting, in the end, for `asker`."""
-    rows = tx.rows(
-        "SELECT c.brain, b.recipient, taker.brain FROM cycles c JOIN requests r ON r.cycle = c.id "
-        "JOIN blocks b ON b.id = r.block LEFT JOIN cycles taker ON taker.message = r.block "
-        "WHERE c.state = 'open' AND r.reply IS NULL AND r.until > ? "
-        "AND COALESCE(taker.state, 'open') = 'open'",
-        tx.wall_time(),
+def ready_counts(tx: Transaction, most: int) -> dict[str, int]:
+    """How many messages each address may take now, up to `most`. A long backlog is not read to its end."""
+    ready = "FROM inbox WHERE blocked = 0"
+    sql = (
+        f"WITH RECURSIVE r(address) AS (SELECT min(recipient) {ready} UNION ALL "
+        f"SELECT (SELECT min(recipient) {ready} AND recipient > address) FROM r WHERE address IS NOT NULL) "
+        f"SELECT address, (SELECT count(*) FROM (SELECT 1 {ready} AND recipient = address LIMIT ?) few) "
+        "FROM r WHERE address IS NOT NULL"
     )
-    waits = [(brain, [taker] if taker else members(address)) for brain, address, taker in rows]
-    stuck = {asker}
-    while more := {brain for brain, helpers in waits if helpers and stuck.issuperset(helpers)} - stuck:
-        stuck |= more
-    return stuck.issuperset(members(asked))
+    return dict(tx.rows(f"SELECT * FROM ({sql}) counted", most))
+
+
+def _waiting(row: Row) -> Waiting:
+    block, recipient, hops, root, conversation, awaited, cycle, lane = row
+    return Waiting(block, recipient, Origin(hops, root, conversation), bool(awaited), cycle, lane)

@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ltm.db.database import Database, Transaction
+from ltm.execution import pending
 
 T = TypeVar("T")
 
@@ -53,6 +54,7 @@ def _due(tx: Transaction, after: int, before: int) -> list[int]:
 def _drop_journals(tx: Transaction, cycles: list[int]) -> int:
     among, ids = tx.among(cycles)
     tx.change(f"UPDATE cycles SET snapshot = NULL WHERE id {among}", ids)
+    pending.blank(tx, cycles)
     tx.change(f"DELETE FROM streams WHERE cycle {among}", ids)
     tx.change(f"DELETE FROM requests WHERE block IN (SELECT id FROM blocks WHERE cycle {among})", ids)
     return _delete(tx, f"blocks WHERE cycle {among} AND thread IS NULL", ids)

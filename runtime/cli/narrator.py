@@ -5,7 +5,13 @@ from ltm import Block, Memory
 from runtime.cli.display import counted, note, one_line, show
 from runtime.summary import Summary
 
-_ENDINGS = {"dead": "dead letter", "paused": "paused", "stopped": "left unfinished", "lost": "handed over"}
+_ENDINGS = {
+    "dead": "dead letter",
+    "paused": "paused",
+    "stopped": "left unfinished",
+    "lost": "handed over",
+    "parked": "parked",
+}
 _LISTED = 10
 
 
@@ -33,7 +39,13 @@ class Narrator(Observer):
             ]
             lines = [*wrote, *sent, *lines]
         if outcome.ending != "done":
-            lines.append((_ENDINGS[outcome.ending] + ":", "red", outcome.reason or ""))
+            lines.append(
+                (
+                    _ENDINGS[outcome.ending] + ":",
+                    "yellow" if outcome.ending == "parked" else "red",
+                    outcome.reason or "",
+                )
+            )
         if lines and self._latest != outcome.cycle:
             self._head(outcome, "")
         for verb, style, text in lines:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,21 +11,23 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from brains.errors import ToolError
 from brains.models.base import Model
 from brains.models.local import LocalModel
 from brains.settings import Price
+from brains.tools.approval import needing_approval
 from brains.tools.base import Tool
 from brains.tools.choice import BUILT_IN, GROUPS
 from brains.tools.files import file_tools
 from brains.tools.function import tool
-from brains.tools.mcp import connect
+from brains.tools.mcp import McpServer, connect
 from rom import Source
 from runtime.config.checking import checked, keys_of, unknown_key
 from runtime.config.importing import imported, imported_class
 from runtime.config.node import Node
 from runtime.config.places import name_or_folder, place
 from runtime.config.report import suggestion
-from runtime.config.schema import FileTools, McpTools, ModelEntry, PythonTool
+from runtime.config.schema import Approve, FileTools, McpTools, ModelEntry, PythonTool
 from runtime.config.sources import SOURCES
 from runtime.plan import ModelPlan, RomPlan, Toolbox
 
@@ -93,15 +95,31 @@ def toolbox(name: str, node: Node, folder: Path) -> Toolbox | None:
         node.fail("A tool's name takes 1 to 64 ASCII letters, digits, '_' or '-'.")
     key = _kind_of(node, _TOOLS)
     match checked(node, _TOOLS[key], folder) if key else None:
-        case PythonTool() if function := _function_tool(name, node["python"], folder):
-            return lambda: nullcontext([function])
-        case FileTools(write=write, encoding=encoding) if files := place(node["files"], folder):
+        case PythonTool(approve=guarded) if function := _function_tool(name, node["python"], folder):
+            return lambda: nullcontext(needing_approval(name, [function], guarded))
+        case FileTools(write=write, encoding=encoding, approve=approve) if files := place(
+            node["files"], folder
+        ):
             if not files.is_dir() and (files.exists() or not write):
                 node["files"].fail(f"There is no folder {files}.")
-            return lambda: nullcontext(file_tools(files, write, encoding))
-        case McpTools(mcp=server):
-            return partial(connect, name, server, folder)
+            try:
+                tools = needing_approval(name, file_tools(files, write, encoding), approve)
+            except ToolError as error:
+                node["approve"].fail(str(error))
+                return None
+            return lambda: nullcontext(tools)
+        case McpTools(mcp=server, approve=approve):
+            return partial(_mcp_tools, name, server, folder, approve)
     return None
+
+
+@asynccontextmanager
+async def _mcp_tools(
+    name: str, server: McpServer, folder: Path, approve: Approve
+) -> AsyncIterator[Sequence[Tool]]:
+    async with connect(name, server, folder) as offered:
+        offered[:] = needing_approval(name, offered, approve)
+        yield offered
 
 
 def _function_tool(name: str, node: Node, folder: Path) -> Tool | None:
@@ -124,7 +142,11 @@ def _kind_of(node: Node, kinds: Collection[str]) -> str | None:
     stated = [key for key in node.entries if key in kinds]
     if len(stated) == 1:
         return stated[0]
-    if node.entries and not stated and (key := next(iter(node.entries))) not in ("every", "timeout", "write"):
+    if (
+        node.entries
+        and not stated
+        and (key := next(iter(node.entries))) not in ("every", "timeout", "write", "approve")
+    ):
         unknown_key(node[key], list(kinds))
     else:
         node.fail(f"This takes exactly one of the keys {', '.join(kinds)}.")

@@ -39,7 +39,18 @@ def role_of(
         return None
     options = checked(node["options"], kind.Options, folder)
     settings, own_limits = BrainSettings(**stated), limits.overlaid(entry.limits)  # type: ignore[arg-type]
-    return Role(agent, name, kind, options, settings, own_limits, entry.model, tools, replicas=entry.replicas)
+    return Role(
+        agent,
+        name,
+        kind,
+        options,
+        settings,
+        own_limits,
+        entry.model,
+        tools,
+        replicas=entry.replicas,
+        description=entry.description,
+    )
 
 
 def _brain_class(node: Node, folder: Path) -> type[Brain] | None:

@@ -23,6 +23,7 @@ from rom.sources import TimeZone
 from rom.text import Encoding
 
 MAX_BRAINS = 1_000_000
+MAX_DESCRIPTION = 1_000
 _CENTURY = 100 * 365 * 86400
 
 T = TypeVar("T")
@@ -41,6 +42,7 @@ Location = Annotated[str, Field(min_length=1, max_length=4096)]
 Reference = Annotated[Any, WithJsonSchema({"type": "string"})]
 Seconds = Annotated[float, Field(gt=0, le=_CENTURY)]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day), WithJsonSchema({"type": "string"})]
+Approve = bool | tuple[str, ...]
 RomEntries = dict[str, Any]
 
 
@@ -60,12 +62,16 @@ class ModelEntry(Settings):
 class PythonTool(Settings):
     python: Reference
     """file.py:function or package.module:function."""
+    approve: bool = False
+    """Whether each call waits for a person to allow it."""
 
 
 class FileTools(Settings):
     files: Location
     """The folder that the tools cannot leave."""
     write: bool = False
+    approve: Approve = False
+    """Whether each call waits for a person to allow it, or the names of the tools whose calls do."""
     encoding: Encoding | None = None
     """That of the files that are not Unicode."""
 
@@ -79,6 +85,8 @@ class KnowledgeEntry(Settings):
 
 class McpTools(Settings):
     mcp: McpServer
+    approve: Approve = False
+    """Whether each call waits for a person to allow it, or the names of the tools whose calls do."""
 
 
 class Wake(Settings):
@@ -98,6 +106,8 @@ class Wake(Settings):
 class BrainEntry(BrainSettings):
     kind: Reference = Field(default=None, alias="class")
     """file.py:Class or package.module:Class. The default is LLMBrain."""
+    description: Annotated[str, Field(max_length=MAX_DESCRIPTION)] = ""
+    """What it is for. The brains that can delegate to it are told this."""
     options: dict[str, Any] = Field(default_factory=dict)
     """What the class's `Options` declares."""
     model: str = "default"
@@ -123,6 +133,8 @@ class InputEntry(Settings):
     to: str
     text: str
     thread: Annotated[str, Field(pattern=r"\S", max_length=MAX_LABEL)] | None = None
+    wait: bool = False
+    """Hold this back, and those after it, until all before it have been handled and learned from."""
 
 
 class EmbedderEntry(Settings):

@@ -85,7 +85,7 @@ def _plan(root: Node, folder: Path, default_store: str) -> Plan:
     addresses = _add_agents(plan, root)
     for node in root["input"].items:
         if entry := checked(node, InputEntry, folder):
-            plan.input.append(Input(addresses.canonical(node["to"]), entry.text, entry.thread))
+            plan.input.append(Input(addresses.canonical(node["to"]), entry.text, entry.thread, entry.wait))
     _check_prices(plan, root["models"])
     root.report.raise_faults()
     plan.secrets = tuple(root.report.secrets)

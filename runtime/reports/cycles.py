@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from datetime import datetime
+from typing import Any, Literal
 
 from ltm import Block
 from ltm.db.database import Transaction
@@ -12,12 +13,16 @@ from ltm.timeline import blocks
 
 @dataclass(frozen=True)
 class Cycle:
-    """One brain's work on one `message`. A dead letter is a cycle whose `state` is `dead`."""
+    """One brain's work on one `message`. A dead letter is a cycle whose `state` is `dead`.
+
+    An `open` cycle that is `parked` waits for a person, a time or another parked cycle.
+    """
 
     id: int
     brain: str
     message: Block
-    state: State
+    state: Literal["open", "done", "dead", "retried", "dropped"]
+    parked: bool
     worker: str | None
     attempts: int
     error: str | None
@@ -30,8 +35,10 @@ class Cycle:
 
 
 def cycle_of(tx: Transaction, record: CycleRecord) -> Cycle:
-    stored = {field.name: getattr(record, field.name) for field in fields(Cycle)}
+    stored: dict[str, Any] = {field.name: getattr(record, field.name, None) for field in fields(Cycle)}
     stored["message"] = blocks.get(tx, record.message)
+    stored["parked"] = record.state == "parked"
+    stored["state"] = "open" if stored["parked"] else record.state
     return Cycle(**stored)
 
 

@@ -1,6 +1,7 @@
 """One run of a swarm in this process, from its first survey until no work is left or it is stopped."""
 
 import gc
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -12,11 +13,12 @@ from brains.factory import Factory
 from brains.facts.compactor import Compactor
 from brains.role import Role
 from ltm.db.database import Transaction
-from ltm.execution import state, workers
+from ltm.execution import parking, state, workers
 from runtime.plan import Plan
 from runtime.scheduling.compaction import Compaction
+from runtime.scheduling.input import HeldInput
 from runtime.scheduling.scheduler import Scheduler, Survey
-from runtime.scheduling.timers import Timers
+from runtime.scheduling.timers import LONGEST_SLEEP, Timers
 from runtime.scheduling.watches import Watches
 from runtime.shared_rom import SharedROM
 from runtime.summary import Tally
@@ -48,6 +50,8 @@ class Run:
         self._timers = Timers(worker.writer, plan.wakes)
         self._watches = Watches(worker.writer, rom, directory, plan.wakes, forever)
         self._stirred = trio.Event()
+        self._input = HeldInput(worker.writer, plan.input)
+        self._due_in = math.inf
         self._committed = False
         self._scope = trio.CancelScope()
         self._scheduler: Scheduler | None = None
@@ -88,7 +92,7 @@ class Run:
     def stop(self) -> None:
         """Begin no new cycle. Called again, it does not wait for those that are running either."""
         self._scope.deadline = trio.current_time() + (0 if self._stopping else GRACE)
-        self._stopping = True
+        self._stopping, self._due_in = True, math.inf
         if self._scheduler:
             self._scheduler.accepting = False
         self.stir()
@@ -109,26 +113,35 @@ class Run:
                 self._at_rest = trio.Event()
                 if not self._forever:
                     return
-            await self._stirred.wait()
+            with trio.move_on_after(self._due_in):
+                await self._stirred.wait()
 
     async def _survey(self, scheduler: Scheduler, compaction: Compaction) -> bool:
         """Start whatever has work. Returns true if nothing has, and nothing changed meanwhile."""
         was_busy, writer = scheduler.busy or compaction.busy, self.worker.writer
         await self._watches.check()
         # In one read, so that a ROM value that was set before a message is there for that message's cycle.
-        rom, survey = await writer.read(lambda tx: (state.get_rom(tx), Survey.of(tx, self.worker.id)))
+        rom, survey = await writer.read(lambda tx: (state.get_rom(tx), Survey.of(tx, self.worker)))
         self._rom.adopt(rom)
         if not {None, *survey.workers}.issuperset(survey.holders.values()):
             await writer.write(self._reap)
             self.stir()
+        # The clock is looked at again soon, as it may be set, or stand still in a suspended machine.
+        self._due_in = (
+            survey.due_in if survey.due_in == math.inf else min(max(survey.due_in, 0.001), LONGEST_SLEEP)
+        )
+        if survey.due_in <= 0:
+            await writer.write(parking.wake_due)
         scheduler.act_on(survey)
         if self._committed:
             self._committed = False
             compaction.note_commit(shared=len(survey.workers) > 1)
+        if delivering := await self._input.release(compaction):
+            self.stir()
         compaction.start_due()
         if was_busy and not (scheduler.busy or compaction.busy):
             self.stir()
-        pending = scheduler.expects_others or self._watches.rom_changed
+        pending = scheduler.expects_others or self._watches.rom_changed or survey.due_in <= 0 or delivering
         return not (was_busy or scheduler.busy or compaction.busy or pending)
 
     async def _listen(self) -> None:

@@ -17,7 +17,8 @@ from brains.durable.supervisor import Supervisor
 from brains.durable.worker import Worker
 from brains.role import Role
 from ltm.db.database import Transaction
-from ltm.execution import cycles, inbox, workers
+from ltm.execution import cycles, inbox, parking, workers
+from ltm.times import SECOND
 
 SURVEY_GAP = 0.05
 """For all of the workers together, so that more of them put no more load on the store."""
@@ -30,15 +31,21 @@ BRAINS_PER_GAP = 200
 
 
 class Survey(NamedTuple):
-    """`holders` has the open cycles that this worker does not hold."""
+    """`holders` has the open cycles that this worker does not hold.
+
+    `due_in` is the seconds until a parked cycle is to be woken.
+    """
 
     waiting: dict[str, int]
     holders: dict[str, str | None]
     workers: list[str]
+    due_in: float
 
     @classmethod
-    def of(cls, tx: Transaction, worker: str) -> "Survey":
-        return cls(inbox.counts(tx), cycles.holders(tx, other_than=worker), workers.living(tx))
+    def of(cls, tx: Transaction, worker: Worker) -> "Survey":
+        waiting, due = inbox.ready_counts(tx, worker.limits.concurrency + 1), parking.next_due(tx)
+        due_in = math.inf if due is None else (due.at - tx.now) / SECOND
+        return cls(waiting, cycles.holders(tx, other_than=worker.id), workers.living(tx), due_in)
 
 
 class Scheduler:
@@ -83,7 +90,7 @@ class Scheduler:
 
     def wake(self, address: str) -> bool:
         """Start a brain that takes this address's messages, and say whether one was free."""
-        role = self._directory.role_of(address)
+        role = self._directory.former_role_of(address)
         if role is None or not self.accepting:
             return False
         candidates = self._idle_of(role) if role.replicas and address == role.address else (address,)
@@ -98,7 +105,7 @@ class Scheduler:
         return True
 
     def act_on(self, survey: Survey) -> None:
-        role_of = self._directory.role_of
+        role_of = self._directory.former_role_of
         holders = {brain: worker for brain, worker in survey.holders.items() if role_of(brain)}
         self._elsewhere = {brain for brain, worker in holders.items() if worker is not None}
         shares = self._share(survey, holders.keys() | self._active)
@@ -126,7 +133,7 @@ class Scheduler:
                     break
         finally:
             self._active.remove(member)
-            if role in self._idle:
+            if role in self._idle and len(inboxes) > 1:
                 self._idle[role][member] = None
             if not self._active:
                 self._on_rest()

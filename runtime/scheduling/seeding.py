@@ -1,20 +1,16 @@
 """What a config puts into the store before any cycle runs. Each thing happens once, whoever starts."""
 
-from collections import Counter
-
 from brains.cycle.ledgers import OPEN
 from brains.directory import Directory, Listing
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
-from ltm.execution import activity, inbox, journal
+from ltm.execution import activity
 from ltm.memory import memories, versions
 from ltm.memory.memories import Filter
 from ltm.memory.versions import Author
 from runtime.plan import Plan
+from runtime.scheduling.input import deliver
 from runtime.scheduling.wakeups import wake_up
-
-_DELIVERED = KeyValue("input:", str)
-"""Has a digest of each entry of `input:` that was delivered."""
 
 _REMINDED = KeyValue("ledger:", str)
 """For each open ledger, the last run that told its owner of it."""
@@ -25,11 +21,7 @@ def seed(tx: Transaction, plan: Plan) -> None:
     for id, text in plan.memories.items():
         if not memories.exists(tx, id):
             versions.create(tx, id, text, Author("config"))
-    seen: Counter[object] = Counter()
-    for message in plan.input:
-        seen[message] += 1
-        if _DELIVERED.put(tx, journal.digest(journal.dump([*message, seen[message]])), "delivered"):
-            inbox.post(tx, message.to, message.text, thread=message.thread)
+    deliver(tx, plan.input)
 
 
 def wake_for_ledgers(tx: Transaction, directory: Directory[Listing], run: str) -> None:

@@ -14,9 +14,10 @@ _LAST_SENT = KeyValue("woke:", int)
 
 
 def wake_up(tx: Transaction, address: str, sender: Sender, text: str, origin: Origin = OUTSIDE) -> None:
-    """Send it, unless the same one is still waiting: a slow brain is never buried in wake-ups."""
+    """Send it, unless the same one is waiting or parked: a slow brain is never buried in wake-ups."""
     key = f"{address}:{journal.digest(text)}"
-    if not inbox.is_waiting(tx, address, _LAST_SENT.get(tx, key) or 0):
+    last = _LAST_SENT.get(tx, key) or 0
+    if not (inbox.is_waiting(tx, address, last) or activity.is_parked(tx, last)):
         block = inbox.post(tx, address, text, sender=sender, kind="system", origin=origin)
         _LAST_SENT.put(tx, key, block.id)
 

@@ -8,3 +8,5 @@ CREATE INDEX scratch_by_key ON scratch USING hash (key);
 -- The passages up to `outdated` lack the tokens that format 2 adds. Search works, and adds them bit by bit.
 ALTER TABLE search_cursors ADD COLUMN outdated BIGINT NOT NULL DEFAULT 0;
 UPDATE search_cursors SET outdated = passages;
+
+ALTER TABLE waits ALTER arguments SET STATISTICS 0, ALTER text SET STATISTICS 0, ALTER answer SET STATISTICS 0;

@@ -29,7 +29,7 @@ ALTER TABLE cycles ADD COLUMN progress BIGINT NOT NULL DEFAULT 0;
 --   memories, blocks, branches, cycles, ram, scratch, marks and tokens have the column;
 --   versions and events go with their memory, and labels and links with their version;
 --   inbox, requests and hidden go with their block;
---   sights, readings and streams go with their cycle.
+--   sights, readings, streams and waits go with their cycle.
 -- A cycle and all of its blocks have the namespace of its message. A thread is known by its namespace and its
 -- name together, so the thread in a row of `readings` is that of its `first_block`.
 
@@ -82,3 +82,44 @@ DROP TABLE marks_old;
 
 -- The HTTP tokens that are bound to a namespace, each by its SHA-256.
 CREATE TABLE tokens (digest TEXT PRIMARY KEY, namespace TEXT NOT NULL, may_write BIGINT NOT NULL) {compact};
+
+-- `conversation` is the thread in which a message's chain began, where that is not its own.
+-- `lane` stands for a recipient and a named thread, whose messages are handled one at a time. Each of them is
+-- `blocked` until those before it have been handled.
+ALTER TABLE inbox ADD COLUMN conversation TEXT;
+ALTER TABLE inbox ADD COLUMN lane TEXT;
+ALTER TABLE inbox ADD COLUMN blocked BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX inbox_ready ON inbox (recipient, block) WHERE blocked = 0;
+CREATE INDEX inbox_by_lane ON inbox (lane, blocked, block) WHERE lane IS NOT NULL;
+ALTER TABLE cycles ADD COLUMN conversation TEXT;
+ALTER TABLE cycles ADD COLUMN lane TEXT;
+CREATE INDEX cycles_by_lane ON cycles (lane) WHERE lane IS NOT NULL AND finished_at IS NULL;
+
+-- A cycle whose state is `parked` has no worker. It is put in its brain's inbox when what it waits for has
+-- come, and at `wake_at` at the latest.
+ALTER TABLE cycles ADD COLUMN wake_at BIGINT;
+CREATE INDEX cycles_parked ON cycles (wake_at) WHERE state = 'parked';
+
+-- Whether a reply that comes after `until` is delivered as a new message.
+ALTER TABLE requests ADD COLUMN late BIGINT NOT NULL DEFAULT 0;
+
+-- What a step has asked of a person: an `approval` of a tool's call, or the answer to a `question`.
+-- `decision` is approved, denied, answered, expired or withdrawn. Rows are blanked and never deleted, so that
+-- no id is used twice.
+CREATE TABLE waits (
+    id {id},
+    cycle BIGINT NOT NULL,
+    step BIGINT NOT NULL,
+    kind TEXT NOT NULL,
+    tool TEXT,
+    arguments TEXT,
+    text TEXT NOT NULL,
+    asked_at BIGINT NOT NULL,
+    expires_at BIGINT,
+    decision TEXT,
+    answer TEXT,
+    decided_by TEXT,
+    decided_at BIGINT
+);
+CREATE UNIQUE INDEX waits_by_step ON waits (cycle, step);
+CREATE INDEX waits_undecided ON waits (id) WHERE decision IS NULL;

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ltm import MemId
-from ltm.ids import as_id, clean_name, fold
+from ltm.ids import as_id, clean_tagged_name, fold
 from ltm.memory import versions
 
 
@@ -17,7 +17,7 @@ class Access(NamedTuple):
         """A bare name stands for the brain's own memory of that name."""
         if isinstance(id, str) and ":" not in id:
             agent, brain = self.address.split(":")
-            return MemId(agent, brain, clean_name(id))
+            return MemId(agent, brain, clean_tagged_name(id))
         return as_id(id)
 
     def may_write(self, id: MemId) -> bool:

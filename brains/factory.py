@@ -20,6 +20,7 @@ from brains.role import Role
 from brains.tools.base import Tool
 from ltm import LTM
 from ltm.memory import tiers
+from ltm.store import view_of
 from rom import ROM
 
 
@@ -47,17 +48,18 @@ class Factory:
 
     def cycle(self, role: Role, attempt: Attempt) -> Cycle:
         journal, worker = attempt.journal, self.worker
+        store = view_of(self.store, journal.reach)
         waiting = Waiting(journal, worker.wakeups, worker.slots)
         return Cycle(
             attempt,
             role,
             role.settings,
-            self.store,
+            store,
             self.directory,
             self.tools.get(role, ()),
             CycleMemory(
                 journal,
-                self.store,
+                store,
                 attempt.ram,
                 Access(journal.outcome.brain, role.settings.write),
                 self.fade_after,

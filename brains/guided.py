@@ -32,7 +32,7 @@ async def _file(cycle: Cycle, fact: Fact, tools: set[str], filed: list[Memory]) 
         match = await find_match(cycle.model.request, fact.text, [memory.text for memory in known])
         if match and not match.corrects:
             return [known[match.index]]
-        if match and "revise" in tools:
+        if match and "revise" in tools and known[match.index].namespace == cycle.namespace:
             try:
                 return [await cycle.memory.update(known[match.index].id, fact.text)]
             except (Conflict, NotFound):

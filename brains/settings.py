@@ -112,6 +112,8 @@ class BrainSettings(Settings):
     """Tokens of recent turns to show, if the model has room."""
     write: Literal["any", "own", "none"] = "any"
     """Whose memories it may change: anyone's, its agent's, or none."""
+    write_shared: bool = False
+    """Whether, in a namespace, it may change the memories above that."""
     route: tuple[str, ...] = ()
     """Brains that also get whatever this one says."""
     compactor: Literal["off", "people", "all"] | None = None

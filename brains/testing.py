@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal, Self, cast
 
@@ -33,6 +33,7 @@ from ltm import LTM, Block, Conflict, Memory, NotFound
 from ltm.db.database import Transaction
 from ltm.execution import activity, cycles, inbox, parking, pending, requests, workers
 from ltm.execution.pending import Pending, Verdict
+from ltm.namespaces import confined_to, optional_namespace
 from ltm.records import BlockKind
 from ltm.store import database_of
 from ltm.timeline import blocks
@@ -191,16 +192,18 @@ class Harness:
         for id, text in (memories or {}).items():
             self.store.create(id, text)
 
-    def run(self, text: str, *, sender: str = inbox.PERSON) -> _Result:
+    def run(self, text: str, *, sender: str = inbox.PERSON, namespace: str | None = None) -> _Result:
         """Deliver a message, run its cycle, and return what that `said`, `sent` and `wrote`.
 
         What the brain raises is raised here. A cycle that ends at a limit has that as its `reason`.
         """
+        reach = confined_to(optional_namespace(namespace))
 
         def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> cycles.Taken:
             kind: BlockKind = "assistant" if ":" in sender else "user"
-            message = blocks.append(
-                tx, inbox.thread_between(sender, brain), sender, text, kind, recipient=brain
+            thread = inbox.thread_between(sender, brain)
+            message = tx.within(
+                reach, lambda tx: blocks.append(tx, thread, sender, text, kind, recipient=brain)
             )
             return cycles.begin(tx, worker, brain, message.id, inbox.OUTSIDE)
 
@@ -282,7 +285,15 @@ class Harness:
         def answer(tx: Transaction) -> None:
             for asked in requests.unanswered(tx, address):
                 text = self._replies[address]
-                reply = blocks.append(tx, asked.thread, address, text, "assistant", recipient=asked.speaker)
+                say = partial(
+                    blocks.append,
+                    thread=asked.thread,
+                    speaker=address,
+                    text=text,
+                    kind="assistant",
+                    recipient=asked.speaker,
+                )
+                reply = tx.within(confined_to(asked.namespace), say)
                 requests.answer(tx, asked.id, reply.id)
 
         if address in self._replies:

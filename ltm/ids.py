@@ -85,8 +85,7 @@ def as_id(id: MemId | str) -> MemId:
     if isinstance(id, str) and (plain := _PLAIN_ID.fullmatch(id)):
         return MemId(plain[1], plain[2], plain[3])
     agent, brain, name, version = _split(id)
-    name, tag = _split_tag(name)
-    return MemId(agent, brain, clean_name(name) + tag, version)
+    return MemId(agent, brain, clean_tagged_name(name), version)
 
 
 def tagged(id: MemId, tag: str) -> MemId:
@@ -125,6 +124,12 @@ def clean_name(suggestion: str) -> str:
     words = ["".join(run) for fits, run in groupby(suggestion[: MAX_NAME * 4], _fits_name) if fits]
     name = words[0] if len(words) == 1 else "".join(word[0].upper() + word[1:] for word in words)
     return name[:MAX_NAME] or "Memory"
+
+
+def clean_tagged_name(suggestion: str) -> str:
+    """Like `clean_name`, but a namespace's tag stays."""
+    name, tag = _split_tag(suggestion)
+    return clean_name(name) + tag
 
 
 def _split_tag(name: str) -> tuple[str, str]:

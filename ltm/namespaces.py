@@ -4,8 +4,8 @@ A namespace is a path such as `acme/alice`. The shared one is None to users, and
 """
 
 import re
-from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from ltm.invalid_input import InvalidInput
 
@@ -16,8 +16,7 @@ MAX_PARTS = 8
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-@dataclass(frozen=True)
-class Reach:
+class Reach(NamedTuple):
     """What a transaction can see and change. Its new rows belong to the namespace `home`.
 
     One that is confined sees exactly the namespaces in `visible`. The operator has None there, and sees
@@ -49,7 +48,7 @@ class Reach:
             return self
         path = checked_namespace(namespace)
         if self.visible is not None:
-            return replace(self, visible=tuple(seen for seen in self.visible if is_within(seen, path)))
+            return self._replace(visible=tuple(seen for seen in self.visible if is_within(seen, path)))
         if is_within(self.home, path):
             return self
         return Reach(path) if self.sees(path) else Reach(self.home, ())

@@ -1,7 +1,6 @@
 """`LTM`: the shared store, as its users see it."""
 
 import builtins
-import copy
 import os
 import threading
 from collections.abc import Callable
@@ -357,7 +356,8 @@ def entered(store: LTM, namespace: str | None) -> LTM:
 
 def view_of(store: LTM, reach: Reach) -> LTM:
     """The same open store, with another reach. It is not public."""
-    view = copy.copy(store)
+    view = object.__new__(LTM)
+    vars(view).update(vars(store))
     view._in_reach = Within(store._db, reach)
     view.timeline = Timeline(view._in_reach, store._engine)
     return view

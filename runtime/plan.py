@@ -12,6 +12,7 @@ from brains.role import Role
 from brains.settings import Limits, Price
 from brains.tools.base import Tool
 from ltm import EmbeddingModel, MemId
+from ltm.execution.inbox import PERSON
 from rom import Source
 
 Toolbox = Callable[[], AbstractAsyncContextManager[Sequence[Tool]]]
@@ -47,6 +48,7 @@ class Knowledge(NamedTuple):
 
     path: Path
     encoding: str | None = None
+    namespace: str | None = None
 
 
 class Input(NamedTuple):
@@ -54,6 +56,8 @@ class Input(NamedTuple):
     text: str
     thread: str | None = None
     wait: bool = False
+    namespace: str | None = None
+    speaker: str = PERSON
 
 
 @dataclass

@@ -24,6 +24,7 @@ from ltm import LTM, Block, Embedder, EmbeddingModel, StoreError
 from ltm.db.database import Transaction
 from ltm.execution import cycles, inbox, parking, pending, state, workers
 from ltm.execution.pending import Pending, Verdict
+from ltm.namespaces import confined_to, optional_namespace
 from ltm.store import database_of
 from ltm.times import Clock
 from runtime.plan import ModelPlan, Plan
@@ -87,13 +88,21 @@ class Runner:
         if store is not None:
             store.close()
 
-    def send(self, to: str, text: str, thread: str | None = None) -> Block:
-        address = self.directory.resolve(to)
+    def send(
+        self,
+        to: str,
+        text: str,
+        thread: str | None = None,
+        namespace: str | None = None,
+        speaker: str = inbox.PERSON,
+    ) -> Block:
+        address, sender = self.directory.resolve(to), inbox.checked_speaker(speaker)
+        reach = confined_to(optional_namespace(namespace))
 
         def post(tx: Transaction) -> Block:
             if not self._seeded:  # The config's own input comes first.
                 seed(tx, self._plan)
-            return inbox.post(tx, address, text, thread=thread)
+            return tx.within(reach, lambda tx: inbox.post(tx, address, text, sender=sender, thread=thread))
 
         message, self._seeded = self._commit(post), True
         return message

@@ -59,12 +59,22 @@ class Swarm:
         """A value that is `set` here is stored, so it reaches every worker and lasts until `unset`."""
         return self._runner.rom
 
-    def send(self, to: str, text: str, *, thread: str | None = None) -> Block:
+    def send(
+        self,
+        to: str,
+        text: str,
+        *,
+        thread: str | None = None,
+        namespace: str | None = None,
+        speaker: str = PERSON,
+    ) -> Block:
         """Give a brain a message from the person, before or during a run. It is on disk on return.
 
-        Messages that name one `thread` are handled one at a time, in order.
+        Messages that name one `thread` are handled one at a time, in order. In a `namespace`, such as
+        "acme/alice", the message and all that comes of it are kept from other people. `speaker` only names
+        who is talking.
         """
-        return self._runner.send(to, text, thread)
+        return self._runner.send(to, text, thread, namespace, speaker)
 
     def pending(self) -> list[Pending]:
         """The approvals and questions that wait for a person, oldest first."""

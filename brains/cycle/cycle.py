@@ -51,6 +51,8 @@ class Cycle:
         self.id = outcome.cycle
         self.address = outcome.brain
         self.message = outcome.message
+        self.namespace = outcome.message.namespace
+        """That of the message, or None if it is shared. The cycle sees nothing beside it or below it."""
         self.requested = attempt.start.awaited
         """Whether the sender is waiting for `reply`."""
         self.rom = attempt.start.rom
@@ -87,7 +89,7 @@ class Cycle:
 
     @cached_property
     def ledgers(self) -> Ledgers:
-        return Ledgers(self.address, self.memory, self.ram)
+        return Ledgers(self.address, self.namespace, self.memory, self.ram)
 
     @cached_property
     def timeline(self) -> CycleTimeline:

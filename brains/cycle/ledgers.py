@@ -44,8 +44,9 @@ class Ledger:
 
 
 class Ledgers:
-    def __init__(self, brain: str, memory: CycleMemory, ram: Ram) -> None:
+    def __init__(self, brain: str, namespace: str | None, memory: CycleMemory, ram: Ram) -> None:
         self._agent, self._brain = brain.split(":")
+        self._namespace = namespace
         self._memory = memory
         self._ram = ram
 
@@ -80,11 +81,16 @@ class Ledgers:
         return _ledger(memory)
 
     async def list(self) -> list[Ledger]:
-        """This brain's open ledgers."""
-        return [_ledger(m) for m in await self._memory.list(agent=self._agent, brain=self._brain, meta=OPEN)]
+        """This brain's open ledgers in this namespace."""
+        found = await self._memory.list(agent=self._agent, brain=self._brain, meta=OPEN)
+        return [_ledger(memory) for memory in found if memory.namespace == self._namespace]
 
     def _is_own(self, memory: Memory) -> bool:
-        return (memory.id.agent, memory.id.brain) == (self._agent, self._brain)
+        return (memory.id.agent, memory.id.brain, memory.namespace) == (
+            self._agent,
+            self._brain,
+            self._namespace,
+        )
 
     async def _hold(self, memory: Memory) -> None:
         with suppress(RamFull):

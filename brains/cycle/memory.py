@@ -18,21 +18,24 @@ from brains.durable.tasks import Doing
 from brains.searching import or_by_keywords
 from ltm import LTM, Conflict, Hit, Hits, MemId, Memory
 from ltm.db.database import Transaction
-from ltm.ids import key_of
+from ltm.ids import as_id, key_of
 from ltm.limits import checked_text
-from ltm.memory import memories, tiers, versions
-from ltm.store import database_of
+from ltm.memory import memories, names, tiers, versions
+from ltm.store import transactions_of
 from ltm.times import AsOf
 
 T = TypeVar("T")
 _Pair = tuple[Memory, Memory]
 """A memory before and after a `modify`."""
 
-_queues: WeakValueDictionary[tuple[int, str], trio.Lock] = WeakValueDictionary()
+_queues: WeakValueDictionary[tuple[int, str, str], trio.Lock] = WeakValueDictionary()
 
 
 class CycleMemory:
-    """Where an id is wanted, a bare name stands for this brain's own memory of that name."""
+    """Where an id is wanted, a bare name stands for this brain's own memory of that name.
+
+    `store` is the view of the cycle's namespace.
+    """
 
     def __init__(
         self, journal: Journal, store: LTM, ram: Entries, access: Access, fade_after: timedelta
@@ -53,11 +56,11 @@ class CycleMemory:
     async def history(self, id: MemId | str) -> builtins.list[Memory]:
         target = self._access.id(id)
 
-        def read() -> builtins.list[Memory]:
-            self._store.get(target.latest)
-            return self._store.history(target)
+        def read(tx: Transaction) -> builtins.list[Memory]:
+            live = memories.get(tx, names.resolve(tx, target, live=True).latest)
+            return memories.history(tx, live.id)
 
-        return await self._read("history", target, read)
+        return await self._read("history", target, partial(transactions_of(self._store).read, read))
 
     async def search(self, query: str, k: int = 10, **filters: Any) -> Hits[Memory]:
         """Takes what `LTM.search` takes."""
@@ -82,7 +85,10 @@ class CycleMemory:
     ) -> Memory:
         """With a version in `id`, raises `Conflict` if that is no longer the latest."""
         target = self._access.writable(id)
-        work = partial(versions.update, id=target, text=text, by=self._by, meta=meta)
+
+        def work(tx: Transaction) -> Memory:
+            return versions.update(tx, names.resolve(tx, target), text, self._by, meta)
+
         return await self._change("update", (target, text, meta), work)
 
     async def modify(self, id: MemId | str, change: Callable[[str], str]) -> Memory:
@@ -92,7 +98,9 @@ class CycleMemory:
         step = await self._journal.begin("modify", target, partial(_leads_to, change))
         if isinstance(step, Recorded):
             return self._wrote(step.value[1], new=False)
-        turn = _queues.setdefault((hash(self._store), key_of(target)), trio.Lock())
+        turn = _queues.setdefault(
+            (hash(transactions_of(self._store).db), self._journal.reach.home, key_of(target)), trio.Lock()
+        )
         # Like any write, it is not cancelled once it has begun.
         with trio.CancelScope(shield=True), self._journal.tasks.declared(Doing.WORKING):
             async with turn:
@@ -110,18 +118,25 @@ class CycleMemory:
 
     async def pin(self, id: MemId | str) -> Memory:
         target = self._access.writable(id)
-        return await self._journal.commit("pin", target, lambda tx: tiers.pin(tx, target, self._by))
+        return await self._journal.commit(
+            "pin", target, lambda tx: tiers.pin(tx, names.resolve(tx, target), self._by)
+        )
 
     async def forget(self, id: MemId | str) -> None:
         target = self._access.writable(id)
-        await self._journal.commit("forget", target, lambda tx: tiers.forget(tx, target, self._by), target)
-        self._ram.forget(target)
+
+        def work(tx: Transaction) -> str:
+            tiers.forget(tx, meant := names.resolve(tx, target), self._by)
+            return str(meant)
+
+        forgotten = await self._journal.commit("forget", target, work, target)
+        self._ram.forget(as_id(forgotten or target))  # Format 1 recorded no id.
 
     async def _prepare(
         self, step: NewStep, target: MemId, change: Callable[[str], str]
     ) -> Callable[[Transaction], _Pair]:
         """Read and change outside the transaction, so that a lost race leaves nothing in the journal."""
-        current = await self._journal.write(lambda tx: memories.find(tx, target))
+        current = await self._journal.write(lambda tx: memories.find(tx, names.resolve(tx, target)))
         try:
             text = _changed(change, current) if current else ""
         except Exception as error:
@@ -130,7 +145,7 @@ class CycleMemory:
 
         def swap(tx: Transaction) -> _Pair:
             if current is None:
-                memories.get(tx, target)
+                memories.get(tx, names.resolve(tx, target))
                 raise Stale
             try:
                 return current, versions.update(tx, current.id, text, self._by)
@@ -172,6 +187,7 @@ def _leads_to(change: Callable[[str], str], pair: _Pair) -> bool:
 
 
 def _get(tx: Transaction, id: MemId, as_of: AsOf) -> Memory:
+    id = names.resolve(tx, id, live=True)
     if as_of is not None:
         memories.head_of(tx, id, live=True)
     return memories.get(tx, id, as_of)
@@ -182,6 +198,6 @@ def _still_live(store: LTM, found: T) -> T:
     if not isinstance(found, list) or not found:
         return found
     keys = [key_of((item.item if isinstance(item, Hit) else item).id) for item in found]
-    live = database_of(store).read(lambda tx: memories.live_versions(tx, keys))
+    live = transactions_of(store).read(lambda tx: memories.live_versions(tx, keys))
     found[:] = [item for item, key in zip(found, keys, strict=True) if key in live]
     return found

@@ -8,7 +8,8 @@ from brains.directory import Directory, Listing
 from brains.durable.journal import Journal
 from ltm import MemId, Memory
 from ltm.db.database import Transaction
-from ltm.memory import memories, tiers
+from ltm.memory import memories, names, tiers
+from ltm.namespaces import SHARED
 
 
 class Ram:
@@ -34,10 +35,10 @@ class Ram:
         return len(self._entries.by_key)
 
     def __contains__(self, id: MemId | str) -> bool:
-        return self._entries.get(self._access.id(id)) is not None
+        return self._entries.named(self._access.id(id)) is not None
 
     def __getitem__(self, id: MemId | str) -> Memory:
-        if (entry := self._entries.get(self._access.id(id))) is None:
+        if (entry := self._entries.named(self._access.id(id))) is None:
             raise KeyError(f"{id} is not in RAM. Load it, or read it with cycle.memory.get.")
         return entry.memory
 
@@ -47,13 +48,18 @@ class Ram:
         Holding a fading fact pins it, if this brain may change that memory.
         """
         target = self._access.id(id)
-        memory = await self._journal.commit("load", target, lambda tx: memories.get(tx, target))
+        memory = await self._journal.commit(
+            "load", target, lambda tx: memories.get(tx, names.resolve(tx, target, live=True))
+        )
         follows = target.version in (None, 0)
         entry = Entry(memory.id.latest if follows else memory.id, "brain" if hold else "", 0, memory)
-        if (before := self._entries.get(target)) and before.held:
+        if (before := self._entries.get(memory.id)) and before.held:
             entry.held = before.held
         self._entries.check_room(entry)
-        may_pin = self._access.may_write(target) or self._journal.replay.has("hold", target)
+        may_write = self._access.may_write(target) and self._journal.reach.may_change(
+            memory.namespace or SHARED
+        )
+        may_pin = may_write or self._journal.replay.has("hold", target)
         if hold and memory.tier == "fading" and may_pin:
             by = self._journal.author
             await self._journal.commit("hold", target, lambda tx: tiers.pin(tx, memory.id, by, "held in RAM"))
@@ -63,13 +69,13 @@ class Ram:
     async def unload(self, id: MemId | str) -> None:
         """The memory itself stays in the LTM."""
         target = self._access.id(id)
-        if (entry := self._entries.get(target)) and entry.held == "config":
+        if (entry := self._entries.named(target)) and entry.held == "config":
             raise PermissionError(f"{entry.id} is held by this brain's config, under ram.hold.")
         await self._journal.commit("unload", target, lambda tx: None, target)
-        self._entries.drop(target)
+        self._entries.drop(entry.id if entry else target)
 
     async def peek(self, address: str) -> list[Memory]:
-        """Another brain's RAM, as that brain left it at the end of its last cycle."""
+        """Another brain's RAM in this namespace, as that brain left it at the end of its last cycle."""
         directory = self._directory
         brains = directory.members(directory.resolve(address, self._journal.author.name.partition(":")[0]))
 

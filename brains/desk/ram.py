@@ -15,7 +15,9 @@ from ltm.db.database import Transaction
 from ltm.execution import state
 from ltm.ids import as_id, key_of
 from ltm.memory import memories, tiers
+from ltm.memory.names import nearest
 from ltm.memory.versions import Author
+from ltm.namespaces import SHARED
 
 Stored = list[dict[str, Any]]
 
@@ -50,8 +52,13 @@ def refresh(
     for entry in entries:
         memory = memories.find(tx, as_id(entry["id"]))
         if memory and not (entry["held"] == "brain" and memory.meta.get("ledger") == "closed"):
-            if settings and memory.tier == "fading" and _pins(entry, Access(brain, settings.write)):
-                tiers.pin(tx, memory.id, Author(brain, cycle), "held in RAM")
+            if (
+                settings
+                and memory.tier == "fading"
+                and _pins(tx, entry, memory, Access(brain, settings.write))
+            ):
+                with tx.unconfined():
+                    tiers.pin(tx, memory.id, Author(brain, cycle), "held in RAM")
                 memory = memories.version(tx, memory.id)
             live.append(entry | {"memory": memory})
     return live
@@ -73,6 +80,11 @@ class Entries:
 
     def get(self, id: MemId) -> Entry | None:
         return self.by_key.get(key_of(id))
+
+    def named(self, id: MemId) -> Entry | None:
+        """Like `get`, for an id as a brain gives it, which may lack its tag."""
+        memory = nearest(id, (entry.memory for entry in self.by_key.values()))
+        return self.get(memory.id) if memory else None
 
     def check_room(self, entry: Entry) -> None:
         key = key_of(entry.id)
@@ -151,9 +163,10 @@ class Entries:
                 self.evicted.append(self.by_key.pop(key).id)
 
 
-def _pins(entry: dict[str, Any], access: Access) -> bool:
+def _pins(tx: Transaction, entry: dict[str, Any], memory: Memory, access: Access) -> bool:
     held: str = entry["held"]
-    return held == "config" or (held == "brain" and access.may_write(as_id(entry["id"])))
+    may_write = access.may_write(memory.id) and tx.reach.may_change(memory.namespace or SHARED)
+    return held == "config" or (held == "brain" and may_write)
 
 
 def _by_key(stored: Stored) -> dict[str, Entry]:

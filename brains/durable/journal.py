@@ -24,6 +24,7 @@ from ltm.db.database import Transaction
 from ltm.execution import cycles, journal
 from ltm.limits import MAX_TEXT
 from ltm.memory.versions import Author
+from ltm.namespaces import Reach
 from ltm.records import BlockKind
 from ltm.timeline import blocks
 
@@ -62,7 +63,10 @@ class Stale(Exception):
 
 
 class Journal:
-    """The steps of one attempt at a cycle, and the limits on their number and time."""
+    """The steps of one attempt at a cycle, and the limits on their number and time.
+
+    Every transaction of it has the `reach` of the cycle's namespace.
+    """
 
     def __init__(
         self,
@@ -72,7 +76,9 @@ class Journal:
         outcome: Outcome,
         budget: CycleBudget,
         replay: Replay,
+        reach: Reach,
     ) -> None:
+        self.reach = reach
         self.redact = redact
         self.outcome = outcome
         self.budget = budget
@@ -210,7 +216,7 @@ class Journal:
         def fenced(tx: Transaction) -> T:
             if not cycles.is_held(tx, self.outcome.cycle, self._worker):
                 raise cycles.Fenced
-            return work(tx)
+            return tx.within(self.reach, work)
 
         before, self._last_write = self._last_write, (done := trio.Event())
         try:
@@ -229,7 +235,7 @@ class Journal:
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
         """Look into the store, with no record. What follows from it must be recorded by a step."""
-        return await self._writer.read(work)
+        return await self._writer.read(lambda tx: tx.within(self.reach, work))
 
     def note(self, tx: Transaction, text: str) -> None:
         """A block for people to read, which is never replayed."""

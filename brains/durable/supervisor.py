@@ -27,6 +27,7 @@ from ltm.execution import cycles, inbox, losses
 from ltm.execution.cycles import Taken
 from ltm.execution.workers import Spent
 from ltm.limits import checked_text
+from ltm.namespaces import Reach, confined_to
 from ltm.timeline import blocks, exchanges
 from rom import ROM, Snapshot
 
@@ -92,6 +93,12 @@ class Supervisor:
         if not (taken := take(tx, self._worker.id, self._address, self._inboxes)):
             return None
         message = blocks.get(tx, taken.message)
+        return tx.within(self._reach(message), lambda tx: self._prepare(tx, taken, message, rom))
+
+    def _reach(self, message: Block) -> Reach:
+        return confined_to(message.namespace, self._role.settings.write_shared)
+
+    def _prepare(self, tx: Transaction, taken: Taken, message: Block, rom: Snapshot) -> _Begun:
         if taken.snapshot is not None:
             start, (lost, trials) = kept_start(tx, taken.snapshot), losses.of(tx, taken.id)
             if trials < suspects.TRIALS:
@@ -114,10 +121,12 @@ class Supervisor:
         return None
 
     async def _see_through(self, begun: _Begun, outcome: Outcome) -> None:
-        taken, _, start, replay, _, lost = begun
+        taken, message, start, replay, _, lost = begun
         worker, limits, failures, last = self._worker, self._role.limits, taken.attempts, taken.error
         while True:
-            journal = Journal(worker.writer, worker.id, worker.redact, outcome, limits.cycle, replay)
+            journal = Journal(
+                worker.writer, worker.id, worker.redact, outcome, limits.cycle, replay, self._reach(message)
+            )
             ram = Entries(self._role.settings.ram.tokens, start.ram)
             attempt = Attempt(journal, taken, start, ram, self._accounts, _cause(last))
             error = await (
@@ -207,7 +216,8 @@ class Supervisor:
             if outcome.said or outcome.sent or outcome.resumed:
                 exchanges.hide_late_replies(tx, outcome.cycle)
             if state != "open" and self.saves_ram:
-                ram.save(tx, self._address, start.ram if outcome.resumed else None)
+                began_with = start.ram if outcome.resumed else None
+                tx.within(journal.reach, lambda tx: ram.save(tx, self._address, began_with))
             return ending, reason
 
         outcome.ending, outcome.reason = await self._worker.writer.write(settle)

@@ -25,6 +25,8 @@ from ltm.execution.workers import Spent
 from ltm.ids import clean_name
 from ltm.memory import memories, tiers
 from ltm.memory.versions import Author
+from ltm.namespaces import Reach, confined_to
+from ltm.store import view_of
 from ltm.timeline import traffic
 
 ATTEMPTS = 3
@@ -99,9 +101,8 @@ class Compactor:
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 shown = await worker.writer.read(partial(_shown_to_speaker, turn=turn))
-                mentions = await read_turn(
-                    partial(self._ask, feed.role), self._store, feed.role.agent, turn, shown
-                )
+                own = view_of(self._store, _reach_for(turn))
+                mentions = await read_turn(partial(self._ask, feed.role), own, feed.role.agent, turn, shown)
             except ModelError as error:
                 if attempt < ATTEMPTS:
                     continue
@@ -156,11 +157,20 @@ class Compactor:
             return None
         _CURSORS.put(tx, feed.cursor, turn.id)
         by = Author(feed.role.address, None, turn.id)
-        return [
-            tiers.mention(tx, _target(tx, feed.role, mention), mention.text, by, self._fade_after)
-            for mention in mentions
-            if not _is_overtaken(tx, turn, mention)
-        ]
+
+        def write(tx: Transaction) -> list[Memory]:
+            return [
+                tiers.mention(tx, _target(tx, feed.role, mention), mention.text, by, self._fade_after)
+                for mention in mentions
+                if not _is_overtaken(tx, turn, mention)
+            ]
+
+        return tx.within(_reach_for(turn), write)
+
+
+def _reach_for(turn: Block) -> Reach:
+    """Its own namespace alone, so that a private statement neither corrects nor confirms a shared fact."""
+    return confined_to(turn.namespace).own
 
 
 def _cursor(tx: Transaction, feed: _Feed) -> int:

@@ -7,8 +7,8 @@ from brains.desk.ram import RamFull
 from brains.errors import ToolError
 from brains.tools.function import built_in, reading
 from ltm import Conflict, MemId, Memory, NotFound
-from ltm.ids import EOT, as_id, clean_name, fold
-from ltm.memory import versions
+from ltm.ids import EOT, as_id, clean_name, clean_tagged_name, fold, without_tag
+from ltm.memory import names, versions
 
 if TYPE_CHECKING:
     from brains.cycle import Cycle
@@ -24,7 +24,7 @@ async def remember(cycle: "Cycle", name: str, text: str) -> str:
     Args:
         name: A short name, such as RoofRepairDate.
     """
-    name = _last_name(name)
+    name = without_tag(_last_name(name))
     _refuse_rom(cycle, name)
     if known := next((memory for memory in cycle.shown if _is_same_text(memory.text, text)), None):
         with suppress(NotFound):  # What was shown may be an old version, or gone by now.
@@ -137,7 +137,7 @@ async def _target(cycle: "Cycle", id: str) -> MemId:
     bare, name = id.strip().strip(EOT + "␄"), _last_name(id)
     if bare.count(":") < 2:
         _refuse_rom(cycle, name)
-        shown = [memory for memory in cycle.shown if fold(memory.id.name) == fold(name)]
+        shown = _shown_as(cycle, name)
         if ":" in bare and not bare.startswith(f"{name}:"):
             owner = fold(bare.partition(":")[0])
             shown = [memory for memory in shown if owner in (fold(memory.id.agent), fold(memory.id.brain))]
@@ -148,15 +148,31 @@ async def _target(cycle: "Cycle", id: str) -> MemId:
                 f"Several memories have that name. Give a whole id, such as {shown[0].id.delimited}."
             )
         version = bare.removeprefix(f"{name}:") if bare.startswith(f"{name}:") else None
-        whole = shown[0].id.latest if shown else f"{cycle.address}:{clean_name(name)}"
+        whole = shown[0].id.latest if shown else f"{cycle.address}:{clean_tagged_name(name)}"
         return as_id(f"{whole}:{version}" if version else whole)
     target = as_id(bare)
+    if meant := names.nearest(target, cycle.shown):
+        target = meant.id.with_version(target.version)
     if _is_rom(cycle, name):
         try:
             await cycle.memory.get(target.latest)
         except NotFound:
             _refuse_rom(cycle, name)
     return target
+
+
+def _shown_as(cycle: "Cycle", name: str) -> list[Memory]:
+    """For each owner, the nearest memory that has this name, with or without its tag."""
+    owners = {
+        fold(f"{m.id.agent}:{m.id.brain}"): m.id
+        for m in cycle.shown
+        if fold(without_tag(m.id.name)) == fold(without_tag(name))
+    }
+    found = (
+        names.nearest(MemId(id.agent, id.brain, clean_tagged_name(name)), cycle.shown)
+        for id in owners.values()
+    )
+    return [memory for memory in found if memory]
 
 
 def _last_name(id: str) -> str:

@@ -173,7 +173,8 @@ class Transaction(ABC):
         """A back end passes every query through this."""
         if self.reach is EVERYTHING:
             return sql, parameters
-        return confine(sql, parameters, self.reach, self.db.dialect)
+        sql, paths = confine(sql, self.reach, self.db.dialect)
+        return sql, paths + parameters
 
     def _last_commit(self) -> Row | None:
         return self.row(LAST_COMMIT)

@@ -6,7 +6,6 @@ within the transaction's reach. So no query has to filter by namespace, and none
 
 import re
 from functools import lru_cache
-from typing import Any
 
 from ltm.namespaces import SHARED, Reach
 
@@ -52,11 +51,12 @@ _SQLITE = ("main.", "+n.namespace")
 _POSTGRES = ("", "n.namespace")
 
 
-def confine(sql: str, parameters: tuple[Any, ...], reach: Reach, dialect: str) -> tuple[str, tuple[Any, ...]]:
-    """The query and its parameters, so that it finds only what is within reach."""
+@lru_cache(maxsize=2048)
+def confine(sql: str, reach: Reach, dialect: str) -> tuple[str, tuple[str, ...]]:
+    """The query, so that it finds only what is within reach, and the parameters to put before its own."""
     shape, paths = _shape(reach)
     sql, places = _confined(sql, shape, dialect)
-    return sql, (*[paths[place] for place in places], *parameters) if places else parameters
+    return sql, tuple(paths[place] for place in places)
 
 
 def seen_by(reach: Reach, column: str) -> tuple[str, list[str]]:
@@ -70,7 +70,6 @@ _Shape = tuple[tuple[bool, ...], bool] | None
 """Which of the visible namespaces are private, and whether the first is home. None is a whole subtree."""
 
 
-@lru_cache(maxsize=1024)
 def _shape(reach: Reach) -> tuple[_Shape, tuple[str, ...]]:
     """Paths are parameters, so that all namespaces of one depth share each prepared statement."""
     if reach.visible is None:

@@ -92,11 +92,12 @@ def begin(
     lane: str | None = None,
     state: State = "open",
 ) -> Taken:
-    """The cycle's snapshot is empty, until `keep_snapshot`."""
+    """The cycle is in its message's namespace. Its snapshot is empty, until `keep_snapshot`."""
     id = tx.insert(
         "INSERT INTO cycles (brain, message, state, worker, hops, root, conversation, lane, started_at, "
-        "snapshot) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '{}')",
-        *(brain, message, state, worker, *origin, lane, tx.now),
+        "namespace, snapshot) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT namespace FROM blocks WHERE id = ?), '{}')",
+        *(brain, message, state, worker, *origin, lane, tx.now, message),
     )
     _add_to_totals(tx, brain, Totals(cycles=1))
     return Taken(id, message, origin, awaited, lane)

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ltm.db.database import Row, Transaction
+from ltm.errors import InvalidInput
 from ltm.execution import lanes
+from ltm.ids import EOT, is_name
+from ltm.limits import checked_label
 from ltm.records import Block, BlockKind
 from ltm.timeline import blocks
 
@@ -41,6 +44,14 @@ class Waiting(NamedTuple):
 
 def thread_between(sender: str, recipient: str) -> str:
     return "~".join(sorted((sender, recipient)))
+
+
+def checked_speaker(speaker: str) -> str:
+    """A person's name, which must not pass for a brain's."""
+    agent, _, brain = checked_label(speaker, "speaker").strip().strip(EOT).partition(":")
+    if is_name(agent) and is_name(brain):
+        raise InvalidInput(f"The speaker {speaker!r:.80} looks like a brain's address. Leave out the colon.")
+    return speaker
 
 
 def post(

@@ -93,14 +93,14 @@ def decode(tx: Transaction, value: Any) -> Any:
 def witness(tx: Transaction, cycle: int, seen: list[Memory | Block]) -> None:
     """Record what a cycle was shown, other than its own work."""
     sights = set()
-    stretches: dict[str, list[int]] = {}
+    stretches: dict[tuple[str | None, str], list[int]] = {}
     for item in seen:
         if item.cycle == cycle:
             continue
         if isinstance(item, Memory):
             sights.add((item.version, cycle, key_of(item.id)))
         else:
-            stretches.setdefault(item.thread or "", []).append(item.id)
+            stretches.setdefault((item.namespace, item.thread or ""), []).append(item.id)
     if sights:
         tx.change_many(
             "INSERT INTO sights (memory, version, cycle) SELECT id, ?, ? FROM memories WHERE key = ? "
@@ -111,7 +111,7 @@ def witness(tx: Transaction, cycle: int, seen: list[Memory | Block]) -> None:
         tx.change_many(
             "INSERT INTO readings (cycle, thread, first_block, last_block) VALUES (?, ?, ?, ?) "
             "ON CONFLICT DO NOTHING",
-            [(cycle, thread, min(ids), max(ids)) for thread, ids in stretches.items()],
+            [(cycle, thread, min(ids), max(ids)) for (_, thread), ids in stretches.items()],
         )
 
 

@@ -51,7 +51,8 @@ class Decision(NamedTuple):
 
 _SELECT = (
     "SELECT w.id, w.kind, c.brain, COALESCE(c.conversation, b.thread), w.tool, w.arguments, w.text, w.cycle, "
-    "w.asked_at, w.expires_at FROM waits w JOIN cycles c ON c.id = w.cycle JOIN blocks b ON b.id = c.message"
+    "w.asked_at, w.expires_at, c.namespace "
+    "FROM waits w JOIN cycles c ON c.id = w.cycle JOIN blocks b ON b.id = c.message"
 )
 _UNDECIDED = "w.decision IS NULL AND c.finished_at IS NULL AND (w.expires_at IS NULL OR w.expires_at > ?)"
 _DECISION = "SELECT decision, answer, decided_by, decided_at FROM waits"
@@ -153,8 +154,17 @@ def _decision(tx: Transaction, where: str, *which: int) -> Decision | None:
 
 
 def _pending(row: Row) -> Pending:
-    id, kind, brain, thread, tool, arguments, text, cycle, asked_at, expires_at = row
+    id, kind, brain, thread, tool, arguments, text, cycle, asked_at, expires_at, namespace = row
     times = from_micros(asked_at), from_optional(expires_at)
     return Pending(
-        id, kind, brain, thread, None, tool, arguments and json.loads(arguments), text, cycle, *times
+        id,
+        kind,
+        brain,
+        thread,
+        namespace or None,
+        tool,
+        arguments and json.loads(arguments),
+        text,
+        cycle,
+        *times,
     )

@@ -84,7 +84,8 @@ def would_deadlock(
         sql = "SELECT id FROM cycles WHERE brain = ? AND state = 'open'"
         return all(is_stuck(tx.value(sql, brain)) for brain in members(recipient))
 
-    return cannot_be_taken(request.recipient, request.lane)
+    with tx.unconfined():  # A brain may be held by a cycle of any namespace.
+        return cannot_be_taken(request.recipient, request.lane)
 
 
 def _awaited_by(tx: Transaction, cycle: int) -> list[tuple[str, str | None, int | None]]:

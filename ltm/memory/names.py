@@ -2,12 +2,14 @@
 
 import secrets
 import string
+from collections.abc import Iterable
 
 from ltm.db.database import Transaction
 from ltm.errors import InvalidInput
 from ltm.ids import MemId, key_of, tagged, untagged
 from ltm.memory import memories
 from ltm.namespaces import chain
+from ltm.records import Memory
 
 
 def resolve(tx: Transaction, id: MemId, *, live: bool = False) -> MemId:
@@ -29,6 +31,14 @@ def resolve(tx: Transaction, id: MemId, *, live: bool = False) -> MemId:
         if head and (head.id.version or 0) >= (id.version or 0) and (not live or head.is_live(tx.now)):
             return choice
     return next((choice for choice in choices if key_of(choice) in heads), id)
+
+
+def nearest(id: MemId, among: Iterable[Memory]) -> Memory | None:
+    """Like `resolve`, among memories that are at hand."""
+    key = key_of(id)
+    named = [memory for memory in among if key in (key_of(memory.id), key_of(untagged(memory.id)))]
+    exact = [memory for memory in named if key_of(memory.id) == key and id.version and id.version > 0]
+    return max(exact or named, key=lambda memory: len(memory.namespace or ""), default=None)
 
 
 def at_home(tx: Transaction, id: MemId) -> MemId | None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from ltm.execution.inbox import PERSON
 from runtime.cli import logs, options, serve
 from runtime.cli.display import note, show, show_json
 from runtime.cli.groups import app
@@ -39,6 +40,8 @@ def run(
     send: Annotated[
         list[str] | None, typer.Option(metavar="ADDRESS TEXT", help="Send this message. May be repeated.")
     ] = None,
+    namespace: options.ToNamespace = None,
+    speaker: options.Speaker = PERSON,
     forever: Annotated[bool, typer.Option("--forever", help="Wait for more work until stopped.")] = False,
     serving: Annotated[
         bool, typer.Option("--serve", help="Serve the inspector and the HTTP API too. Implies --forever.")
@@ -63,6 +66,8 @@ def run(
 
     if port is not None and not serving:
         raise UsageError("--port is the port of --serve. Add that.")
+    if not send and (namespace is not None or speaker != PERSON):
+        raise UsageError("--namespace and --speaker are those of --send. A run serves every namespace.")
     logs.set_up(log_level, log_json)
     runner = Runner(config.load(file), options.location_of(store) if store else None)
     messages = _addressed(runner, send or [])
@@ -74,7 +79,7 @@ def run(
     ):
         ltm = runner.open()
         for address, text in messages:
-            runner.send(address, text)
+            runner.send(address, text, None, namespace, speaker)
         work = partial(_run_until_signal, runner, forever or serving)
         summary = trio.run(site.beside, ltm, work) if site else trio.run(work)
     named = options.spelt(store, file)

@@ -30,7 +30,9 @@ def send(
         recipient = directory.resolve(to)
     with open_in(store, namespace, create=True) as ltm:
         db = transactions_of(ltm)
-        block = db.write(lambda tx: inbox.post(tx, recipient, text, sender=speaker, thread=thread))
+        block = db.write(
+            lambda tx: inbox.post(tx, recipient, text, sender=inbox.checked_speaker(speaker), thread=thread)
+        )
         running = db.read(workers.living)
     if as_json:
         show_json(block)

@@ -5,6 +5,7 @@ from datetime import time
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -18,7 +19,9 @@ from pydantic import (
 
 from brains.settings import BrainLimits, BrainSettings, IdText, Limits, Price, Settings
 from brains.tools.mcp import McpServer
+from ltm.execution.inbox import PERSON, checked_speaker
 from ltm.limits import MAX_LABEL
+from ltm.namespaces import checked_namespace
 from rom.sources import TimeZone
 from rom.text import Encoding
 
@@ -76,9 +79,14 @@ class FileTools(Settings):
     """That of the files that are not Unicode."""
 
 
+Namespace = Annotated[str, AfterValidator(checked_namespace)]
+
+
 class KnowledgeEntry(Settings):
     path: Location
     """A file or a folder."""
+    namespace: Namespace | None = None
+    """Whose documents they are. The default is that they are shared."""
     encoding: Encoding | None = None
     """That of the files that are not Unicode."""
 
@@ -133,6 +141,8 @@ class InputEntry(Settings):
     to: str
     text: str
     thread: Annotated[str, Field(pattern=r"\S", max_length=MAX_LABEL)] | None = None
+    namespace: Namespace | None = None
+    speaker: Annotated[str, AfterValidator(checked_speaker)] = PERSON
     wait: bool = False
     """Hold this back, and those after it, until all before it have been handled and learned from."""
 

@@ -85,7 +85,16 @@ def _plan(root: Node, folder: Path, default_store: str) -> Plan:
     addresses = _add_agents(plan, root)
     for node in root["input"].items:
         if entry := checked(node, InputEntry, folder):
-            plan.input.append(Input(addresses.canonical(node["to"]), entry.text, entry.thread, entry.wait))
+            plan.input.append(
+                Input(
+                    addresses.canonical(node["to"]),
+                    entry.text,
+                    entry.thread,
+                    entry.wait,
+                    entry.namespace,
+                    entry.speaker,
+                )
+            )
     _check_prices(plan, root["models"])
     root.report.raise_faults()
     plan.secrets = tuple(root.report.secrets)
@@ -127,7 +136,7 @@ def _knowledge(node: Node, folder: Path) -> list[Knowledge]:
         if (entry := checked(keys, KnowledgeEntry, folder)) is None:
             continue
         if (path := place(keys["path"], folder)) and path.exists():
-            found.append(Knowledge(path, entry.encoding))
+            found.append(Knowledge(path, entry.encoding, entry.namespace))
         else:
             keys["path"].fail(f"There is no file or folder {path}.")
     return found

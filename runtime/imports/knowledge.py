@@ -1,12 +1,13 @@
 """Bringing the store up to date with a config's `knowledge`, as a swarm starts."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 import structlog
 
 from ltm import LTM
-from ltm.store import transactions_of
+from ltm.store import entered, transactions_of
 from runtime.imports import OWNER
 from runtime.imports.files import unwatched
 from runtime.imports.memories import MemoryImport
@@ -22,8 +23,19 @@ def import_knowledge(store: LTM, entries: Iterable[Knowledge]) -> Imported:
 
     A folder that is now empty may just not be mounted, so the swarm goes on with what it had from there.
     """
+    by_namespace: dict[str | None, list[Knowledge]] = defaultdict(list)
+    for entry in entries:
+        by_namespace[entry.namespace].append(entry)
+    imported = Imported()
+    for namespace, own in by_namespace.items():
+        for fate, items in vars(_import(entered(store, namespace), own)).items():
+            getattr(imported, fate).extend(items)
+    return imported
+
+
+def _import(store: LTM, entries: Iterable[Knowledge]) -> Imported:
     job = MemoryImport()
-    for path, encoding in entries:
+    for path, encoding, _ in entries:
         job.documents.read(path, replace(job.reader, encoding=encoding))
     for folder in job.documents.empty_folders:
         if not transactions_of(store).own.read(lambda tx: Shelf(tx, OWNER, job.reader)).has_folder(folder):

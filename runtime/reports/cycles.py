@@ -32,11 +32,13 @@ class Cycle:
     cost: float
     started_at: datetime
     finished_at: datetime | None
+    namespace: str | None
 
 
 def cycle_of(tx: Transaction, record: CycleRecord) -> Cycle:
     stored: dict[str, Any] = {field.name: getattr(record, field.name, None) for field in fields(Cycle)}
     stored["message"] = blocks.get(tx, record.message)
+    stored["namespace"] = stored["message"].namespace
     stored["parked"] = record.state == "parked"
     stored["state"] = "open" if stored["parked"] else record.state
     return Cycle(**stored)

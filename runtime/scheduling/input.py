@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from brains.durable.writer import Writer
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
 from ltm.execution import activity, inbox, journal
+from ltm.namespaces import confined_to
 from runtime.plan import Input
 from runtime.scheduling.compaction import Compaction
 
@@ -20,7 +22,10 @@ def deliver(tx: Transaction, entries: Sequence[Input], waited: bool = False) -> 
         if entry.wait and not waited:
             return
         waited = False
-        _DELIVERED.put(tx, key, str(inbox.post(tx, entry.to, entry.text, thread=entry.thread).id))
+        post = partial(
+            inbox.post, recipient=entry.to, text=entry.text, sender=entry.speaker, thread=entry.thread
+        )
+        _DELIVERED.put(tx, key, str(tx.within(confined_to(entry.namespace), post).id))
 
 
 def count_held(tx: Transaction, entries: Sequence[Input]) -> int:
@@ -63,6 +68,8 @@ def _keyed(entries: Sequence[Input]) -> dict[str, Input]:
     seen: Counter[object] = Counter()
     keyed = {}
     for entry in entries:
-        seen[same := (entry.to, entry.text, entry.thread)] += 1
+        whose = (entry.namespace, entry.speaker)
+        added = () if whose == (None, inbox.PERSON) else whose  # Format 1 had neither.
+        seen[same := (entry.to, entry.text, entry.thread, *added)] += 1
         keyed[journal.digest(journal.dump([*same, seen[same]]))] = entry
     return keyed

@@ -9,7 +9,7 @@ from ltm.execution.inbox import OUTSIDE, Origin
 
 Sender = Literal["timer", "rom", "watch", "ledger"]
 
-_LAST_SENT = KeyValue("woke:", int)
+_LAST_SENT = KeyValue("woke:", int, per_namespace=True)
 """For each address and text, the block of the last such wake-up."""
 
 

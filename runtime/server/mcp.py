@@ -27,6 +27,7 @@ from ltm.db.database import Transaction
 from ltm.execution import cycles, inbox
 from ltm.execution.cycles import Taken
 from ltm.limits import MAX_TEXT, checked_text
+from ltm.namespaces import confined_to, optional_namespace
 from ltm.store import database_of
 from ltm.timeline import blocks
 from rom import ROM
@@ -48,10 +49,11 @@ TOOLS = {tool.spec.name: tool for tool in (*_READING, *_WRITING)}
 class Session:
     """One client, acting as one address. It is not a worker of the swarm, and takes no share of its work."""
 
-    def __init__(self, store: LTM, address: str) -> None:
+    def __init__(self, store: LTM, address: str, namespace: str | None = None) -> None:
         agent, name = address.split(":")
         self._role = Role(agent, name, LLMBrain, limits=BrainLimits(retries=0))
         self._store = store
+        self._reach = confined_to(optional_namespace(namespace))
         self._writer = Writer(database_of(store))
         self._worker = Worker(uuid.uuid4().hex[:12], "", self._writer)
         self._seen = Shown()
@@ -72,7 +74,7 @@ class Session:
         spelt = f"{tool.spec.name} {json.dumps(arguments, ensure_ascii=False)}"
 
         def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> Taken:
-            return _begin(tx, worker, brain, spelt)
+            return tx.within(self._reach, lambda tx: _begin(tx, worker, brain, spelt))
 
         directory = await self._writer.read(directory_of)
         factory = Factory(self._worker, self._store, directory, ROM(), {}, {})
@@ -85,8 +87,8 @@ def _begin(tx: Transaction, worker: str, brain: str, spelt: str) -> Taken:
     return cycles.begin(tx, worker, brain, message.id, inbox.OUTSIDE, state="done")
 
 
-def server_for(store: LTM, address: str) -> Server[Any]:
-    session = Session(store, address)
+def server_for(store: LTM, address: str, namespace: str | None = None) -> Server[Any]:
+    session = Session(store, address, namespace)
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(tool) for tool in TOOLS.values()])
@@ -110,9 +112,9 @@ def server_for(store: LTM, address: str) -> Server[Any]:
     )
 
 
-async def serve_stdio(store: LTM, address: str) -> None:
+async def serve_stdio(store: LTM, address: str, namespace: str | None = None) -> None:
     """Until stdin ends. Meanwhile, whatever else is printed goes to stderr."""
-    server = server_for(store, address)
+    server = server_for(store, address, namespace)
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
 

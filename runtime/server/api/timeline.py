@@ -77,6 +77,8 @@ def send_message(store: Store, asked: Message) -> Block:
 
     def post(tx: Transaction) -> Block:
         to = directory_of(tx).resolve(asked.to)
-        return inbox.post(tx, to, asked.text, sender=asked.speaker, thread=asked.thread)
+        return inbox.post(
+            tx, to, asked.text, sender=inbox.checked_speaker(asked.speaker), thread=asked.thread
+        )
 
     return transactions_of(asked.enter(store)).write(post)

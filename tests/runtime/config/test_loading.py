@@ -280,4 +280,4 @@ def test_the_last_of_100000_replicas_has_an_address(project):
 def test_a_config_made_in_python_may_hold_paths(tmp_path):
     keys = {"store": tmp_path / "team.db", "knowledge": [tmp_path], "agents": {"A": {"brains": {"B": {}}}}}
     plan = from_mapping(keys)
-    assert (plan.store, plan.knowledge) == (tmp_path / "team.db", [(tmp_path, None)])
+    assert (plan.store, plan.knowledge) == (tmp_path / "team.db", [(tmp_path, None, None)])

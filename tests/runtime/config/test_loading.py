@@ -61,7 +61,7 @@ def test_paths_are_relative_to_the_file_and_hub_names_are_not_paths(project):
     folder = project.folder
     assert (plan.store, plan.embedder) == (folder / "data/x.db", folder / "encoder")
     assert (plan.knowledge, plan.rom[0].source.options.file) == (
-        [(folder / "docs", None)],
+        [(folder / "docs", None, None)],
         folder / "status.txt",
     )
     assert [m.model.options.model for m in plan.models.values()] == [str(folder / "models/chat"), "Org/Name"]

@@ -20,7 +20,7 @@ def main(first: int, last: int) -> bool:
             tempfile.TemporaryDirectory() as folder,
             postgres.new_schema(server) if server else nullcontext(str(Path(folder, "s.db"))) as location,
         ):
-            if found := faults(seed, location):
+            if found := faults(seed, location, folder):
                 failed += 1
                 print(f"Seed {seed}: {'; '.join(found)}", flush=True)
     print(f"{last + 1 - first - failed} passed, {failed} failed")

@@ -12,21 +12,24 @@ import sys
 from collections import Counter
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
 import trio
 
-from brains import Brain
+from brains import Brain, ToolError
+from brains.durable import waiting
 from brains.models import Model, Reply, Request, Turn
 from brains.testing import WordEmbedder
-from ltm import NotFound
+from ltm import Conflict, NotFound
 from ltm.store import database_of
 from runtime import Swarm
 from tests.support.crashing import PROCESSES
 
 COUNT = "Ops:Shared:Count"
 LEAVES = ["create", "create", "count", "count", "say", "caught", "model", "request", "nap"]
+LEAVES += ["sleep", "question", "call", "approval", "consult"]
 BRANCHES = ["sequence", "nursery", "nursery", "semaphore", "queue", "timeout", "race", "cleanup"]
-HANG = 20
+HANG = 120
 
 
 def program(seed):
@@ -49,15 +52,27 @@ class Echo(Model):
 
 class Helper(Brain):
     async def think(self, cycle):
+        if cycle.message.thread == "consulting":
+            await cycle.ask_person(cycle.message.text)
         await cycle.reply(f"{cycle.message.text} {cycle.id}")
 
 
-class Interpreter:
-    """`done` lists the effects that the program believes it had, and `log` what its steps returned."""
+def pay(name: str, ledger: str) -> str:
+    """An effect outside the store."""
+    with Path(ledger).open("a") as file:
+        file.write(f"{name}\n")
+    return name
 
-    def __init__(self, cycle, cut):
-        self.cycle, self.cut = cycle, cut
-        self.log, self.done = [], []
+
+class Interpreter:
+    """`done` lists the effects that the program believes it had, and `log` what its steps returned.
+
+    A call that was cut off is `unsure`: it may have had its effect once, or not at all.
+    """
+
+    def __init__(self, cycle, cut, ledger):
+        self.cycle, self.cut, self.ledger = cycle, cut, ledger
+        self.log, self.done, self.unsure = [], [], []
 
     async def run(self, node):
         kind, name, *children = node
@@ -91,6 +106,25 @@ class Interpreter:
 
     async def request(self, name):
         self.note(name, (await self.cycle.request("Helper", name)).text, name)
+
+    async def consult(self, name):
+        self.note(name, (await self.cycle.request("Helper", name, thread="consulting")).text, name)
+
+    async def sleep(self, name):
+        self.note(name, await self.cycle.sleep(0.02))
+
+    async def question(self, name):
+        self.note(name, await self.cycle.ask_person(name))
+
+    async def call(self, name, tool="pay"):
+        try:
+            self.note(name, await self.cycle.call(tool, name=name, ledger=self.ledger), name)
+        except ToolError as error:
+            self.note(name, str(error))
+            self.unsure += [name] * ("interrupted" in str(error))
+
+    async def approval(self, name):
+        await self.call(name, "guarded")
 
     async def nap(self, name):
         """It ends in a step, since the order in which tasks wake from a sleep is chance."""
@@ -153,17 +187,18 @@ class Interpreter:
         self.done.append(name)
 
 
-def swarm_for(seed, location, cut):
+def swarm_for(seed, location, ledger, cut):
     class Program(Brain):
         async def think(self, cycle):
-            interpreter = Interpreter(cycle, cut)
+            interpreter = Interpreter(cycle, cut, ledger)
             await interpreter.run(program(seed))
-            await cycle.say(json.dumps([interpreter.log, interpreter.done]))
+            await cycle.say(json.dumps([interpreter.log, interpreter.done, interpreter.unsure]))
             await cut(last=True)
 
     brains = {"Program": {"class": Program}, "Helper": {"class": Helper, "replicas": 2}}
     config = {
         "agents": {"Ops": {"brains": brains}},
+        "tools": {"pay": {"python": pay}, "guarded": {"python": pay, "approve": True}},
         "memories": {COUNT: "0"},
         "input": [{"to": "Ops:Program", "text": "go"}],
         "durability": "relaxed",
@@ -173,12 +208,12 @@ def swarm_for(seed, location, cut):
     return Swarm.from_dict(config, store=location, models=models, embedder=WordEmbedder())
 
 
-def life(seed, location, cuts):
+def life(seed, location, ledger, cuts):
     """One process. `cuts` says after how many steps of an attempt, or at its end, each cut comes, and how."""
-    steps = 0
+    steps, stopped = 0, False
 
     async def cut(last=False):
-        nonlocal steps
+        nonlocal steps, stopped
         steps += 1
         if not cuts or (steps < cuts[0][0] and not last):
             return
@@ -187,13 +222,33 @@ def life(seed, location, cuts):
             os.kill(os.getpid(), signal.SIGKILL)
         if how == "error":
             raise OSError("A passing fault.")
+        stopped = True
         swarm.stop()
         swarm.stop()
         if last:
             await trio.sleep_forever()
 
-    with swarm_for(seed, location, cut) as swarm:
-        summary = trio.run(swarm.run)
+    async def decide():
+        while True:
+            await trio.sleep(random.random() / 20)
+            for item in swarm.pending():
+                with suppress(Conflict):  # It was withdrawn just now.
+                    if item.kind == "question":
+                        swarm.answer(item.id, str(random.random()))
+                    else:
+                        random.choice([swarm.approve, swarm.deny])(item.id)
+
+    async def run():
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(decide)
+            while (summary := await swarm.run()).ok and (summary.parked or summary.waiting) and not stopped:
+                await trio.sleep(0.02)
+            nursery.cancel_scope.cancel()
+        return summary
+
+    waiting.POLL = 0.02
+    with swarm_for(seed, location, ledger, cut) as swarm:
+        summary = trio.run(run)
     sys.exit(None if summary.ok else f"{summary.dead} {summary.stopped}")
 
 
@@ -209,20 +264,25 @@ def lives(seed):
     yield []
 
 
-def faults(seed, location):
+def faults(seed, location, folder):
+    ledger = Path(folder, "ledger.txt")
+    ledger.touch()
     for cuts in lives(seed):
-        process = PROCESSES.Process(target=life, args=(seed, location, cuts))
+        process = PROCESSES.Process(target=life, args=(seed, location, str(ledger), cuts))
         process.start()
         process.join(HANG)
         if process.exitcode not in (0, -signal.SIGKILL):
             process.kill()
             return ["it hung" if process.exitcode is None else "it failed"]
-    with swarm_for(seed, location, None) as swarm:
+    with swarm_for(seed, location, None, None) as swarm:
         sql = "SELECT text FROM blocks WHERE speaker = 'Ops:Program' AND thread IS NOT NULL ORDER BY id"
         *turns, report = database_of(swarm.store).read(lambda tx: tx.column(sql)) or ["nothing"]
         made = [memory.text for memory in swarm.store.list(brain="Program")]
-        had = Counter([*turns, *made]) + Counter(count=int(swarm.store.get(COUNT).text))
+        had = Counter([*turns, *made, *ledger.read_text().split()]) + Counter(
+            count=int(swarm.store.get(COUNT).text)
+        )
     with suppress(ValueError):
-        believed = Counter(json.loads(report)[1])
+        _, done, unsure = json.loads(report)
+        believed = Counter(done) + (Counter(unsure) & had)
         return [f"{name}: {had[name]}, not {believed[name]}" for name in (had - believed) + (believed - had)]
     return ["it did not finish"]

@@ -34,8 +34,8 @@ async def run_once(location, think, **config):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_random_program_that_is_cut_off_at_random_has_each_effect_once(location, seed):
-    assert programs.faults(seed, location) == []
+def test_a_random_program_that_is_cut_off_at_random_has_each_effect_once(location, tmp_path, seed):
+    assert programs.faults(seed, location, tmp_path) == []
 
 
 @pytest.mark.parametrize("watchdog", [False, True])

@@ -18,7 +18,7 @@ PROBES = [
 ]
 """Queries, each with a text that answers it and with a translation. They have nothing else in common."""
 
-LEAST_TRUST = 0.01
+LEAST_TRUST = 1e-4
 """Enough to put in order what words cannot tell apart."""
 
 _NOISE = 0.1
@@ -40,8 +40,8 @@ class Calibration(NamedTuple):
         return (cosines - np.float32(self.baseline)) * np.float32(self.scale)
 
     def trust(self, query: Floats, nonsense: Floats) -> float:
-        """From 1 down to almost 0, the less that the model can tell a query from its `garbled` form."""
-        likeness = self.closeness(np.atleast_1d(query @ nonsense))[0]
+        """From 1 down to almost 0, the less that the model can tell a query from its `garbled` forms."""
+        likeness = self.closeness(nonsense @ query).max()
         return float(np.interp(likeness, [_READS, _CANNOT_READ], [1, LEAST_TRUST]))
 
 
@@ -56,9 +56,13 @@ def calibrated(queries: Floats, answers: Floats, translations: Floats) -> Calibr
     return Calibration(baseline, scale, (translated - untranslated) * scale > _TRANSLATES)
 
 
-def garbled(query: str) -> str:
-    """Nonsense in the query's own script: each letter gives way to the next."""
-    return "".join(after if c.isalpha() and (after := chr(ord(c) + 1)).isalpha() else c for c in query)
+def garbled(query: str) -> list[str]:
+    """Nonsense in the query's own script, made by moving each letter along the alphabet."""
+
+    def moved(letter: str, by: int) -> str:
+        return other if letter.isalpha() and (other := chr(ord(letter) + by)).isalpha() else letter
+
+    return ["".join(moved(letter, by) for letter in query) for by in (1, -1)]
 
 
 def _own_and_others(cosines: Floats) -> tuple[float, float]:

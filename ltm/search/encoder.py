@@ -114,7 +114,7 @@ class Encoder:
         vector, scale = self.queries(model, [query])[0], self._calibration(model)
         if foreign and not scale.multilingual:
             with suppress(EmbedderError):  # As for the calibration.
-                return Meaning(vector, scale, scale.trust(vector, self.queries(model, [garbled(query)])[0]))
+                return Meaning(vector, scale, scale.trust(vector, self.queries(model, garbled(query))))
         return Meaning(vector, scale, 1.0)
 
     def close(self) -> None:

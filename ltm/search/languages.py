@@ -49,5 +49,10 @@ def foreignness(text: str, words: Collection[str]) -> int:
     signs = len(distinct & FOREIGN_STOP_WORDS) - len(distinct & _ONLY_ENGLISH)
     if text.isascii():
         return signs
-    other_scripts = sum(word[0].isalpha() and not word.isascii() for word in distinct)
+    other_scripts = sum(map(_is_of_another_script, distinct))
     return signs + len(_ACCENTED.findall(text)) + SURELY_FOREIGN * other_scripts
+
+
+def _is_of_another_script(word: str) -> bool:
+    """English prose has its symbols too, such as "β" and "μm"."""
+    return len(word) > 1 and word[0].isalpha() and not any(map(str.isascii, word))

@@ -134,7 +134,13 @@ def spans(
 def term_weights(terms: list[Term], counts: Ints, total: int) -> Floats:
     """BM25's inverse document frequencies, scaled so that queries of any length score alike."""
     shares = np.array([term.portion * (GRAMS if term.is_gram else 1) for term in terms])
-    rarity = np.log1p((total - counts + 0.5) / (counts + 0.5)) ** _RARITY * (counts > 0)
+    # English passages have no n-grams. So one that is rarer than its own word says little about this store.
+    of_word = {
+        term.word: count for term, count in zip(terms, counts.tolist(), strict=True) if not term.is_gram
+    }
+    at_least = np.maximum(counts, [of_word[term.word] or 1 for term in terms])
+    shares *= counts / at_least
+    rarity = np.log1p(np.maximum(total - at_least + 0.5, 0) / (at_least + 0.5)) ** _RARITY
     weights: Floats = (shares * rarity / (np.sqrt(shares @ rarity**2) or 1)).astype(np.float32)
     return weights
 

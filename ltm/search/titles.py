@@ -38,7 +38,7 @@ def weigh(tx: Transaction, matches: Matches, evidence: Evidence, rows: Ints, que
         for row, title in titles.items():
             if title != titles.get(leader) and _spelt(title) in said:
                 linked[row] = max(linked[row], LINKED * (scores[leader] - scores[row]))
-    return {"title": named, "link": linked}
+    return {"title": named, "link": linked} if named.any() or linked.any() else {}
 
 
 def _titles(tx: Transaction, matches: Matches, rows: Ints) -> dict[int, str]:

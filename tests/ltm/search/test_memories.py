@@ -147,6 +147,13 @@ def test_english_words_do_not_match_by_their_letters_and_a_foreign_stop_word_may
     assert names(store.search("hat", mode="keyword", relevant=True)) == ["N2"]
 
 
+def test_a_foreign_text_among_english_ones_gains_nothing_by_its_n_grams(store):
+    english = [f"The protein of sample {n} was weighed" for n in range(20)]
+    fill(store, "A:B:N", ["The protein binds a kinase", "Das Protein ist auf dem Tisch", *english])
+    first, *others = store.search("protein kinase", 30, mode="keyword")
+    assert first.item.id.name == "N0" and others[0].score < 1.3 * others[-1].score
+
+
 def test_a_repeated_word_counts_for_more_even_in_a_later_write(store):
     fill(store, "A:B:N", ["deploy, deployed, deploying", "deploy, rest, play"])
     assert names(store.search("deploys", mode="keyword")) == ["N0", "N1"]

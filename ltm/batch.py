@@ -11,8 +11,10 @@ from ltm.errors import InvalidInput
 from ltm.ids import MemId, as_id
 from ltm.limits import checked_meta
 from ltm.memory import names, versions
+from ltm.memory.statements import Validity
 from ltm.memory.versions import Author
 from ltm.records import Memory
+from ltm.times import Moment
 
 _Call = tuple[Callable[..., Memory], *tuple[Any, ...]]
 """A write and its arguments. As closures, thousands of them would keep the garbage collector busy."""
@@ -28,12 +30,30 @@ class Batch:
         self._writes: list[_Call] | None = None
 
     def create(
-        self, id: MemId | str, text: str, *, meta: dict[str, Any] | None = None, rename: bool = False
+        self,
+        id: MemId | str,
+        text: str,
+        *,
+        meta: dict[str, Any] | None = None,
+        rename: bool = False,
+        valid_from: Moment = None,
+        valid_until: Moment = None,
     ) -> None:
-        self._add((versions.create, as_id(id), text, self._author, _copy(meta), rename))
+        validity = Validity.of(valid_from, valid_until)
+        self._add((versions.create, as_id(id), text, self._author, _copy(meta), rename, validity))
 
-    def update(self, id: MemId | str, text: str | None = None, *, meta: dict[str, Any] | None = None) -> None:
-        self._add((_update, as_id(id), text, self._author, _copy(meta)))
+    def update(
+        self,
+        id: MemId | str,
+        text: str | None = None,
+        *,
+        meta: dict[str, Any] | None = None,
+        valid_from: Moment = None,
+        valid_until: Moment = None,
+        correction: bool = False,
+    ) -> None:
+        validity = Validity.of(valid_from, valid_until, correction)
+        self._add((_update, as_id(id), text, self._author, _copy(meta), validity))
 
     def __enter__(self) -> Self:
         self._writes = []
@@ -52,8 +72,10 @@ class Batch:
         self._writes.append(write)
 
 
-def _update(tx: Transaction, id: MemId, text: str | None, by: Author, meta: dict[str, Any] | None) -> Memory:
-    return versions.update(tx, names.resolve(tx, id), text, by, meta)
+def _update(
+    tx: Transaction, id: MemId, text: str | None, by: Author, meta: dict[str, Any] | None, validity: Validity
+) -> Memory:
+    return versions.update(tx, names.resolve(tx, id), text, by, meta, validity=validity)
 
 
 def _copy(meta: dict[str, Any] | None) -> Any:

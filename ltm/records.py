@@ -22,7 +22,11 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    """One version of a memory. `tier` and `expires_at` are as they stood at the instant of the read."""
+    """One version of a memory. `tier` and `expires_at` are as they stood at the instant of the read.
+
+    So are `valid_from` and `valid_until`, which say when it was true in the world. None is not known, or
+    not yet. The two are equal if it was never true.
+    """
 
     id: MemId
     text: str
@@ -35,6 +39,8 @@ class Memory:
     commit: int
     committed_at: datetime
     namespace: str | None = None
+    valid_from: datetime | None = field(default=None, repr=False)
+    valid_until: datetime | None = field(default=None, repr=False)
 
     @property
     def version(self) -> int:

@@ -21,12 +21,13 @@ from ltm.limits import checked_label, checked_text, checked_timer
 from ltm.memory import changes, erasure, memories, names, tiers, undo, versions
 from ltm.memory.changes import Writes
 from ltm.memory.memories import Filter
+from ltm.memory.statements import Validity
 from ltm.memory.versions import Author
 from ltm.namespaces import EVERYTHING, Reach, checked_namespace, confined_to
 from ltm.records import Difference, Event, Hits, Memory, Mode, Progress, Reversal, Tier
 from ltm.search import WAIT, Embedder, EmbeddingModel, Engine
 from ltm.timeline.timeline import Timeline
-from ltm.times import AsOf, Clock
+from ltm.times import AsOf, Clock, Moment
 
 
 class LTM:
@@ -87,10 +88,15 @@ class LTM:
         meta: dict[str, Any] | None = None,
         rename: bool = False,
         author: str | None = None,
+        valid_from: Moment = None,
+        valid_until: Moment = None,
     ) -> Memory:
-        """Store a new, salient memory. A taken id is a `Conflict`, or with `rename` gets a number."""
-        target, by = as_id(id), self._by(author)
-        return self._in_reach.write(lambda tx: versions.create(tx, target, text, by, meta, rename))
+        """Store a new, salient memory. A taken id is a `Conflict`, or with `rename` gets a number.
+
+        `valid_from` and `valid_until` say when it was true in the world.
+        """
+        target, by, validity = as_id(id), self._by(author), Validity.of(valid_from, valid_until)
+        return self._in_reach.write(lambda tx: versions.create(tx, target, text, by, meta, rename, validity))
 
     def update(
         self,
@@ -99,10 +105,20 @@ class LTM:
         *,
         meta: dict[str, Any] | None = None,
         author: str | None = None,
+        valid_from: Moment = None,
+        valid_until: Moment = None,
+        correction: bool = False,
     ) -> Memory:
-        """Add a version. If `id` has a version that is no longer the latest, raise `Conflict`."""
-        target, by = as_id(id), self._by(author)
-        return self._in_reach.write(lambda tx: versions.update(tx, names.resolve(tx, target), text, by, meta))
+        """Add a version. If `id` has a version that is no longer the latest, raise `Conflict`.
+
+        A new text is a change, which ends the old one's period at `valid_from`, or now. A `correction` says
+        that the old one was never true. A text about an earlier time than the present one's goes into the
+        history, and the present one stays the latest. The latest version is what is returned.
+        """
+        target, by, validity = as_id(id), self._by(author), Validity.of(valid_from, valid_until, correction)
+        return self._in_reach.write(
+            lambda tx: versions.update(tx, names.resolve(tx, target), text, by, meta, validity=validity)
+        )
 
     def modify(self, id: MemId | str, change: Callable[[str], str], *, author: str | None = None) -> Memory:
         """Replace the latest text with `change(text)`. That runs again if another write came between."""
@@ -123,9 +139,12 @@ class LTM:
         """Creates and updates that commit as one: `with store.batch() as batch: ...`."""
         return Batch(self._in_reach, self._by(author))
 
-    def get(self, id: MemId | str, *, as_of: AsOf = None) -> Memory:
+    def get(self, id: MemId | str, *, as_of: AsOf = None, valid_at: Moment = None) -> Memory:
+        """The latest version, the one in `id`, or the one that was true at `valid_at`. Else `NotFound`."""
         return self._in_reach.read(
-            lambda tx: memories.get(tx, names.resolve(tx, as_id(id), live=as_of is None), as_of)
+            lambda tx: memories.get_valid(
+                tx, names.resolve(tx, as_id(id), live=as_of is None), as_of, valid_at
+            )
         )
 
     def history(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Memory]:
@@ -152,9 +171,14 @@ class LTM:
         after: MemId | str | None = None,
         limit: int | None = None,
         namespace: str | None = None,
+        valid_at: Moment = None,
     ) -> builtins.list[Memory]:
-        """Latest versions in the order of their ids. For the next page, pass the last id as `after`."""
-        only, start = Filter(agent, brain, author, tier, meta), None if after is None else as_id(after)
+        """Latest versions in the order of their ids. For the next page, pass the last id as `after`.
+
+        With `valid_at`, it is the versions that were true then.
+        """
+        only = Filter(agent, brain, author, tier, meta, valid_at=valid_at)
+        start = None if after is None else as_id(after)
         return self._in_reach.narrowed(namespace).read(
             lambda tx: memories.listing(tx, only, as_of, start, limit)
         )
@@ -175,12 +199,14 @@ class LTM:
         relevant: bool = False,
         wait: float = WAIT,
         namespace: str | None = None,
+        valid_at: Moment = None,
     ) -> Hits[Memory]:
         """The `k` best matches among those that pass the filters, after up to `wait` s for embedding.
 
         With `relevant`, a memory is left out unless it is close in meaning or shares a telling word.
+        With `valid_at`, it searches the versions that were true then.
         """
-        only = Filter(agent, brain, author, tier, meta, all_versions)
+        only = Filter(agent, brain, author, tier, meta, all_versions, valid_at)
         reach = self._in_reach.reach.narrowed(namespace)
         return self._engine.search_memories(reach, query, k, only, as_of, mode, wait, relevant)
 
@@ -198,10 +224,27 @@ class LTM:
         reach = self._in_reach.reach.narrowed(namespace)
         return self._engine.similar(reach, self.get(id, as_of=as_of), k, Filter(agent), as_of, wait)
 
-    def mention(self, id: MemId | str, text: str, *, author: str | None = None) -> Memory:
-        """Report a fact under the keyword that is `id`'s name. Said once it fades; said again it stays."""
+    def mention(
+        self,
+        id: MemId | str,
+        text: str,
+        *,
+        author: str | None = None,
+        said_at: Moment = None,
+        valid_from: Moment = None,
+        valid_until: Moment = None,
+        correction: bool = False,
+    ) -> Memory:
+        """Report a fact under the keyword that is `id`'s name. Said once it fades; said again it stays.
+
+        `said_at` is when it was said, if not now. It never displaces what was said later. The other
+        arguments, and the result, are as for `update`.
+        """
         target, by = as_id(id), self._by(author)
-        return self._in_reach.write(lambda tx: tiers.mention(tx, target, text, by, self._fade_after))
+        validity = Validity.of(valid_from, valid_until, correction, said_at)
+        return self._in_reach.write(
+            lambda tx: tiers.mention(tx, target, text, by, self._fade_after, validity)
+        )
 
     def pin(self, id: MemId | str, *, author: str | None = None) -> Memory:
         """Make a memory salient."""

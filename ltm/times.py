@@ -7,6 +7,7 @@ from ltm.errors import InvalidInput
 
 Clock = Callable[[], datetime]
 AsOf = datetime | str | int | None
+Moment = datetime | str | None
 
 SECOND = 1_000_000
 CLOCK_TOLERANCE = 60 * SECOND
@@ -26,6 +27,10 @@ def to_micros(moment: datetime | str) -> int:
         raise InvalidInput(
             f"{moment!r:.60} is not a time. Give a datetime, or ISO text such as 2026-03-01T09:30:00Z."
         ) from None
+
+
+def optional_micros(moment: Moment) -> int | None:
+    return None if moment is None else to_micros(moment)
 
 
 def from_micros(micros: int) -> datetime:

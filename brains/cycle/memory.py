@@ -21,8 +21,9 @@ from ltm.db.database import Transaction
 from ltm.ids import as_id, key_of
 from ltm.limits import checked_text
 from ltm.memory import memories, names, tiers, versions
+from ltm.memory.statements import UNDATED, Validity
 from ltm.store import transactions_of
-from ltm.times import AsOf
+from ltm.times import AsOf, Moment
 
 T = TypeVar("T")
 _Pair = tuple[Memory, Memory]
@@ -47,9 +48,11 @@ class CycleMemory:
         self._ram = ram
         self._access = access
 
-    async def get(self, id: MemId | str, *, as_of: AsOf = None) -> Memory:
+    async def get(self, id: MemId | str, *, as_of: AsOf = None, valid_at: Moment = None) -> Memory:
+        """Takes what `LTM.get` takes."""
         target = self._access.id(id)
-        memory = await self._journal.commit("get", (target, as_of), lambda tx: _get(tx, target, as_of))
+        arguments = (target, as_of) if valid_at is None else (target, as_of, valid_at)
+        memory = await self._journal.commit("get", arguments, lambda tx: _get(tx, target, as_of, valid_at))
         self._ram.touch(memory)
         return memory
 
@@ -74,22 +77,39 @@ class CycleMemory:
         return await self._query("list", self._store.list, **filters)
 
     async def create(
-        self, id: MemId | str, text: str, *, meta: dict[str, Any] | None = None, rename: bool = False
+        self,
+        id: MemId | str,
+        text: str,
+        *,
+        meta: dict[str, Any] | None = None,
+        rename: bool = False,
+        valid_from: Moment = None,
+        valid_until: Moment = None,
     ) -> Memory:
-        target = self._access.writable(id)
-        work = partial(versions.create, id=target, text=text, by=self._by, meta=meta, rename=rename)
-        return await self._change("create", (target, text, meta, rename), work)
+        """Store a new, salient memory, as `LTM.create` does."""
+        target, validity = self._access.writable(id), Validity.of(valid_from, valid_until)
+        work = partial(
+            versions.create, id=target, text=text, by=self._by, meta=meta, rename=rename, validity=validity
+        )
+        return await self._change("create", (target, text, meta, rename), validity, work)
 
     async def update(
-        self, id: MemId | str, text: str | None = None, *, meta: dict[str, Any] | None = None
+        self,
+        id: MemId | str,
+        text: str | None = None,
+        *,
+        meta: dict[str, Any] | None = None,
+        valid_from: Moment = None,
+        valid_until: Moment = None,
+        correction: bool = False,
     ) -> Memory:
-        """With a version in `id`, raises `Conflict` if that is no longer the latest."""
-        target = self._access.writable(id)
+        """As `LTM.update`. With a version in `id`, raises `Conflict` if that is no longer the latest."""
+        target, validity = self._access.writable(id), Validity.of(valid_from, valid_until, correction)
 
         def work(tx: Transaction) -> Memory:
-            return versions.update(tx, names.resolve(tx, target), text, self._by, meta)
+            return versions.update(tx, names.resolve(tx, target), text, self._by, meta, validity=validity)
 
-        return await self._change("update", (target, text, meta), work)
+        return await self._change("update", (target, text, meta), validity, work)
 
     async def modify(self, id: MemId | str, change: Callable[[str], str]) -> Memory:
         """Replace the latest text with `change(text)`, which may run more than once. No update is lost."""
@@ -110,11 +130,23 @@ class CycleMemory:
                         return self._wrote((await self._journal.complete(step, swap, target))[1])
         raise AssertionError("Nothing cancels that scope.")
 
-    async def mention(self, id: MemId | str, text: str) -> Memory:
+    async def mention(
+        self,
+        id: MemId | str,
+        text: str,
+        *,
+        said_at: Moment = None,
+        valid_from: Moment = None,
+        valid_until: Moment = None,
+        correction: bool = False,
+    ) -> Memory:
         """Report a fact under a keyword. Said once it fades; said again, in another message, it stays."""
         target = self._access.writable(id)
-        work = partial(tiers.mention, id=target, text=text, by=self._by, fade_after=self._fade_after)
-        return await self._change("mention", (target, text), work)
+        validity = Validity.of(valid_from, valid_until, correction, said_at)
+        work = partial(
+            tiers.mention, id=target, text=text, by=self._by, fade_after=self._fade_after, validity=validity
+        )
+        return await self._change("mention", (target, text), validity, work)
 
     async def pin(self, id: MemId | str) -> Memory:
         target = self._access.writable(id)
@@ -154,8 +186,11 @@ class CycleMemory:
 
         return swap
 
-    async def _change(self, op: str, arguments: Any, work: Callable[[Transaction], Memory]) -> Memory:
-        step = await self._journal.begin(op, arguments)
+    async def _change(
+        self, op: str, arguments: tuple[Any, ...], validity: Validity, work: Callable[[Transaction], Memory]
+    ) -> Memory:
+        # A write without dates keeps the arguments by which old journals know it.
+        step = await self._journal.begin(op, arguments if validity == UNDATED else (*arguments, validity))
         if isinstance(step, Recorded):
             return self._wrote(step.value, new=False)
         return self._wrote(await self._journal.complete(step, work))
@@ -186,11 +221,11 @@ def _leads_to(change: Callable[[str], str], pair: _Pair) -> bool:
     return False
 
 
-def _get(tx: Transaction, id: MemId, as_of: AsOf) -> Memory:
+def _get(tx: Transaction, id: MemId, as_of: AsOf, valid_at: Moment) -> Memory:
     id = names.resolve(tx, id, live=True)
     if as_of is not None:
         memories.head_of(tx, id, live=True)
-    return memories.get(tx, id, as_of)
+    return memories.get_valid(tx, id, as_of, valid_at)
 
 
 def _still_live(store: LTM, found: T) -> T:

@@ -24,10 +24,12 @@ from ltm.execution import activity, workers
 from ltm.execution.workers import Spent
 from ltm.ids import clean_name
 from ltm.memory import memories, tiers
+from ltm.memory.statements import Validity
 from ltm.memory.versions import Author
 from ltm.namespaces import Reach, confined_to
 from ltm.store import view_of
 from ltm.timeline import traffic
+from ltm.times import to_micros
 
 ATTEMPTS = 3
 STRIDE = 1_000
@@ -156,16 +158,21 @@ class Compactor:
         if any(mention.of and not _is_latest(tx, mention.of) for mention in mentions):
             return None
         _CURSORS.put(tx, feed.cursor, turn.id)
-        by = Author(feed.role.address, None, turn.id)
 
         def write(tx: Transaction) -> list[Memory]:
             return [
-                tiers.mention(tx, _target(tx, feed.role, mention), mention.text, by, self._fade_after)
+                self._mention(tx, feed.role, turn, mention)
                 for mention in mentions
                 if not _is_overtaken(tx, turn, mention)
             ]
 
         return tx.within(_reach_for(turn), write)
+
+    def _mention(self, tx: Transaction, role: Role, turn: Block, mention: Mention) -> Memory:
+        """Returns the version that has the fact, which is not the latest if the turn is from an old log."""
+        by, said = Author(role.address, None, turn.id), Validity(said=to_micros(turn.at))
+        latest = tiers.mention(tx, _target(tx, role, mention), mention.text, by, self._fade_after, said)
+        return memories.last_saying(tx, latest.id, mention.text) or latest
 
 
 def _reach_for(turn: Block) -> Reach:

@@ -21,6 +21,8 @@ RULES = {
     "memories": "n WHERE {seen}",
     "versions": f"t WHERE {_OF_MEMORY}",
     "events": f"t WHERE {_OF_MEMORY}",
+    "statements": f"t WHERE {_OF_MEMORY}",
+    "periods": f"t WHERE {_OF_MEMORY}",
     "labels": f"t WHERE {_OF_VERSION}",
     "links": f"t WHERE {_OF_VERSION}",
     "namespaces": "t WHERE EXISTS (SELECT 1 FROM (SELECT t.path AS namespace) n WHERE {seen})",

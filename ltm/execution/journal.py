@@ -52,7 +52,9 @@ def encode(value: Any, seen: list[Memory | Block]) -> Any:
             return value
         case Memory():
             seen.append(value)
-            return {"memory": [str(value.id), value.tier, value.expires_at and value.expires_at.isoformat()]}
+            period = [value.valid_from, value.valid_until]
+            times = [value.expires_at, *(period if any(period) else ())]
+            return {"memory": [str(value.id), value.tier, *(time and time.isoformat() for time in times)]}
         case Block():
             seen.append(value)
             return {"block": value.id}
@@ -74,9 +76,10 @@ def decode(tx: Transaction, value: Any) -> Any:
     match value:
         case list():
             return [decode(tx, item) for item in value]
-        case {"memory": [id, tier, expiry]}:
+        case {"memory": [id, tier, *times]}:
+            expiry, start, end, *_ = (time and datetime.fromisoformat(time) for time in [*times, None, None])
             memory = memories.version(tx, MemId.parse(id))
-            return replace(memory, tier=tier, expires_at=expiry and datetime.fromisoformat(expiry))
+            return replace(memory, tier=tier, expires_at=expiry, valid_from=start, valid_until=end)
         case {"block": id}:
             return blocks.get(tx, id)
         case {"blocks": ids}:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ltm.db.database import Transaction
 from ltm.ids import MemId
-from ltm.memory import memories
+from ltm.memory import memories, statements
 from ltm.memory.versions import Author, add_event, refuse_relative
 from ltm.timeline import exchanges
 
@@ -39,6 +39,7 @@ def erase(tx: Transaction, id: MemId, by: Author) -> Erasure:
         add_event(tx, head, "erase", "erased", tx.stamp().at, by)
         tx.change("UPDATE memories SET erased_at = ? WHERE id = ?", tx.stamp().at, head.row)
     tx.change("UPDATE versions SET text = '', meta = '{}' WHERE memory = ?", head.row)
+    statements.erase(tx, [head.row])
     for table in ("labels", "links"):
         tx.change(
             f"DELETE FROM {table} WHERE version IN (SELECT id FROM versions WHERE memory = ?)", head.row

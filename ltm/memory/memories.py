@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ltm.db.database import Row, Transaction
@@ -12,12 +12,12 @@ from ltm.ids import MemId, fold, key_of, untagged
 from ltm.limits import checked_count, checked_label
 from ltm.memory.conditions import conditions_of
 from ltm.records import Memory, Tier
-from ltm.times import AsOf, from_micros, from_optional
+from ltm.times import AsOf, Moment, from_micros, from_optional, optional_micros
 
 TABLES = "memories m JOIN versions v ON v.memory = m.id"
 _COLUMNS = (
     "m.agent, m.brain, m.name, v.version, v.text, v.meta, m.keyword, v.author, v.cycle, "
-    "v.commit_number, v.committed_at, m.erased_at, m.namespace"
+    "v.commit_number, v.committed_at, m.erased_at, m.namespace, m.dated_at"
 )
 
 
@@ -29,16 +29,22 @@ class Head(NamedTuple):
     expires_at: int | None
     erased_at: int | None
     namespace: str
+    dated_at: int | None = None
 
     def is_live(self, now: int) -> bool:
         return self.expires_at is None or self.expires_at > now
 
 
 class View:
-    """SQL over `TABLES` for one instant. The instant is an integer of ours, so it is written in."""
+    """SQL over `TABLES` for one instant. The instant is an integer of ours, so it is written in.
 
-    def __init__(self, tx: Transaction, as_of: AsOf = None) -> None:
+    `current` tests for a memory's latest version, or with `valid_at`, for the one that was true then.
+    """
+
+    def __init__(self, tx: Transaction, as_of: AsOf = None, valid_at: Moment = None) -> None:
         self.tx = tx
+        self.valid_at = optional_micros(valid_at)
+        self._past = as_of is not None
         self.at = at = tx.instant(as_of)
         if as_of is None:
             self.expiry, self.written, self.current = "m.expires_at", "1 = 1", "v.replaced_at IS NULL"
@@ -50,6 +56,8 @@ class View:
             self.written = f"v.committed_at <= {at}"
             self.current = f"{self.written} AND (v.replaced_at IS NULL OR v.replaced_at > {at})"
         self.live = f"m.erased_at IS NULL AND COALESCE({self.expiry}, {at + 1}) > {at}"
+        if self.valid_at is not None:
+            self.current = self._true_at(self.valid_at)
 
     def select(self, where: str, *parameters: Any) -> list[Memory]:
         return list(self.by_row(where, *parameters).values())
@@ -57,11 +65,50 @@ class View:
     def by_row(self, where: str, *parameters: Any) -> dict[int, Memory]:
         """The versions that match, by the id of their row."""
         sql = f"SELECT v.id, {_COLUMNS}, {self.expiry} FROM {TABLES} WHERE {where}"
-        return {row[0]: self._memory(row) for row in self.tx.rows(sql, *parameters)}
+        rows = self.tx.rows(sql, *parameters)
+        found = {row[0]: self._memory(row) for row in rows}
+        if dated := [row[0] for row in rows if row[14] is not None]:
+            for id, start, end in self._periods(dated):
+                found[id] = replace(
+                    found[id], valid_from=from_optional(start), valid_until=from_optional(end)
+                )
+        return found
+
+    def current_rows(self) -> list[int]:
+        """The rows of all the versions that `current` selects."""
+        seen, paths = seen_by(self.tx.reach, "m.namespace") if self.tx.reach.home else ("1 = 1", [])
+        return self.tx.column(f"SELECT v.id FROM {TABLES} WHERE {seen} AND {self.current}", *paths)
+
+    def _periods(self, versions: list[int]) -> list[Row]:
+        """A text that was true twice has two. The one to show comes last."""
+        among, ids = self.tx.among(versions)
+        then = "1 = 1" if self.valid_at is None else _covers(self.valid_at)
+        return self.tx.rows(
+            "SELECT v.id, t.from_at, t.until_at FROM versions v JOIN periods t ON t.memory = v.memory "
+            f"AND t.version = v.version WHERE v.id {among} AND {self._believed()} AND {then} "
+            "ORDER BY t.from_at NULLS FIRST",
+            ids,
+        )
+
+    def _believed(self) -> str:
+        if not self._past:
+            return "t.replaced_at IS NULL"
+        return f"t.committed_at <= {self.at} AND (t.replaced_at IS NULL OR t.replaced_at > {self.at})"
+
+    def _true_at(self, then: int) -> str:
+        """Without periods, each version was true from its commit to the next, and the first has no start."""
+        until = min(then, self.at) if self._past else then
+        undated = f"COALESCE(m.dated_at, {self.at + 1}) > {self.at}" if self._past else "m.dated_at IS NULL"
+        return (
+            f"{self.written} AND CASE WHEN {undated} THEN (v.version = 1 OR v.committed_at <= {then}) "
+            f"AND (v.replaced_at IS NULL OR v.replaced_at > {until}) "
+            "ELSE EXISTS (SELECT 1 FROM periods t WHERE t.memory = v.memory AND t.version = v.version "
+            f"AND t.holds = 1 AND {self._believed()} AND {_covers(then)}) END"
+        )
 
     def _memory(self, row: Row) -> Memory:
         _, agent, brain, name, version, text, meta, keyword, author, cycle, commit, at = row[:12]
-        erased, namespace, expiry = row[12:]
+        erased, namespace, _, expiry = row[12:]
         return Memory(
             MemId(agent, brain, name, version),
             text,
@@ -77,9 +124,16 @@ class View:
         )
 
 
+def _covers(instant: int) -> str:
+    return f"(t.from_at IS NULL OR t.from_at <= {instant}) AND (t.until_at IS NULL OR t.until_at > {instant})"
+
+
 @dataclass(frozen=True)
 class Filter:
-    """Which versions a list or a search covers. Without a `tier`, it is those that are live."""
+    """Which versions a list or a search covers. Without a `tier`, it is those that are live.
+
+    `valid_at` is for the `View`, and leaves one version of each memory, even with `all_versions`.
+    """
 
     agent: str | None = None
     brain: str | None = None
@@ -87,6 +141,7 @@ class Filter:
     tier: Tier | None = None
     meta: dict[str, Any] | None = None
     all_versions: bool = False
+    valid_at: Moment = None
 
     def sql(self, view: View) -> tuple[str, list[Any]]:
         tiers = {
@@ -97,7 +152,10 @@ class Filter:
         }
         if self.tier not in tiers:
             raise InvalidInput(f"{self.tier!r} is not a tier. Use salient, fading or gone.")
-        clauses = [view.written if self.all_versions else view.current, tiers[self.tier]]
+        clauses = [
+            view.written if self.all_versions and view.valid_at is None else view.current,
+            tiers[self.tier],
+        ]
         parameters: list[Any] = []
         if self.agent is not None:
             # A range of keys, because the index on them can serve that. ';' comes after ':'.
@@ -149,7 +207,7 @@ def select_head(tx: Transaction, where: str, *parameters: Any) -> Head | None:
 
 
 def select_heads(tx: Transaction, where: str, *parameters: Any) -> list[Head]:
-    columns = "id, agent, brain, name, version, expires_at, erased_at, namespace"
+    columns = "id, agent, brain, name, version, expires_at, erased_at, namespace, dated_at"
     rows = tx.rows(f"SELECT {columns} FROM memories WHERE {where}", *parameters)
     return [Head(row[0], MemId(*row[1:5]), *row[5:]) for row in rows]
 
@@ -197,6 +255,27 @@ def get(tx: Transaction, id: MemId, as_of: AsOf = None) -> Memory:
     if wanted == latest.version:
         return latest
     return view.select("m.key = ? AND v.version = ?", key_of(id), wanted)[0]
+
+
+def get_valid(tx: Transaction, id: MemId, as_of: AsOf, valid_at: Moment) -> Memory:
+    """Like `get`, but with `valid_at` it gives the version that was true then."""
+    if valid_at is None:
+        return get(tx, id, as_of)
+    if id.version is not None:
+        raise InvalidInput(f"valid_at chooses the version. Give {id.latest}, not {id}.")
+    view = View(tx, as_of, valid_at)
+    get(tx, id, as_of)
+    if found := view.select(f"m.key = ? AND {view.current}", key_of(id)):
+        return found[0]
+    raise NotFound(
+        f"No version of {id} is known to have been true at that time. Its history has their dates."
+    )
+
+
+def last_saying(tx: Transaction, id: MemId, text: str) -> Memory | None:
+    """The last version with this text, up to the one in `id`."""
+    where = "m.key = ? AND v.version <= ? AND v.text = ? ORDER BY v.version DESC LIMIT 1"
+    return next(iter(View(tx).select(where, key_of(id), id.version, text)), None)
 
 
 def find(tx: Transaction, id: MemId) -> Memory | None:
@@ -266,7 +345,7 @@ def sources_written_by(tx: Transaction, prefix: str, author: str) -> list[tuple[
 def listing(
     tx: Transaction, only: Filter, as_of: AsOf, after: MemId | None, limit: int | None
 ) -> list[Memory]:
-    view = View(tx, as_of)
+    view = View(tx, as_of, only.valid_at)
     where, parameters = only.sql(view)
     if tx.reach.home:  # So that the memories of other namespaces are not even walked past.
         seen, paths = seen_by(tx.reach, "m.namespace")

@@ -10,15 +10,25 @@ from ltm.ids import MemId, fold, key_of, untagged
 from ltm.limits import checked_text
 from ltm.memory import memories, names, versions
 from ltm.memory.memories import Head
+from ltm.memory.statements import UNDATED, Validity
 from ltm.memory.versions import Author, add_event, refuse_relative
 from ltm.records import Event, Memory
 from ltm.timeline import exchanges
 from ltm.times import SECOND, AsOf, from_micros, from_optional, to_micros
 
 FADE_AFTER = timedelta(days=7)
+EARLIER = "earlier value"
+"""The cause of a mention that adds to a memory's past, and leaves its present value."""
 
 
-def mention(tx: Transaction, id: MemId, text: str, by: Author, fade_after: timedelta = FADE_AFTER) -> Memory:
+def mention(
+    tx: Transaction,
+    id: MemId,
+    text: str,
+    by: Author,
+    fade_after: timedelta = FADE_AFTER,
+    validity: Validity = UNDATED,
+) -> Memory:
     """Report a fact. The name in `id` is its keyword, or the name of the live memory that holds it.
 
     A fact is only ever reported to the transaction's own namespace, and so corrects none above it.
@@ -28,20 +38,23 @@ def mention(tx: Transaction, id: MemId, text: str, by: Author, fade_after: timed
     head, keyword = _mentioned(tx, id), untagged(id).name
     if head is None:
         new = untagged(id.latest) if tx.reach.is_confined else id.latest
-        head = memories.head_of(tx, versions.create(tx, new, text, by, rename=True).id, live=True)
+        latest = versions.create(tx, new, text, by, rename=True, validity=validity)
+        head = memories.head_of(tx, latest.id, live=True)
         cause, expires_at = "first mention", tx.stamp().at + round(fade_after.total_seconds() * SECOND)
     elif tx.row("SELECT 1 FROM events WHERE memory = ? AND block = ?", head.row, by.block):
         return memories.version(tx, head.id)
     else:
-        stated = versions.update(tx, head.id, text, by, pin=False)
-        cause, expires_at = "said again" if stated.id == head.id else "new value", None
+        latest = versions.state(tx, head, text, by, validity)
+        stated = latest if latest.text == text else memories.last_saying(tx, latest.id, text) or latest
+        cause = EARLIER if latest.text != text else "said again" if latest.id == head.id else "new value"
+        expires_at = None
         head = head._replace(id=stated.id)
     tx.change(
         "UPDATE memories SET keyword = ?, keyword_key = ? WHERE id = ? AND keyword IS NULL",
         *(keyword, fold(keyword), head.row),
     )
     add_event(tx, head, "mention", cause, expires_at, by)
-    return memories.version(tx, head.id)
+    return memories.version(tx, latest.id)
 
 
 def pin(tx: Transaction, id: MemId, by: Author, cause: str = "pinned") -> Memory:
@@ -97,6 +110,9 @@ def events(tx: Transaction, id: MemId, as_of: AsOf = None) -> list[Event]:
 def mentioned_in(tx: Transaction, memory: Memory) -> int | None:
     """The block whose mention wrote this version, if one did."""
     found = select(tx, "m.key = ? AND e.commit_number = ?", key_of(memory.id), memory.commit)
+    if any(event.cause == EARLIER and event.id != memory.id for event in found):  # It was only written again.
+        original = memories.last_saying(tx, memory.id.with_version(memory.version - 1), memory.text)
+        return mentioned_in(tx, original) if original else None
     return next((event.block for event in found if event.block is not None), None)
 
 

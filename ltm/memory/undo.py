@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from ltm.db.database import Transaction
 from ltm.errors import InvalidInput, NotFound
 from ltm.ids import MemId, fold, key_of
-from ltm.memory import memories, tiers, versions
+from ltm.memory import memories, statements, tiers, versions
 from ltm.memory.changes import Entry, Writes, log, same_content, stories
 from ltm.memory.versions import Author
 from ltm.namespaces import SHARED
@@ -22,8 +22,7 @@ def restore(tx: Transaction, id: MemId, as_of: AsOf, by: Author) -> Memory:
     head = memories.head_of(tx, id, live=False)
     if head.erased_at is None and not head.is_live(tx.now):
         raise NotFound(f"The memory {id.latest} is gone. Unforget it first.")
-    old = memories.get(tx, id, as_of)
-    return versions.update(tx, id.latest, old.text, by, old.meta)
+    return versions.go_back(tx, memories.get(tx, id, as_of), by)
 
 
 def plan(tx: Transaction, writes: Writes, by: Author) -> Reversal:
@@ -35,7 +34,7 @@ def plan(tx: Transaction, writes: Writes, by: Author) -> Reversal:
         raise NotFound(_nothing_written(tx, writes))
     reversal = Reversal([], [])
     for story in stories(tx, (entry.id for entry in theirs)):
-        _plan_memory(story, theirs, by, reversal)
+        _plan_memory(story, theirs, _dating(tx, story) & theirs, by, reversal)
     _leave_taken_keywords(tx, reversal)
     return reversal
 
@@ -49,7 +48,7 @@ def revert(tx: Transaction, writes: Writes, by: Author) -> Reversal:
     for step in reversal.undone:
         if step.after is not None:
             tiers.unforget(tx, step.id, by)
-            versions.update(tx, step.id, step.after.text, by, step.after.meta)
+            versions.go_back(tx, step.after, by)
     return reversal
 
 
@@ -60,7 +59,19 @@ def _changeable(tx: Transaction, entries: list[Entry]) -> set[Entry]:
     return {entry for entry in entries if key_of(entry.id) in allowed}
 
 
-def _plan_memory(story: list[Entry], theirs: set[Entry], by: Author, reversal: Reversal) -> None:
+def _dating(tx: Transaction, story: list[Entry]) -> set[Entry]:
+    """The versions that have a say in the memory's periods."""
+    written = [entry for entry in story if isinstance(entry, Memory)]
+    if not any(memory.valid_from or memory.valid_until for memory in written):
+        return set()
+    standing = statements.standing_versions(tx, memories.head_of(tx, written[0].id, live=False))
+    return {memory for memory in written if memory.version in standing}
+
+
+def _plan_memory(
+    story: list[Entry], theirs: set[Entry], dating: set[Entry], by: Author, reversal: Reversal
+) -> None:
+    """`dating` has those of their versions that need undoing even where the latest text is as it was."""
     if any(isinstance(entry, Event) and entry.kind == "erase" for entry in story):
         return
     story = [entry for entry in story if _counts(entry, entry in theirs)]
@@ -69,7 +80,7 @@ def _plan_memory(story: list[Entry], theirs: set[Entry], by: Author, reversal: R
         return
     latest = _last_version(story)
     current = None if latest.tier == "gone" else latest
-    if _same(current, _state(story[: own[0]])):
+    if _same(current, _state(story[: own[0]])) and not (current and dating):
         return
     others = [entry for entry in story[own[0] :] if entry not in theirs]
     # Whoever reverts may have undone later writes already, so that these are on top again.
@@ -79,7 +90,8 @@ def _plan_memory(story: list[Entry], theirs: set[Entry], by: Author, reversal: R
     start = own[-1]
     while start and story[start - 1] in theirs:
         start -= 1
-    if on_top and not _same(current, wanted := _state(story[:start])):
+    wanted = _state(story[:start])
+    if on_top and (not _same(current, wanted) or (current and dating.intersection(story[start:]))):
         reversal.undone.append(Difference(current, wanted))
     if others and (not on_top or start != own[0]):
         reversal.contested.append(others[-1] if not on_top else story[start - 1])
@@ -89,7 +101,7 @@ def _counts(entry: Entry, theirs: bool) -> bool:
     """Whether an entry changes what is known, or is somebody else vouching for it."""
     if isinstance(entry, Memory) or entry.kind in ("forget", "unforget"):
         return True
-    return not theirs and entry.kind == "mention" and entry.cause == "said again"
+    return not theirs and entry.kind == "mention" and entry.cause in ("said again", tiers.EARLIER)
 
 
 def _state(story: list[Entry]) -> Memory | None:

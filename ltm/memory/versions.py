@@ -1,6 +1,7 @@
 """Writing memories: every change is a new version."""
 
 import json
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ltm.db.database import Transaction
@@ -10,6 +11,7 @@ from ltm.limits import checked_meta, checked_text
 from ltm.memory import memories, names
 from ltm.memory.conditions import labels_of
 from ltm.memory.memories import Head
+from ltm.memory.statements import UNDATED, Statements, Validity
 from ltm.records import Memory
 from ltm.times import from_micros
 
@@ -29,6 +31,7 @@ def create(
     by: Author,
     meta: dict[str, Any] | None = None,
     rename: bool = False,
+    validity: Validity = UNDATED,
 ) -> Memory:
     if id.version is not None:
         raise InvalidInput(f"A new memory starts at version 1. Create {id.latest}, not {id}.")
@@ -46,7 +49,12 @@ def create(
         "VALUES (?, ?, ?, ?, ?, ?, 1)",
         *(key_of(id), id.agent, id.brain, id.name, fold(id.agent), home),
     )
-    return _add_version(tx, Head(row, id.with_version(1), None, None, home), text, meta_json, None, by)
+    head = Head(row, id.with_version(1), None, None, home)
+    if validity == UNDATED:
+        return _add_version(tx, head, text, meta_json, None, by)
+    statements = Statements(tx, head)
+    statements.add(statements.draft(1, text, validity, by.cycle), 1)
+    return _settle(tx, head, statements, _add_version(tx, head, text, meta_json, None, by), by)
 
 
 def update(
@@ -56,29 +64,69 @@ def update(
     by: Author,
     meta: dict[str, Any] | None = None,
     *,
-    pin: bool = True,
+    validity: Validity = UNDATED,
 ) -> Memory:
-    """Add a version, unless it would equal the latest. With a version in `id`, compare and swap."""
+    """Add a version, unless it would equal the latest. With a version in `id`, compare and swap.
+
+    Returns the latest version, which has another text if this one is about an earlier time.
+    """
     refuse_relative(id)
     head = memories.head_to_change(tx, id, live=True)
     current = memories.version(tx, head.id)
     if id.version not in (None, current.version):
         raise Conflict(f"{id} is not the latest version. Start again from {current.id}.", current)
+    keeps_text = text is None or (text == current.text and validity.start is None)
     text = current.text if text is None else checked_text(text)
-    current_meta = checked_meta(current.meta) or "{}"
+    current_meta = _meta_of(current)
     meta_json = checked_meta(meta) or current_meta
-    if (text, meta_json) == (current.text, current_meta):
+    is_same = (text, meta_json) == (current.text, current_meta)
+    if is_same and validity.start is None and validity.end is None:
         return current
-    tx.change(
-        "UPDATE versions SET replaced_at = ? WHERE memory = ? AND version = ?",
-        *(tx.stamp().at, head.row, current.version),
+    if validity == UNDATED and head.dated_at is None:
+        memory = _replace(tx, head, current, text, meta_json, by)
+    else:
+        statements = Statements(tx, head)
+        validity = validity._replace(correction=True) if keeps_text else validity
+        draft = statements.draft(current.version + 1, text, validity, by.cycle)
+        if is_same and head.dated_at is not None and statements.adds_nothing(draft):
+            return current
+        statements.add(draft, draft.version)
+        memory = _settle(tx, head, statements, _replace(tx, head, current, text, meta_json, by), by, current)
+    return _revised(tx, head, memory, by)
+
+
+def state(tx: Transaction, head: Head, text: str, by: Author, validity: Validity) -> Memory:
+    """A mention's part: like `update`, but to repeat what is known of its time adds no version."""
+    memories.check_changeable(tx, head)
+    latest = current = memories.version(tx, head.id)
+    if validity == UNDATED and head.dated_at is None:
+        return current if text == current.text else _replace(tx, head, current, text, _meta_of(current), by)
+    statements = Statements(tx, head)
+    draft = statements.draft(current.version + 1, text, validity, by.cycle)
+    joined = next(
+        (period.statements for period in statements.periods(draft) if draft in period.statements), []
     )
-    tx.change("UPDATE memories SET version = version + 1 WHERE id = ?", head.row)
-    head = head._replace(id=head.id.with_version(current.version + 1))
-    memory = _add_version(tx, head, text, meta_json, current.keyword, by)
-    if pin and head.expires_at is not None:
-        add_event(tx, head, "pin", "revised", None, by)
-    return memory
+    if text == current.text:
+        draft = draft._replace(version=current.version)
+    elif known := [statement.version for statement in joined if statement.version != draft.version]:
+        draft = draft._replace(version=max(known))
+    else:
+        latest = _replace(tx, head, current, text, _meta_of(current), by)
+    statements.add(draft, latest.version)
+    return _settle(tx, head, statements, latest, by, current)
+
+
+def go_back(tx: Transaction, old: Memory, by: Author) -> Memory:
+    """Write an old version again. What has been stated about the memory's periods since then is undone."""
+    head = memories.head_to_change(tx, old.id, live=True)
+    if head.dated_at is None or head.id == old.id:
+        return update(tx, old.id.latest, old.text, by, old.meta)
+    current, statements = memories.version(tx, head.id), Statements(tx, head)
+    latest = _replace(tx, head, current, checked_text(old.text), _meta_of(old), by)
+    statements.go_back(old.version, latest.version)
+    if [period.text for period in statements.periods()[-1:]] != [old.text]:
+        statements.add(statements.draft(latest.version, old.text, UNDATED, by.cycle), latest.version)
+    return _revised(tx, head, _settle(tx, head, statements, latest, by), by)
 
 
 def add_event(tx: Transaction, head: Head, kind: str, cause: str, expires_at: int | None, by: Author) -> None:
@@ -108,6 +156,46 @@ def index_version(tx: Transaction, row: int, text: str, meta: str) -> None:
     if EOT in text:
         links = {(key_of(target), row) for target in MemId.find_all(text)}
         tx.change_many("INSERT INTO links (target, version) VALUES (?, ?)", links)
+
+
+def _settle(
+    tx: Transaction,
+    head: Head,
+    statements: Statements,
+    latest: Memory,
+    by: Author,
+    before: Memory | None = None,
+) -> Memory:
+    """Store the periods. If the latest version is about an earlier time, write the present value again."""
+    present = statements.periods()[-1]
+    if latest.text != present.text:
+        if before is None or before.text != present.text:
+            before = memories.version(tx, latest.id.with_version(present.version))
+        latest = _replace(tx, head, latest, before.text, _meta_of(before), by)
+    statements.save()
+    return memories.version(tx, latest.id)
+
+
+def _revised(tx: Transaction, head: Head, memory: Memory, by: Author) -> Memory:
+    """What somebody took the trouble to revise no longer fades."""
+    if head.expires_at is None:
+        return memory
+    add_event(tx, head._replace(id=memory.id), "pin", "revised", None, by)
+    return replace(memory, tier="salient", expires_at=None)
+
+
+def _replace(tx: Transaction, head: Head, current: Memory, text: str, meta: str, by: Author) -> Memory:
+    tx.change(
+        "UPDATE versions SET replaced_at = ? WHERE memory = ? AND version = ?",
+        *(tx.stamp().at, head.row, current.version),
+    )
+    tx.change("UPDATE memories SET version = version + 1 WHERE id = ?", head.row)
+    head = head._replace(id=head.id.with_version(current.version + 1))
+    return _add_version(tx, head, text, meta, current.keyword, by)
+
+
+def _meta_of(memory: Memory) -> str:
+    return checked_meta(memory.meta) or "{}"
 
 
 def _add_version(

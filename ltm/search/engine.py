@@ -49,7 +49,7 @@ class Engine:
         relevant: bool = False,
     ) -> Hits[Memory]:
         def rank(tx: Transaction, asked: Query | None) -> list[Hit[Memory]]:
-            scope = Memories(only, View(tx, as_of), as_of is not None)
+            scope = Memories(only, View(tx, as_of, only.valid_at), as_of is not None)
             only.sql(scope.view)  # It refuses a bad filter.
             return memories.search(self._indexes["memory"], scope, asked, k, relevant) if asked else []
 

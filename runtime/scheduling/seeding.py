@@ -10,6 +10,7 @@ from ltm.db.keyvalue import KeyValue
 from ltm.execution import activity
 from ltm.memory import memories, versions
 from ltm.memory.memories import Filter
+from ltm.memory.statements import SEEDER
 from ltm.memory.versions import Author
 from ltm.namespaces import confined_to
 from runtime.plan import Plan
@@ -24,7 +25,7 @@ def seed(tx: Transaction, plan: Plan) -> None:
     """Create the memories that never existed, and deliver the input that never was."""
     for id, text in plan.memories.items():
         if not memories.exists(tx, id):
-            versions.create(tx, id, text, Author("config"))
+            versions.create(tx, id, text, Author(SEEDER))
     deliver(tx, plan.input)
 
 

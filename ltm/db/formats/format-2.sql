@@ -123,3 +123,37 @@ CREATE TABLE waits (
 );
 CREATE UNIQUE INDEX waits_by_step ON waits (cycle, step);
 CREATE INDEX waits_undecided ON waits (id) WHERE decision IS NULL;
+
+-- Valid time. From `dated_at` on, a memory has statements and periods. Both go with their memory.
+ALTER TABLE memories ADD COLUMN dated_at BIGINT;
+
+-- Each time that the text of a version was stated: when that was, and for which period, if the writer gave one.
+-- `dated` says that the writer gave `said_at`. It counts from the version `added`, until an undo that wrote
+-- the version `withdrawn`.
+CREATE TABLE statements (
+    id {id},
+    memory BIGINT NOT NULL,
+    version BIGINT NOT NULL,
+    said_at BIGINT NOT NULL,
+    dated BIGINT NOT NULL,
+    from_at BIGINT,
+    until_at BIGINT,
+    corrects BIGINT NOT NULL,
+    added BIGINT NOT NULL,
+    withdrawn BIGINT
+);
+CREATE INDEX statements_by_memory ON statements (memory);
+
+-- When a version was true, as the store believed from `committed_at` until `replaced_at`. Where several versions
+-- have one period, `holds` marks the one that a read of that time gets.
+CREATE TABLE periods (
+    id {id},
+    memory BIGINT NOT NULL,
+    version BIGINT NOT NULL,
+    from_at BIGINT,
+    until_at BIGINT,
+    holds BIGINT NOT NULL,
+    committed_at BIGINT NOT NULL,
+    replaced_at BIGINT
+);
+CREATE INDEX periods_by_version ON periods (memory, version);

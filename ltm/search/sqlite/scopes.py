@@ -55,16 +55,18 @@ class Scopes:
             as_of,
             np.count_nonzero(over),
             only.tier,
-            only.all_versions,
+            every := only.all_versions or only.valid_at is not None,
         )
         if self._standing is None or self._standing[0] != key:
-            mask = self._versions(as_of, only.all_versions)
+            mask = self._versions(as_of, every)
             picked = {None: memories[over], "gone": memories[over], "fading": memories[~over]}
             among, invert = picked.get(only.tier, memories), only.tier in (None, "salient")
             if len(among) or not invert:
                 mask &= np.isin(self._mirror.memories.values, among, invert=invert)
             self._standing = key, mask
         mask = self._standing[1]
+        if only.valid_at is not None:
+            mask = mask & np.isin(self._mirror.items.values, scope.view.current_rows())
         for kind, name in {"agent": only.agent, "brain": only.brain, "author": only.author}.items():
             if name is not None:
                 mask = self._narrow(tx, mask, f"{kind} {fold(checked_label(name, kind))}")

@@ -38,7 +38,7 @@ class ModelCall:
 
 
 @dataclass(frozen=True)
-class Step:
+class TraceStep:
     """`op` is None for a note, and for a step that was erased."""
 
     block: Block
@@ -56,7 +56,7 @@ class Trace:
     cycle: CycleRecord
     message: Block
     start: Start | None
-    steps: list[Step]
+    steps: list[TraceStep]
     partial: str
 
 
@@ -77,7 +77,7 @@ def trace(tx: Transaction, id: int) -> Trace:
         touched: list[Memory | Block] = []
         journal.encode(value, touched)
         found = [item for item in touched if isinstance(item, Memory)]
-        steps.append(Step(block, data.get("op"), data.get("error"), found, desk, call))
+        steps.append(TraceStep(block, data.get("op"), data.get("error"), found, desk, call))
     return Trace(cycle, message, start, steps, "".join(journal.chunks(tx, id)))
 
 

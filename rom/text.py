@@ -17,7 +17,7 @@ MAX_BYTES = 4 * MAX_CHARACTERS + 8
 Warn = Callable[[str], None]
 
 CURE = "Name its encoding, or save it as UTF-8."
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _CODE_PAGES = [*(f"cp{number}" for number in range(1250, 1257)), "cp932", "cp949", "gb18030"]
 _WESTERN = "Windows-1252"
 _DOUBT = 3
@@ -47,36 +47,22 @@ def decode(data: bytes, encoding: str | None, warn: Warn, cure: str = CURE, *, w
     Raises `Unreadable` for data that looks like another encoding, or does not fit its own. `cure` ends
     both messages.
     """
-
-    def read(name: str) -> str:
-        try:
-            text = codecs.getincrementaldecoder(name)().decode(data, final=whole)
-        except UnicodeError:
-            raise Unreadable(f"It is cut short, or is not text in {name}. {cure}") from None
-        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-    if b"\0" not in data:
-        with suppress(Unreadable):
-            return read(encoding if encoding and data.isascii() else "utf-8")
-    import chardet  # Slow to load, and UTF-8 does not need it.
+    import chardet  # Slow to load, and most commands read no file.
 
     found = chardet.detect_all(data, True, max_bytes=len(data), include_encodings=_UNICODE + _CODE_PAGES)
-    likeliest = found[0]["encoding"]
-    if likeliest is None:
-        with suppress(Unreadable):
-            return read(encoding or json.detect_encoding(data))
-        raise Unreadable(f"It is not a text file, or its encoding cannot be told. {cure}")
-    if likeliest.lower() in _UNICODE:
-        return read(likeliest)
-    if encoding:
-        return read(encoding)
-    rivals = [each["encoding"] for each in found if each["confidence"] * _DOUBT >= found[0]["confidence"]]
-    if _WESTERN not in rivals:
-        raise Unreadable(f"It is not in UTF-8, UTF-16 or {_WESTERN}, and may be in {likeliest}. {cure}")
-    text = read(_WESTERN)
-    letters = " ".join(sorted(letter for letter in set(text) if not letter.isascii())[:12])
-    warn(f"It was read as {_WESTERN}, which gives the characters {letters}. Are they wrong? {cure}")
-    return text
+    likely = [each["encoding"] for each in found if each["confidence"] * _DOUBT >= found[0]["confidence"]]
+    best = likely[0] or encoding or json.detect_encoding(data)  # chardet takes a word of UTF-16 for binary.
+    name = best if best.lower() in _UNICODE else encoding or _WESTERN
+    if name == _WESTERN != encoding and _WESTERN not in likely:
+        raise Unreadable(f"It is not in UTF-8, UTF-16 or {_WESTERN}, and may be in {best}. {cure}")
+    try:
+        text = codecs.getincrementaldecoder(name)().decode(data, final=whole)
+    except UnicodeError:
+        raise Unreadable(f"It is cut short, or is not text in {name}. {cure}") from None
+    if name == _WESTERN != encoding and not text.isascii():
+        letters = " ".join(sorted(letter for letter in set(text) if not letter.isascii())[:12])
+        warn(f"It was read as {_WESTERN}, which gives the characters {letters}. Are they wrong? {cure}")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def as_text(value: object) -> str:

@@ -23,7 +23,7 @@ _STEP = re.compile(rf"^\d+\. \[({'|'.join(get_args(Status))})\] ?(.*)$", re.MULT
 
 
 @dataclass(frozen=True)
-class Step:
+class LedgerStep:
     """`number` counts from 1."""
 
     number: int
@@ -35,10 +35,10 @@ class Step:
 class Ledger:
     id: MemId
     goal: str
-    steps: tuple[Step, ...]
+    steps: tuple[LedgerStep, ...]
 
     @property
-    def remaining(self) -> tuple[Step, ...]:
+    def remaining(self) -> tuple[LedgerStep, ...]:
         """A ledger is open while any step remains."""
         return tuple(step for step in self.steps if step.status in ("todo", "doing"))
 
@@ -54,7 +54,7 @@ class Ledgers:
         """Start a ledger, and hold it in RAM. While it is open, each new run wakes this brain for it."""
         if isinstance(steps, str) or not steps:
             raise InvalidInput("A ledger needs a list of steps, with at least one in it.")
-        text = _text(goal, [Step(number, "todo", step) for number, step in enumerate(steps, 1)])
+        text = _text(goal, [LedgerStep(number, "todo", step) for number, step in enumerate(steps, 1)])
         memory = await self._memory.create(name.replace(":", " "), text, meta=OPEN, rename=True)
         await self._hold(memory)
         return _ledger(memory)
@@ -102,7 +102,7 @@ def _ledger(memory: Memory) -> Ledger:
         raise InvalidInput(f"{memory.id.latest} is a memory, but not a ledger.")
     found = enumerate(_STEP.findall(memory.text), 1)
     goal = memory.text.partition("\n")[0].removeprefix("Goal: ")
-    return Ledger(memory.id, goal, tuple(Step(number, *step) for number, step in found))
+    return Ledger(memory.id, goal, tuple(LedgerStep(number, *step) for number, step in found))
 
 
 def _with_status(memory: Memory, number: int, status: Status, note: str) -> str:
@@ -115,6 +115,6 @@ def _with_status(memory: Memory, number: int, status: Status, note: str) -> str:
     return memory.text[: found.start()] + " ".join(line.split()) + memory.text[found.end() :]
 
 
-def _text(goal: str, steps: Sequence[Step]) -> str:
+def _text(goal: str, steps: Sequence[LedgerStep]) -> str:
     lines = [f"Goal: {goal}", *(f"{step.number}. [{step.status}] {step.text}" for step in steps)]
     return "\n".join(" ".join(line.split()) for line in lines)

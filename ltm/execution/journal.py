@@ -95,20 +95,20 @@ def decode(tx: Transaction, value: Any) -> Any:
 
 def witness(tx: Transaction, cycle: int, seen: list[Memory | Block]) -> None:
     """Record what a cycle was shown, other than its own work."""
-    sights = set()
+    memory_reads = set()
     stretches: dict[tuple[str | None, str], list[int]] = {}
     for item in seen:
         if item.cycle == cycle:
             continue
         if isinstance(item, Memory):
-            sights.add((item.version, cycle, key_of(item.id)))
+            memory_reads.add((item.version, cycle, key_of(item.id)))
         else:
             stretches.setdefault((item.namespace, item.thread or ""), []).append(item.id)
-    if sights:
+    if memory_reads:
         tx.change_many(
             "INSERT INTO sights (memory, version, cycle) SELECT id, ?, ? FROM memories WHERE key = ? "
             "ON CONFLICT DO NOTHING",
-            sights,
+            memory_reads,
         )
     if stretches:
         tx.change_many(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ltm.records import BlockKind
 
 
-class Turn(NamedTuple):
+class ImportedTurn(NamedTuple):
     """One thing that somebody said, and the place that it was read from."""
 
     place: str
@@ -36,5 +36,5 @@ class Conversation:
     """Whether it goes on in a thread of that name, if there is one."""
 
 
-Log = list[tuple[Conversation, Turn]]
+Log = list[tuple[Conversation, ImportedTurn]]
 """Turns in the order of their files."""

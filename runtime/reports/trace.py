@@ -108,7 +108,7 @@ def trace(tx: Transaction, cycle: int) -> Trace:
     return Trace(cycle_of(tx, found.cycle), start is not None, rom, ram, steps, found.partial)
 
 
-def _step(step: journalled.Step) -> TracedStep:
+def _step(step: journalled.TraceStep) -> TracedStep:
     desk, call = _desk(step.desk) if step.desk else None, _call(step.call) if step.call else None
     return TracedStep(step.block, step.op, step.error, [memory.id for memory in step.memories], desk, call)
 

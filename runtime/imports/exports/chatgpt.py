@@ -8,7 +8,7 @@ from pydantic import Field
 
 from runtime.imports.exports.shapes import Chat, Part, Time, parsed
 from runtime.imports.files import Reader, bad
-from runtime.imports.turns import Turn
+from runtime.imports.turns import ImportedTurn
 
 _CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
 
@@ -57,7 +57,7 @@ def read(file: str, place: str, value: Any, reader: Reader) -> Iterator[Chat]:
         at = message.create_time or at
         if text := _shown_text(message):
             role: Literal["user", "assistant"] = "user" if message.author.role == "user" else "assistant"
-            turns.append(Turn(place, role, text, role, at, (id, text)))
+            turns.append(ImportedTurn(place, role, text, role, at, (id, text)))
         else:
             reader.count(file, "hidden messages, tool steps and pictures")
     reader.count(

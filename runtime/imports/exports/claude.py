@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from runtime.imports.exports.shapes import Chat, Part, Time, parsed
 from runtime.imports.files import Reader
-from runtime.imports.turns import Turn
+from runtime.imports.turns import ImportedTurn
 
 
 class _Block(Part):
@@ -45,7 +45,7 @@ def read(file: str, place: str, value: Any, reader: Reader) -> Iterator[Chat]:
         if text := _text(message):
             role: Literal["user", "assistant"] = "assistant" if message.sender == "assistant" else "user"
             at = message.created_at or conversation.created_at
-            turns.append(Turn(place, role, text, role, at, (message.uuid, text)))
+            turns.append(ImportedTurn(place, role, text, role, at, (message.uuid, text)))
         else:
             reader.count(file, "turns without text")
     yield Chat("claude", conversation.uuid, conversation.name, turns)

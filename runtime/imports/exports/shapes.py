@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from runtime.imports.files import bad
-from runtime.imports.turns import Turn
+from runtime.imports.turns import ImportedTurn
 
 
 class Chat(NamedTuple):
@@ -15,7 +15,7 @@ class Chat(NamedTuple):
     app: str
     id: str
     title: str | None
-    turns: list[Turn]
+    turns: list[ImportedTurn]
 
 
 class Part(BaseModel):

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from runtime.imports.exports.shapes import Chat, Part, Time, parsed
 from runtime.imports.files import Reader
-from runtime.imports.turns import Turn
+from runtime.imports.turns import ImportedTurn
 
 DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}\.json")
 INDEXES = ("users.json", "org_users.json", "channels.json", "groups.json", "mpims.json", "dms.json")
@@ -63,7 +63,7 @@ def read_day(channel: str, values: Iterable[tuple[str, Any]], names: dict[str, s
             speaker = names.get(message.user or "") or (message.user_profile and message.user_profile.shown)
             speaker = speaker or message.username or message.user or message.bot_id or "unknown"
             text = _plain(message.text, names)
-            turns.append(Turn(place, speaker, text, "user", message.at, (message.ts, message.text)))
+            turns.append(ImportedTurn(place, speaker, text, "user", message.at, (message.ts, message.text)))
         else:
             reader.count("Slack", "notices and messages without text")
     ids = (id for id, name in names.items() if name == channel and id.startswith(("C", "G", "D")))

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from runtime.imports.exports.shapes import Chat, Part, Time, parsed
 from runtime.imports.files import Reader
-from runtime.imports.turns import Turn
+from runtime.imports.turns import ImportedTurn
 
 
 class _Span(Part):
@@ -65,7 +65,7 @@ def read(file: str, place: str, value: Any, reader: Reader) -> Iterator[Chat]:
                 speaker = (message.sender or "").strip() or message.from_id or chat.name or "unknown"
                 at = message.date_unixtime or message.date
                 turns.append(
-                    Turn(f"{place}, message {message.id}", speaker, text, "user", at, (message.id, text))
+                    ImportedTurn(f"{place}, message {message.id}", speaker, text, "user", at, (message.id, text))
                 )
             else:
                 reader.count(file, "notices and messages without text")

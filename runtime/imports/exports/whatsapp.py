@@ -11,7 +11,7 @@ from ltm.times import to_micros
 from runtime.imports.dates import read_times
 from runtime.imports.exports.shapes import Chat
 from runtime.imports.files import Reader
-from runtime.imports.turns import Turn
+from runtime.imports.turns import ImportedTurn
 
 _MARKS = "\u200e\u200f\u202a\u202b\u202c"
 """Invisible marks of direction. On iOS, U+200E also starts what the app wrote and no person did."""
@@ -51,7 +51,7 @@ def read(file: str, text: str, reader: Reader, day_first: bool | None) -> Chat:
             said = said.removesuffix("<This message was edited>").strip(f"{_MARKS} ")
             name = speaker[1].strip(f"{_MARKS}~ \u202f\xa0") or "unknown"
             # A contact's name may change between two exports, so it is no part of the key.
-            turns.append(Turn(place, name, said, "user", at, (said, to_micros(at))))
+            turns.append(ImportedTurn(place, name, said, "user", at, (said, to_micros(at))))
         else:
             reader.count(file, "notices and messages without text")
     return Chat("whatsapp", title := _title(PurePath(file)), title, turns)

@@ -9,6 +9,7 @@ from brains.desk.record import from_record
 from brains.durable.snapshot import Start, kept_start
 from brains.loop.requests import reply_of, turn_of
 from brains.models.base import Reply, Request, ToolSpec, Turn
+from brains.models.schemas import INLINING
 from ltm import Block, Memory
 from ltm.db.database import Transaction
 from ltm.execution import cycles, journal
@@ -33,7 +34,7 @@ class ModelCall:
             return None
         kind = getattr(import_module(module), name)
         model = kind(kind.Options(**self.model["options"]))
-        body: dict[str, Any] = model.body(self.request, self.model.get("avoided", ()))
+        body: dict[str, Any] = model.body(self.request, self.model.get("avoided", [INLINING]))
         return body
 
 

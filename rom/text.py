@@ -3,7 +3,6 @@
 import codecs
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated
 

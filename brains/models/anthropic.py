@@ -48,7 +48,11 @@ class Message(Exchange):
     def body(self) -> Json:
         system = self._system
         tools = [
-            {"name": spec.name, "description": spec.description, "input_schema": portable(spec.parameters)}
+            {
+                "name": spec.name,
+                "description": spec.description,
+                "input_schema": portable(spec.parameters, self._target.avoided),
+            }
             for spec in self._request.tools
         ]
         self._digest = hashlib.sha256(_canonical([self._target.model, system, tools]))

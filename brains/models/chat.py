@@ -44,7 +44,7 @@ class ChatCompletion(Exchange):
         turns = [Turn("system", self._system), *self._turns] if self._system else self._turns
         body: Json = {
             "messages": [self._message(turn) for turn in turns],
-            "tools": [_tool(spec) for spec in self._request.tools] or None,
+            "tools": [_tool(spec, self._target.avoided) for spec in self._request.tools] or None,
             self._limit_key(): self._target.max_tokens,
             "stream_options": None if "stream_options" in self._target.avoided else {"include_usage": True},
         }
@@ -180,8 +180,9 @@ class ChatCompletion(Exchange):
         return next(filter(None, (_text_in(self._opaque.get(key)) for key in fields)), "")
 
 
-def _tool(spec: ToolSpec) -> Json:
-    function = {"name": spec.name, "description": spec.description, "parameters": portable(spec.parameters)}
+def _tool(spec: ToolSpec, avoided: frozenset[str]) -> Json:
+    parameters = portable(spec.parameters, avoided)
+    function = {"name": spec.name, "description": spec.description, "parameters": parameters}
     return {"type": "function", "function": function}
 
 

@@ -83,7 +83,7 @@ class Gate:
     def description(self) -> dict[str, Any]:
         """Enough to rebuild the body of a request, and no secret."""
         avoided = self.model.avoided if isinstance(self.model, HostedModel) else ()
-        return self._as_configured | ({"avoided": sorted(avoided)} if avoided else {})
+        return self._as_configured | {"avoided": sorted(avoided)}
 
     @cached_property
     def _as_configured(self) -> dict[str, Any]:

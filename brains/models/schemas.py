@@ -1,6 +1,6 @@
 """JSON Schemas in the forms that hosted APIs take. One schema that they refuse fails every request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from brains.models.base import Request
@@ -13,6 +13,9 @@ FORMAT_REFUSALS = dict.fromkeys(
     r"response.?format|text\.format|json.(schema|object|mode)|structured.output",
 )
 """The forms in which a server can be asked for JSON, best first, and how it says that it has no such form."""
+
+INLINING = "inlining"
+"""The form in which references are written out. Requests that were recorded in format 1 did without it."""
 
 _MOST_INLINED = 200
 """References in one schema that are written out. Definitions that use each other could multiply for ever."""
@@ -34,12 +37,12 @@ def format_for(request: Request, target: Target) -> str | None:
     return next((form for form in FORMAT_REFUSALS if form not in target.avoided), None)
 
 
-def portable(schema: dict[str, Any]) -> dict[str, Any]:
+def portable(schema: dict[str, Any], avoided: Container[str] = ()) -> dict[str, Any]:
     """A tool's schema with one plain object at the top, `items` in every array, and references written out.
 
     It may allow more than the schema did. The tool still checks what it is given.
     """
-    schema = _inlined(schema)
+    schema = schema if INLINING in avoided else _inlined(schema)
     flat = {key: value for key, value in schema.items() if key not in _NOT_AT_THE_TOP}
     properties = dict(schema.get("properties") or {})
     for keyword in _BRANCHES:

@@ -9,7 +9,7 @@ from ltm.times import to_micros
 from runtime.imports.dates import NotATime, read_times
 from runtime.imports.files import Reader, bad
 from runtime.imports.rows import Columns, Row, Shape, read_rows
-from runtime.imports.turns import Conversation, Log, ImportedTurn
+from runtime.imports.turns import Conversation, ImportedTurn, Log
 
 _TEXT = ("text", "content")
 _SPEAKER = ("speaker", "name", "role", "sender", "author", "from", "user")
@@ -44,7 +44,9 @@ def read_log(file: str, content: str, reader: Reader, columns: Columns, thread: 
         untimed = (speaker, text, path.name)
         key = (speaker, text, to_micros(at)) if at and is_own else untimed
         earlier = untimed if key != untimed and not _usual_time(row) else None
-        turn = ImportedTurn(row.place, speaker, text, _KINDS.get(role.strip().casefold(), "user"), at, key, earlier)
+        turn = ImportedTurn(
+            row.place, speaker, text, _KINDS.get(role.strip().casefold(), "user"), at, key, earlier
+        )
         named = row.inherited(columns.thread) if columns.thread else None
         name, group = thread or named or row.string("thread") or path.stem, 0 if named else row.group
         log.append(

@@ -10,7 +10,9 @@ from typing import get_args
 
 import pytest
 
+from brains.models import Request, ToolSpec, Turn
 from brains.testing import Clock, ScriptedModel
+from brains.trace import ModelCall
 from ltm import LTM, Block, Event, Memory, NotFound
 from tests.release.format_1.team import COUNT, EXPORT, PLAN, START, STORE, copy_to, swarm
 from tests.support.cli import brains
@@ -151,3 +153,12 @@ async def test_the_store_opens_whole_and_its_swarm_resumes(copy, tmp_path):
 async def test_the_export_imports_whole_and_its_swarm_resumes(imported, tmp_path):
     check_whole(imported)
     await check_resumed(imported, tmp_path)
+
+
+@pytest.mark.parametrize("provider", ["openai:OpenAIModel", "anthropic:AnthropicModel"])
+def test_a_request_of_format_1_is_traced_with_its_schemas_as_they_were_sent(provider):
+    schema = {"properties": {"p": {"$ref": "#/$defs/P"}}, "$defs": {"P": {"type": "integer"}}}
+    request = Request((Turn("user", "Look."),), (ToolSpec("look", "Look.", schema),))
+    model = {"class": f"brains.models.{provider}", "options": {"model": "m"}}
+    assert "$ref" in str(ModelCall(model, request).body())
+    assert "$ref" not in str(ModelCall(model | {"avoided": []}, request).body())

@@ -65,7 +65,9 @@ def read(file: str, place: str, value: Any, reader: Reader) -> Iterator[Chat]:
                 speaker = (message.sender or "").strip() or message.from_id or chat.name or "unknown"
                 at = message.date_unixtime or message.date
                 turns.append(
-                    ImportedTurn(f"{place}, message {message.id}", speaker, text, "user", at, (message.id, text))
+                    ImportedTurn(
+                        f"{place}, message {message.id}", speaker, text, "user", at, (message.id, text)
+                    )
                 )
             else:
                 reader.count(file, "notices and messages without text")

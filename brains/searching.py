@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
+from brains.telemetry import spans
+from ltm import LTM
 from ltm.errors import EmbedderError
 
 T = TypeVar("T")
@@ -12,8 +14,13 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
-def or_by_keywords(search: Callable[..., T], *arguments: Any, **options: Any) -> T:
+def or_by_keywords(search: Callable[..., T], query: str, *arguments: Any, **options: Any) -> T:
     """Run a search, and if it is hybrid and the embedder fails, warn and use keywords alone."""
+    source = "memories" if isinstance(getattr(search, "__self__", None), LTM) else "timeline"
+    return spans.search(source, query, partial(_falling_back, search, query, *arguments, **options))
+
+
+def _falling_back(search: Callable[..., T], *arguments: Any, **options: Any) -> T:
     try:
         return search(*arguments, **options)
     except EmbedderError as error:

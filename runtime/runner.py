@@ -19,6 +19,7 @@ from brains.models.base import Model
 from brains.models.gate import Gate
 from brains.observer import Observer
 from brains.redaction import Redactor
+from brains.telemetry import spans
 from brains.tools.choice import tools_of
 from ltm import LTM, Block, Embedder, EmbeddingModel, StoreError
 from ltm.db.database import Transaction
@@ -97,12 +98,14 @@ class Runner:
         speaker: str = inbox.PERSON,
     ) -> Block:
         address, sender = self.directory.resolve(to), inbox.checked_speaker(speaker)
-        reach = confined_to(optional_namespace(namespace))
+        reach, link = confined_to(optional_namespace(namespace)), spans.onward()
 
         def post(tx: Transaction) -> Block:
             if not self._seeded:  # The config's own input comes first.
                 seed(tx, self._plan)
-            return tx.within(reach, lambda tx: inbox.post(tx, address, text, sender=sender, thread=thread))
+            block = tx.within(reach, lambda tx: inbox.post(tx, address, text, sender=sender, thread=thread))
+            link(tx, block.id)
+            return block
 
         message, self._seeded = self._commit(post), True
         return message

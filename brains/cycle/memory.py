@@ -16,6 +16,7 @@ from brains.durable.journal import Journal, NewStep, Recorded, Stale
 from brains.durable.reading import read_step
 from brains.durable.tasks import Doing
 from brains.searching import or_by_keywords
+from brains.telemetry import spans
 from ltm import LTM, Conflict, Hit, Hits, MemId, Memory
 from ltm.db.database import Transaction
 from ltm.ids import as_id, key_of
@@ -70,7 +71,10 @@ class CycleMemory:
         return await self._query("search", partial(or_by_keywords, self._store.search), query, k, **filters)
 
     async def similar(self, id: MemId | str, k: int = 10, **filters: Any) -> Hits[Memory]:
-        return await self._query("similar", self._store.similar, self._access.id(id), k, **filters)
+        def similar(id: MemId, k: int, **filters: Any) -> Hits[Memory]:
+            return spans.search("memories", id, partial(self._store.similar, id, k, **filters))
+
+        return await self._query("similar", similar, self._access.id(id), k, **filters)
 
     async def list(self, **filters: Any) -> builtins.list[Memory]:
         """Takes what `LTM.list` takes."""

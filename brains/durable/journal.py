@@ -19,6 +19,7 @@ from brains.durable.timer import Timer
 from brains.durable.writer import Writer
 from brains.observer import Outcome
 from brains.settings import CycleBudget
+from brains.telemetry import spans
 from ltm import Block, Conflict, Memory, StoreError
 from ltm.db.database import Transaction
 from ltm.execution import cycles, journal
@@ -129,12 +130,14 @@ class Journal:
         if isinstance(step, Recorded):
             return step
         (brain, cycle, _), number, data = self.author, step.number, journal.dump(step.data)
+        link = spans.onward()
 
         def run(tx: Transaction) -> Block:
             block = blocks.append(
                 tx, thread, brain, text, "assistant", recipient=recipient, cycle=cycle, step=number, data=data
             )
             if deliver:
+                link(tx, block.id)
                 deliver(tx, block)
             return block
 

@@ -21,6 +21,7 @@ from brains.durable.waiting import Parked
 from brains.durable.worker import Worker
 from brains.observer import Outcome
 from brains.role import Role
+from brains.telemetry import spans
 from ltm import Block
 from ltm.db.database import Transaction
 from ltm.execution import cycles, inbox, losses
@@ -75,10 +76,11 @@ class Supervisor:
         started = trio.current_time()
         worker.observer.woke(outcome)
         try:
-            if begun.refusal:
-                outcome.ending, outcome.reason, self.has_more = "dead", begun.refusal, True
-            else:
-                await self._see_through(begun, outcome)
+            async with spans.cycle(outcome, begun.taken.origin.root, worker.writer, worker.redact):
+                if begun.refusal:
+                    outcome.ending, outcome.reason, self.has_more = "dead", begun.refusal, True
+                else:
+                    await self._see_through(begun, outcome)
         finally:
             if outcome.ending == "running":
                 outcome.ending, outcome.reason = "stopped", "the run ended first"

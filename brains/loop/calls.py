@@ -16,6 +16,7 @@ from brains.durable.timer import tool_timer
 from brains.durable.waiting import Waiting
 from brains.errors import ToolError
 from brains.models.base import ToolCall
+from brains.telemetry import spans
 from brains.tokens import shorten
 from brains.tools.base import BuiltIn, Tool
 from ltm import Block, Conflict, InvalidInput, NotFound
@@ -99,8 +100,10 @@ class Calls:
             output = await self._seek_approval(begun.block, call)
         if isinstance(tool, str):
             output = Output(tool, failed=True)
+        elif not (outside or begun.new) and self._journal.replay.has("result", key):
+            output = await self._output(tool, call.arguments, shown)  # It only replays its steps.
         elif not outside:
-            output = await self.run(tool, call.arguments, shown)
+            output = await self.run(tool, call.arguments, shown, call.id)
         elif not (guarded or begun.new or repeatable):
             output = self._interrupted()
 
@@ -109,7 +112,7 @@ class Calls:
             ram = self._ram.stored()
             with additions() as added:
                 if output is None:
-                    output = await self.run(cast(Tool, tool), call.arguments, shown)
+                    output = await self.run(cast(Tool, tool), call.arguments, shown, call.id)
             if output.failed and repeatable and measure is None:
                 raise ToolError(output.text)  # As a failed step, it is tried again when its cycle is.
             text = checked_text(self._journal.redact(shorten(str(output), MAX_TEXT - 100)))
@@ -125,8 +128,14 @@ class Calls:
             repeat(shown, more["shown"])
         return Made(begun.block, block, keep, quoted, "failed" in more)
 
-    async def run(self, tool: Tool, arguments: dict[str, Any], shown: Shown) -> Output:
+    async def run(self, tool: Tool, arguments: dict[str, Any], shown: Shown, call_id: str = "") -> Output:
         """Run a tool, with no record. What goes wrong is its result, unless it is a bug of ours."""
+        with spans.tool_call(tool.spec, call_id, arguments) as returned:
+            output = await self._output(tool, arguments, shown)
+            returned(*output)
+            return output
+
+    async def _output(self, tool: Tool, arguments: dict[str, Any], shown: Shown) -> Output:
         evicted, reset = len(self._ram.evicted), CALLER.set(shown)
         late = f"{tool.spec.name} gave no result within {tool.timeout:g} s. It may still take effect."
         output = Output(late, failed=True)

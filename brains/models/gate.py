@@ -24,6 +24,7 @@ from brains.models.base import (
 )
 from brains.models.hosted import HostedModel
 from brains.settings import Price
+from brains.telemetry import spans
 from ltm.db.database import Transaction
 from ltm.execution import workers
 
@@ -131,7 +132,10 @@ class Gate:
         if accounts.is_paced:  # Before it has a slot, so that a slow brain does not hold up the others.
             await trio.sleep(await self._writer.write(accounts.pace_brain))
         async with self._slots:
-            return await self._persist(attempt)
+            with spans.model_call(self.model, self.name, request, self._redact) as answered:
+                reply = await self._persist(attempt)
+                answered(reply, self.cost(reply.usage))
+                return reply
 
     async def _admit(self, accounts: Accounts, first: bool) -> None:
         """A request counts once against the budgets, but each attempt at it keeps to the rates."""

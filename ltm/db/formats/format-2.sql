@@ -157,3 +157,7 @@ CREATE TABLE periods (
     replaced_at BIGINT
 );
 CREATE INDEX periods_by_version ON periods (memory, version);
+
+-- For a message, the span that its cycle's spans belong under: W3C Trace Context's headers, as JSON.
+-- It stays NULL unless the application uses OpenTelemetry.
+ALTER TABLE blocks ADD COLUMN trace_context TEXT;

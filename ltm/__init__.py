@@ -2,7 +2,7 @@
 
 from ltm.errors import Conflict, InvalidInput, NotFound, StoreError
 from ltm.ids import MemId
-from ltm.records import Block, Difference, Event, Hit, Hits, Memory, Reversal
+from ltm.records import Block, Difference, Erasure, Event, Hit, Hits, Memory, Reversal
 from ltm.search import Embedder, EmbeddingModel
 from ltm.store import LTM
 
@@ -13,6 +13,7 @@ __all__ = [
     "Difference",
     "Embedder",
     "EmbeddingModel",
+    "Erasure",
     "Event",
     "Hit",
     "Hits",

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from ltm.invalid_input import InvalidInput
 
 SHARED = ""
+ERASED = "/"
+"""Where the blank rows of an erased namespace are kept. It is no valid path, so nobody can enter it."""
 MAX_BYTES = 400
 MAX_PARTS = 8
 

@@ -164,3 +164,34 @@ class Hits(list[Hit[Item]]):
     def __init__(self, hits: Iterable[Hit[Item]] = (), pending: int = 0) -> None:
         super().__init__(hits)
         self.pending = pending
+
+
+class Erasure(list[MemId]):
+    """What an erasure removes. The list itself has the other memories to look through, which it leaves.
+
+    Those came from the same turns and cycles, or are `repeating` the text, as far as their words show.
+    """
+
+    def __init__(
+        self,
+        others: Iterable[MemId] = (),
+        *,
+        repeating: Iterable[MemId] = (),
+        memories: Iterable[MemId] = (),
+        turns: Iterable[int] = (),
+        cycles: Iterable[int] = (),
+        scratch: int = 0,
+        dead_letters: Iterable[int] = (),
+    ) -> None:
+        super().__init__(others)
+        self.repeating = list(repeating)
+        self.memories = list(memories)
+        """The memories that lose their text."""
+        self.turns = list(turns)
+        """The ids of the turns that lose their text."""
+        self.cycles = list(cycles)
+        """The cycles that lose their journals."""
+        self.scratch = scratch
+        """How many values go from scratchpads."""
+        self.dead_letters = list(dead_letters)
+        """The ids of the messages, waiting or being handled, that become dead letters."""

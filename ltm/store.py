@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 from weakref import WeakValueDictionary
@@ -18,13 +19,14 @@ from ltm.db.within import Within
 from ltm.errors import Conflict
 from ltm.ids import MemId, as_id, key_of
 from ltm.limits import checked_label, checked_text, checked_timer
-from ltm.memory import changes, erasure, memories, names, tiers, undo, versions
+from ltm.memory import changes, erasure, memories, names, namespace_erasure, tiers, undo, versions
 from ltm.memory.changes import Writes
+from ltm.memory.eraser import Eraser
 from ltm.memory.memories import Filter
 from ltm.memory.statements import Validity
 from ltm.memory.versions import Author
 from ltm.namespaces import EVERYTHING, Reach, checked_namespace, confined_to
-from ltm.records import Difference, Event, Hits, Memory, Mode, Progress, Reversal, Tier
+from ltm.records import Difference, Erasure, Event, Hits, Memory, Mode, Progress, Reversal, Tier
 from ltm.search import WAIT, Embedder, EmbeddingModel, Engine
 from ltm.timeline.timeline import Timeline
 from ltm.times import AsOf, Clock, Moment
@@ -251,7 +253,7 @@ class LTM:
         return self._in_reach.write(lambda tx: tiers.pin(tx, names.resolve(tx, as_id(id)), self._by(author)))
 
     def forget(self, id: MemId | str, *, author: str | None = None) -> None:
-        """Hide a memory, and the exchanges that stated it, from every brain. Its history stays."""
+        """Hide a memory, and the turns that give it away, from every brain. Its history stays."""
         self._in_reach.write(lambda tx: tiers.forget(tx, names.resolve(tx, as_id(id)), self._by(author)))
 
     def unforget(self, id: MemId | str, *, author: str | None = None) -> Memory:
@@ -260,24 +262,29 @@ class LTM:
             lambda tx: tiers.unforget(tx, names.resolve(tx, as_id(id)), self._by(author))
         )
 
-    def erase(self, id: MemId | str, *, author: str | None = None) -> builtins.list[MemId]:
-        """Destroy the text of every version, of its source turns, and of the cycles that saw them.
+    def erase(
+        self, id: MemId | str, *, author: str | None = None, preview: bool = False, wide: bool = False
+    ) -> Erasure:
+        """Destroy a memory's text for good: its versions, its source turns, and the copies that brains made.
 
-        Returns the other memories that came from those turns and cycles, as they may repeat it.
+        Returns what went, as a list of the other memories to look through. With `preview`, nothing is
+        changed. Copies are known by their words: `wide` takes all that was said by the cycles that saw it.
         """
+        text = self.history(id)[-1].text
+        hits = self.search(text, erasure.ALIKE, mode="keyword", all_versions=True) if text.strip() else Hits()
+        alike = [hit.item for hit in hits]
+        plan = partial(erasure.of_memory, id=as_id(id), alike=alike, wide=wide, by=self._by(author))
+        return Eraser(self._in_reach, self._engine).run(plan, preview)
 
-        def erase(tx: Transaction) -> builtins.list[MemId]:
-            target = names.resolve(tx, as_id(id))
-            memories.head_to_change(tx, target, live=False)
-            with tx.unconfined():
-                erased = erasure.erase(tx, target, self._by(author))
-                self._engine.erase(tx, erased.versions, erased.blocks)
-            return [other for other in erased.others if memories.exists(tx, other)]
+    def erase_namespace(self, *namespaces: str, preview: bool = False) -> Erasure:
+        """Destroy all that is in these namespaces and below them: `store.erase_namespace("acme/alice")`.
 
-        others = self._in_reach.write(erase)
-        self._engine.scrub()
-        self._db.scrub()
-        return others
+        Each call rewrites the store's file once, so name many together. The list that it returns has the
+        memories elsewhere that their cycles wrote, which stay. With `preview`, nothing is changed.
+        """
+        self._check_operator("erase a namespace")
+        plan = partial(namespace_erasure.plan, namespaces=namespaces)
+        return Eraser(self._in_reach, self._engine).run(plan, preview)
 
     def log(
         self,

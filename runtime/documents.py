@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Generic, Literal, TypeVar
 
-from ltm import Event, Hit, MemId, Memory
+from ltm import Erasure, Event, Hit, MemId, Memory
 
 Item = TypeVar("Item")
 
@@ -25,6 +25,29 @@ class Found(Generic[Item]):
 
     hits: list[Hit[Item]]
     pending: int
+
+
+@dataclass(frozen=True)
+class Erased:
+    """What an erasure removed or, unless it was `applied`, would remove. `id` is the memory that was named.
+
+    `turns` and `dead_letters` are ids of blocks. The `others` stay, and of those, some are `repeating` it.
+    """
+
+    id: str | None
+    applied: bool
+    memories: list[MemId]
+    turns: list[int]
+    cycles: list[int]
+    scratch: int
+    dead_letters: list[int]
+    others: list[MemId]
+    repeating: list[MemId]
+
+
+def erased(found: Erasure, applied: bool, id: str | None = None) -> Erased:
+    removed = (found.memories, found.turns, found.cycles, found.scratch, found.dead_letters)
+    return Erased(id, applied, *removed, list(found), found.repeating)
 
 
 def changes(entries: Iterable[Memory | Event]) -> list[Version | Event]:

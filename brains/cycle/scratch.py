@@ -18,7 +18,10 @@ class Scratchpad:
     async def get(self, key: str, default: Any = None) -> Any:
         key = checked_label(key, "key")
         text = await self._journal.commit(
-            "scratch.get", key, lambda tx: state.get_scratch(tx, self._brain, key), key
+            "scratch.get",
+            key,
+            lambda tx: state.get_scratch(tx, self._brain, key, self._journal.outcome.cycle),
+            key,
         )
         return default if text is None else json.loads(text)
 

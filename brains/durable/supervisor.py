@@ -216,7 +216,7 @@ class Supervisor:
             self.has_more = inbox.has_any(tx, self._inboxes)
             self._accounts.spend(tx, Spent(steps=journal.new_steps))
             if outcome.said or outcome.sent or outcome.resumed:
-                exchanges.hide_late_replies(tx, outcome.cycle)
+                tx.within(journal.reach, lambda tx: exchanges.hide_late_replies(tx, taken.id))
             if state != "open" and self.saves_ram:
                 began_with = start.ram if outcome.resumed else None
                 tx.within(journal.reach, lambda tx: ram.save(tx, self._address, began_with))

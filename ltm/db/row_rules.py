@@ -38,6 +38,7 @@ RULES = {
     "requests": f"t WHERE {_OF_BLOCK.replace('seen', 'own')}",
     "sights": f"t WHERE {_OF_CYCLE}",
     "readings": f"t WHERE {_OF_CYCLE}",
+    "scratch_reads": f"t WHERE {_OF_CYCLE}",
     "streams": f"t WHERE {_OF_CYCLE}",
     "waits": f"t WHERE {_OF_CYCLE}",
 }

@@ -155,16 +155,18 @@ def abort(tx: Transaction, ids: Iterable[int], reason: str) -> None:
     """Make dead letters of those of these cycles that could still go on, whoever holds them."""
     among, wanted = tx.among(ids)
     found = select(tx, f"id {among} AND state NOT IN ('done', 'dropped')", wanted)
-    inbox.remove(tx, [cycle.message for cycle in found])
     for cycle in found:
         end(tx, Taken(cycle.id, cycle.message, inbox.OUTSIDE, True, cycle.lane), "dead", reason)
+    inbox.remove(tx, [cycle.message for cycle in found])  # Last, as ending one may have woken another.
 
 
 def bury(tx: Transaction, messages: Iterable[int], reason: str) -> None:
     """Make dead letters of those of these messages that are waiting in an inbox."""
-    for block, recipient, origin, _, cycle, lane in inbox.remove(tx, messages):
-        id = cycle or begin(tx, "", recipient, block, origin, lane=lane, state="dead").id
-        abort(tx, [id], reason)
+    ids = [
+        cycle or begin(tx, "", recipient, block, origin, lane=lane, state="dead").id
+        for block, recipient, origin, _, cycle, lane in inbox.remove(tx, messages)
+    ]
+    abort(tx, ids, reason)
 
 
 def holders(tx: Transaction, other_than: str = "") -> dict[str, str | None]:

@@ -5,7 +5,7 @@ Turns, versions and cycle rows stay, and so does the record of who saw what, whi
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -33,6 +33,27 @@ def prune(db: Database, before: int) -> Pruned:
         cycles, after = cycles + len(due), due[-1]
     top = db.read(lambda tx: tx.value(f"SELECT MAX(id) FROM cycles WHERE {_IS_OVER}", before))
     return Pruned(cycles, blocks, _drop_parts(db, top or 0))
+
+
+def parts_only_of(tx: Transaction, cycles: Set[int]) -> set[str]:
+    """The prompt parts that no other cycle uses. Most parts are soon found in another journal."""
+    among, ids = tx.among(cycles)
+    last_users: dict[str, int] = dict(
+        tx.rows(
+            "SELECT p.hash, p.cycle FROM parts p JOIN cycles c ON c.id = p.cycle "
+            f"WHERE c.snapshot IS NULL OR c.id {among}",
+            ids,
+        )
+    )
+    parts = set(last_users)
+    sql = "SELECT id, snapshot FROM cycles WHERE id < ? AND snapshot IS NOT NULL ORDER BY id DESC LIMIT ?"
+    before = max(last_users.values(), default=0)
+    while parts and (page := tx.rows(sql, before, BATCH)):
+        others = {id: snapshot for id, snapshot in page if id not in cycles}
+        among, ids = tx.among(others)
+        parts -= _hashes([*others.values(), *tx.column(f"SELECT data FROM blocks WHERE cycle {among}", ids)])
+        before = page[-1][0]
+    return parts
 
 
 def _in_turn(db: Database, work: Callable[[Transaction], T]) -> T:

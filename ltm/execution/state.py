@@ -4,7 +4,7 @@ A brain has a RAM list and a scratchpad in each namespace. These are the ones of
 """
 
 import json
-from typing import Any
+from typing import Any, cast
 
 from ltm.db.database import Transaction
 
@@ -30,10 +30,15 @@ def put_ram(tx: Transaction, brain: str, ram: Any) -> None:
     )
 
 
-def get_scratch(tx: Transaction, brain: str, key: str) -> str | None:
-    sql = f"SELECT value FROM scratch WHERE {_OWN} AND key = ?"
-    value: str | None = tx.value(sql, tx.reach.home, brain, key)
-    return value
+def get_scratch(tx: Transaction, brain: str, key: str, cycle: int) -> str | None:
+    """It is recorded whose value the cycle was given."""
+    sql = f"SELECT value, cycle FROM scratch WHERE {_OWN} AND key = ?"
+    value, writer = tx.row(sql, tx.reach.home, brain, key) or (None, cycle)
+    if writer != cycle:
+        tx.change(
+            "INSERT INTO scratch_reads (writer, cycle) VALUES (?, ?) ON CONFLICT DO NOTHING", writer, cycle
+        )
+    return cast(str | None, value)
 
 
 def scratch_keys(tx: Transaction, brain: str) -> list[str]:

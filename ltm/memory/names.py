@@ -8,7 +8,7 @@ from ltm.db.database import Transaction
 from ltm.errors import InvalidInput
 from ltm.ids import MemId, key_of, tagged, untagged
 from ltm.memory import memories
-from ltm.namespaces import chain
+from ltm.namespaces import ERASED, chain
 from ltm.records import Memory
 
 
@@ -63,7 +63,8 @@ def for_new(tx: Transaction, id: MemId) -> MemId:
 def namespaces(tx: Transaction) -> list[str]:
     return tx.column(
         "SELECT path FROM namespaces WHERE path IS NOT NULL "
-        "UNION SELECT DISTINCT namespace FROM blocks WHERE namespace <> '' ORDER BY 1"
+        "UNION SELECT DISTINCT namespace FROM blocks WHERE namespace <> '' AND namespace <> ? ORDER BY 1",
+        ERASED,
     )
 
 

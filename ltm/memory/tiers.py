@@ -65,13 +65,12 @@ def pin(tx: Transaction, id: MemId, by: Author, cause: str = "pinned") -> Memory
 
 
 def forget(tx: Transaction, id: MemId, by: Author, cause: str = "forgotten", hide: bool = True) -> None:
-    """With `hide`, the exchanges that stated the memory, or asked to forget it, go out of sight too."""
+    """With `hide`, the turns that give the memory away go out of sight too."""
     refuse_relative(id)
     head = memories.head_of(tx, id, live=True)
     add_event(tx, head, "forget", cause, tx.stamp().at, by)
     if hide:
-        with tx.unconfined():
-            exchanges.hide(tx, head.row, exchanges.stating(tx, head.row))
+        exchanges.hide_copies(tx, head.row)
 
 
 def unforget(tx: Transaction, id: MemId, by: Author) -> Memory:

@@ -1,17 +1,23 @@
 """The timeline's rows: adding blocks, following threads, and branching them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, get_args
 
 from ltm.db.database import Row, Transaction
 from ltm.errors import Conflict, InvalidInput, NotFound
 from ltm.limits import checked_count, checked_label, checked_text
-from ltm.namespaces import SHARED
+from ltm.namespaces import ERASED, SHARED
 from ltm.records import Block, BlockKind
+from ltm.timeline import gaps
 from ltm.times import from_micros
 
 END = 2**62
 VISIBLE = "NOT EXISTS (SELECT 1 FROM hidden h WHERE h.block = b.id)"
+"""Nothing of the block `b` is hidden."""
+IN_SIGHT = "NOT EXISTS (SELECT 1 FROM hidden h WHERE h.block = b.id AND h.gaps IS NULL)"
+"""The block `b` may be read, though perhaps with gaps."""
+_GAPS = "(SELECT string_agg(h.gaps, ' ') FROM hidden h WHERE h.block = b.id)"
 _COLUMNS = (
     "id, thread, parent, kind, speaker, recipient, text, at, cycle, step, git, commit_number, committed_at, "
     "namespace"
@@ -58,8 +64,9 @@ def checked_kind(kind: BlockKind) -> BlockKind:
 
 
 def select(tx: Transaction, where: str, *parameters: Any) -> list[Block]:
-    """The blocks, known as `b`, that match."""
-    return [_block(row) for row in tx.rows(f"SELECT {_COLUMNS} FROM blocks b WHERE {where}", *parameters)]
+    """The blocks, known as `b`, that match. A turn that is hidden in part comes without that part."""
+    rows = tx.rows(f"SELECT {_COLUMNS}, {_GAPS} FROM blocks b WHERE {where}", *parameters)
+    return [_with_gaps(_block(row[:-1]), row[-1]) for row in rows]
 
 
 def get(tx: Transaction, id: int) -> Block:
@@ -71,7 +78,7 @@ def get(tx: Transaction, id: int) -> Block:
 
 def readable_by(tx: Transaction, id: int, cycle: int) -> Block:
     """A turn that is in sight, or a step of this cycle."""
-    where = f"b.id = ? AND (b.thread IS NOT NULL OR b.cycle = ?) AND {VISIBLE}"
+    where = f"b.id = ? AND (b.thread IS NOT NULL OR b.cycle = ?) AND {IN_SIGHT}"
     if not (found := select(tx, where, max(0, min(id, END)), cycle)):
         raise NotFound(f"There is no block {id} that this cycle may read.")
     return found[0]
@@ -122,7 +129,7 @@ def listing(
     tx: Transaction,
     thread: str | None = None,
     *,
-    where: str = VISIBLE,
+    where: str = IN_SIGHT,
     parameters: tuple[Any, ...] = (),
     after: int | None = None,
     before: int | None = None,
@@ -173,9 +180,13 @@ def unaddressed_turns(tx: Transaction, stem: str) -> list[Row]:
 def threads(tx: Transaction) -> list[str]:
     """Their names. In a namespace, those of its own threads."""
     home = tx.reach.home
-    own, parameters = (in_namespace(home), [home]) if tx.reach.is_confined else ("1 = 1", [])
+    own, parameters = (in_namespace(home), [home]) if tx.reach.is_confined else ("namespace <> ?", [ERASED])
     turns = f"SELECT thread FROM blocks b WHERE {own} AND thread IS NOT NULL"
     return tx.column(f"{turns} UNION SELECT thread FROM branches ORDER BY 1", *parameters)
+
+
+def _with_gaps(block: Block, stored: str | None) -> Block:
+    return replace(block, text=gaps.leave_out(block.text, gaps.load(stored))) if stored else block
 
 
 def _block(row: Row) -> Block:

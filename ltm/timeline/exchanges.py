@@ -1,90 +1,95 @@
-"""Which turns of the timeline give a memory away, and putting them out of sight."""
+"""Putting the turns that give away a forgotten memory out of sight, wholly or in part."""
 
-import re
 from collections.abc import Iterable
+from itertools import groupby
 
 from ltm.db.database import Transaction
-from ltm.ids import fold
+from ltm.execution import trail
+from ltm.memory import copies
+from ltm.memory.secret import Secret
+from ltm.memory.words import stems, words_of
+from ltm.timeline import gaps
+from ltm.timeline.gaps import Gap
 
-_WORD = re.compile(r"\d+|[a-z]{3,}|[^\W\x00-\u2e7f]|[^\W\d_]{3,}")
-_COMMON = frozenset(
-    "the and for are was were has have had with that this from not you your they their its but".split()  # noqa: SIM905
-)
-
-
-def sources(tx: Transaction, memory: int) -> set[int]:
-    """The turns that led to a version or an event of the memory."""
-    return set(
-        tx.column(
-            "SELECT block FROM events WHERE memory = ? AND block IS NOT NULL UNION "
-            "SELECT c.message FROM versions v JOIN cycles c ON c.id = v.cycle WHERE v.memory = ?",
-            *(memory, memory),
-        )
-    )
-
-
-def stating(tx: Transaction, memory: int) -> set[int]:
-    """The sources, the replies to them, and later replies that took a word from the memory."""
-    turns = sources(tx, memory)
-    among, ids = tx.among(turns)
-    replies = tx.column(
-        f"SELECT b.id FROM cycles c JOIN blocks b ON b.cycle = c.id "
-        f"WHERE c.message {among} AND b.thread IS NOT NULL",
-        ids,
-    )
-    return turns | set(replies) | _echoes(tx, memory, turns)
+ERASED = 0
+"""In place of a memory, for a turn that was erased. No `unforget` brings that back."""
 
 
 def hide(tx: Transaction, memory: int, blocks: Iterable[int]) -> None:
-    rows = [(block, memory, tx.stamp().at) for block in blocks]
-    tx.change_many("INSERT INTO hidden (block, memory, at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
+    _hide(tx, memory, dict.fromkeys(blocks))
+
+
+def hide_copies(tx: Transaction, memory: int) -> None:
+    """Hide each turn that carries the memory. One that is the source of another keeps that part in sight."""
+    found = copies.of_memory(tx, memory)
+    others = _other_facts(tx, found.turns)
+    among, ids = tx.among(others)
+    shared = tx.rows(f"SELECT id, text FROM blocks WHERE id {among}", ids)
+    parts = {id: _parts_about(found.secret, text, others[id]) for id, text in shared}
+    _hide(tx, memory, dict.fromkeys(found.turns) | parts)
 
 
 def hide_late_replies(tx: Transaction, cycle: int) -> None:
-    """A cycle that was running when a memory was forgotten may have spoken of it since."""
+    """A cycle may speak of a memory that was forgotten while it ran, or while its message waited."""
     forgotten = tx.column(
         "SELECT e.memory FROM events e JOIN memories m ON m.id = e.memory AND m.expires_at = e.expires_at "
         "WHERE e.kind = 'forget' AND e.cause = 'forgotten' AND e.id > COALESCE((SELECT id FROM events WHERE "
-        "committed_at < (SELECT started_at FROM cycles WHERE id = ?) ORDER BY id DESC LIMIT 1), 0)",
-        cycle,
+        "committed_at < (SELECT started_at FROM cycles WHERE id = ?) ORDER BY id DESC LIMIT 1), 0) UNION "
+        "SELECT h.memory FROM cycles c JOIN hidden h ON h.block = c.message "
+        "WHERE c.id = ? AND h.memory <> ?",
+        *(cycle, cycle, ERASED),
     )
     for memory in forgotten:
-        hide(tx, memory, stating(tx, memory))
+        secret = copies.secret_of(tx, memory)
+        said = tx.column(
+            "SELECT text FROM blocks b WHERE cycle = ? AND thread IS NOT NULL "
+            "AND NOT EXISTS (SELECT 1 FROM hidden h WHERE h.block = b.id AND h.memory = ?)",
+            *(cycle, memory),
+        )
+        if any(secret.is_repeated_in(secret.overlap(text)) for text in said):
+            hide_copies(tx, memory)
 
 
-def witnesses(tx: Transaction, memory: int, turns: Iterable[int]) -> set[int]:
-    """The cycles that wrote the memory or were shown it, or one of these turns."""
-    among, ids = tx.among(turns)
-    memory_reads = "SELECT cycle FROM sights WHERE memory = ?"
-    writes = "SELECT cycle FROM versions WHERE memory = ? AND cycle IS NOT NULL"
-    messages = f"SELECT id FROM cycles WHERE message {among}"
-    turn_reads = (
-        "SELECT r.cycle FROM readings r JOIN blocks b ON b.thread = r.thread "
-        f"AND b.id BETWEEN r.first_block AND r.last_block WHERE b.id {among}"
+def _hide(tx: Transaction, memory: int, parts: dict[int, list[Gap] | None]) -> None:
+    """For each turn, the parts to hide, or None for all of it."""
+    tx.change_many(
+        "INSERT INTO hidden (block, memory, at, gaps) VALUES (?, ?, ?, ?) "
+        "ON CONFLICT (block, memory) DO UPDATE SET gaps = excluded.gaps",
+        [(block, memory, tx.stamp().at, part and gaps.dump(part)) for block, part in parts.items()],
     )
-    sql = " UNION ".join([memory_reads, writes, messages, turn_reads])
-    return set(tx.column(sql, memory, memory, ids, ids))
 
 
-def _echoes(tx: Transaction, memory: int, turns: set[int]) -> set[int]:
-    telling = words_of_memory(tx, memory)
-    among, ids = tx.among(witnesses(tx, memory, turns))
-    replies = tx.rows(
-        "SELECT b.id, b.text, asked.text FROM blocks b JOIN cycles c ON c.id = b.cycle "
-        f"JOIN blocks asked ON asked.id = c.message WHERE b.cycle {among} AND b.thread IS NOT NULL",
-        ids,
+def _other_facts(tx: Transaction, turns: Iterable[int]) -> dict[int, list[str]]:
+    """For each turn that is a source of live memories, their texts."""
+    sources = trail.memories_from(tx, turns)
+    among, ids = tx.among({memory for _, memory in sources})
+    live: dict[int, str] = dict(
+        tx.rows(
+            "SELECT m.id, v.text FROM memories m JOIN versions v ON v.memory = m.id "
+            f"WHERE v.version = m.version AND m.id {among} AND (m.expires_at IS NULL OR m.expires_at > ?)",
+            *(ids, tx.now),
+        )
     )
-    return {block for block, reply, asked in replies if _is_echo(telling, words(reply), words(asked))}
+    found: dict[int, list[str]] = {}
+    for turn, memory in sources:
+        if memory in live:
+            found.setdefault(turn, []).append(live[memory])
+    return found
 
 
-def _is_echo(memory: set[str], reply: set[str], asked: set[str]) -> bool:
-    taken = memory & reply
-    return bool(taken - asked) or len(taken) * 2 > len(memory)
+def _parts_about(secret: Secret, text: str, others: list[str]) -> list[Gap] | None:
+    """The stretches that give the secret away, each as far as the nearest words of the other facts.
 
-
-def words_of_memory(tx: Transaction, memory: int) -> set[str]:
-    return words(" ".join(tx.column("SELECT text FROM versions WHERE memory = ?", memory)))
-
-
-def words(text: str) -> set[str]:
-    return set(_WORD.findall(fold(text))) - _COMMON
+    None if the two cannot be told apart.
+    """
+    theirs = {word.text for other in others for word in words_of(other) if not secret.matching(word.text)}
+    kept = {stem for word in theirs for stem in stems(word)}
+    runs = [(keep, [*run]) for keep, run in groupby(words_of(text), lambda w: bool(kept & stems(w.text)))]
+    parts = [
+        (run[0].start, run[-1].stop)
+        for keep, run in runs
+        if not keep and any(secret.is_given_away_by(word.text) for word in run)
+    ]
+    if len(runs) < 2 or not parts or secret.is_hinted_in(secret.overlap(gaps.leave_out(text, parts))):
+        return None
+    return parts

@@ -1,12 +1,15 @@
 """`store.timeline`: everything that was said and done, as blocks."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from ltm.db.database import Transaction
 from ltm.db.within import Within
 from ltm.limits import checked_count, checked_label
-from ltm.records import Block, BlockKind, Hits, Mode
+from ltm.memory import erasure
+from ltm.memory.eraser import Eraser
+from ltm.records import Block, BlockKind, Erasure, Hits, Mode
 from ltm.search import WAIT, Engine
 from ltm.timeline import blocks
 from ltm.times import AsOf, to_micros
@@ -54,6 +57,21 @@ class Timeline:
         """Start a thread that shares the past up to `block`, and return its name."""
         return self._db.write(lambda tx: blocks.branch(tx, block, thread))
 
+    def erase(
+        self,
+        *,
+        block: int | None = None,
+        thread: str | None = None,
+        preview: bool = False,
+        wide: bool = False,
+    ) -> Erasure:
+        """Destroy the text of one turn, or of a thread's turns, and the copies that brains made of it.
+
+        It works as `LTM.erase` does. Memories that came from these turns stay, and are the list returned.
+        """
+        plan = partial(erasure.of_turns, block=block, thread=thread, wide=wide)
+        return Eraser(self._db, self._engine).run(plan, preview)
+
     def threads(self, *, namespace: str | None = None) -> list[str]:
         return self._db.narrowed(namespace).read(blocks.threads)
 
@@ -87,7 +105,7 @@ class Timeline:
         def read(tx: Transaction) -> list[Block]:
             asked = tests | {"b.committed_at <= ?": None if as_of is None else tx.instant(as_of)}
             asked = {sql: value for sql, value in asked.items() if value is not None}
-            where, values = " AND ".join([blocks.VISIBLE, *asked]), tuple(asked.values())
+            where, values = " AND ".join([blocks.IN_SIGHT, *asked]), tuple(asked.values())
             return blocks.listing(
                 tx, thread, where=where, parameters=values, after=after, before=before, limit=limit
             )

@@ -17,5 +17,5 @@ def turns_of(tx: Transaction, cycles: Iterable[int]) -> list[Block]:
     """What these cycles said and sent that is in sight, oldest first."""
     among, ids = tx.among(cycles)
     return blocks.select(
-        tx, f"b.cycle {among} AND b.thread IS NOT NULL AND {blocks.VISIBLE} ORDER BY b.id", ids
+        tx, f"b.cycle {among} AND b.thread IS NOT NULL AND {blocks.IN_SIGHT} ORDER BY b.id", ids
     )

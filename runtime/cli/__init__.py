@@ -23,6 +23,7 @@ COMMANDS = [
     "mem_write",
     "mem_history",
     "timeline",
+    "erasing",
     "importing",
     "store",
     "namespaces",

@@ -1,4 +1,4 @@
-"""`brains mem add | edit | pin | forget | unforget | erase`."""
+"""`brains mem add | edit | pin | forget | unforget`."""
 
 import os
 import shlex
@@ -22,11 +22,8 @@ from runtime.cli.options import (
     Json,
     Namespace,
     Store,
-    Yes,
-    agrees,
     decoded,
     open_in,
-    open_store,
     parse_meta,
 )
 from runtime.errors import Failure, UsageError
@@ -96,7 +93,7 @@ def pin(id: Id, namespace: Namespace = None, store: Store = None, as_json: Json 
 
 @mem.command()
 def forget(id: Id, namespace: Namespace = None, store: Store = None, as_json: Json = False) -> None:
-    """Hide a memory from every brain. The exchanges that stated it go too, and its history stays.
+    """Hide a memory from every brain. The turns that give it away go too, and its history stays.
 
     Example: brains mem forget Ziggy:Chat:AnaHomeCity
     """
@@ -113,28 +110,6 @@ def unforget(id: Id, namespace: Namespace = None, store: Store = None, as_json: 
     """
     with open_in(store, namespace) as ltm:
         _report("Brought back", ltm.unforget(id), as_json)
-
-
-@mem.command()
-def erase(id: Id, yes: Yes = False, store: Store = None, as_json: Json = False) -> None:
-    """Destroy a memory's text. Its source turns, and the cycles that saw it, lose theirs too.
-
-    Example: brains mem erase Ziggy:Chat:AnaPassport --yes
-    """
-    with open_store(store) as ltm:
-        whole = ltm.history(id)[-1].id.latest
-        if not (yes or agrees(f"Erase every version of {whole}? This cannot be undone.")):
-            raise UsageError(f"Nothing was erased. Add --yes to erase every version of {whole} for good.")
-        others = ltm.erase(id)
-    if as_json:
-        show_json({"id": whole, "others": others})
-        return
-    show("Erased ", (str(whole), "bold"))
-    if others:
-        show(
-            "These came from the same turns or cycles, and may repeat it:",
-            *(f"\n  {other}" for other in others),
-        )
 
 
 def _report(verb: str, memory: Memory, as_json: bool) -> None:

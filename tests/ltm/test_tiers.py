@@ -24,7 +24,7 @@ def exchange(store, said, reply, *, facts=(), shown=()):
 
     def write(tx):
         message = inbox.post(tx, "Ziggy:Chat", said, thread="chat")
-        cycle = cycles.take(tx, "worker", "Ziggy:Chat", ["Ziggy:Chat"]).id
+        cycle = (taken := cycles.take(tx, "worker", "Ziggy:Chat", ["Ziggy:Chat"])).id
         journal.witness(tx, cycle, list(shown))
         note = {"cycle": cycle, "step": 1, "parent": message.id, "data": journal.dump({"result": reply})}
         blocks.append(tx, None, "Ziggy:Chat", reply, "cognition", **note)
@@ -32,7 +32,7 @@ def exchange(store, said, reply, *, facts=(), shown=()):
         state.put_scratch(tx, "Ziggy:Chat", f"draft{cycle}", reply, cycle)
         for id, text in facts:
             tiers.mention(tx, MemId.parse(id), text, Author("Ziggy:Chat", cycle, message.id))
-        cycles.end(tx, cycle, "done")
+        cycles.end(tx, taken, "done")
 
     database_of(store).write(write)
 
@@ -92,12 +92,16 @@ def test_a_replayed_turn_is_not_a_second_mention(store):
     assert story(store, HOME) == [("mention", "fading")]
 
 
-def test_forgetting_hides_the_exchange_but_keeps_its_other_facts(store):
+def test_forgetting_hides_its_part_of_the_exchange_and_keeps_its_other_facts(store):
     facts = [(HOME, "Lives in Lisbon."), ("Ziggy:Chat:Pet", "Has a cat.")]
     exchange(store, "My cat and I live in Lisbon.", "Lisbon is lovely.", facts=facts)
     exchange(store, "What is two and two?", "Four.")
     store.forget(HOME)
-    assert [block.text for block in store.timeline.list("chat")] == ["What is two and two?", "Four."]
+    assert [block.text for block in store.timeline.list("chat")] == [
+        "My cat […].",
+        "What is two and two?",
+        "Four.",
+    ]
     assert store.timeline.search("Lisbon", mode="keyword") == []
     assert [memory.text for memory in store.list()] == ["Has a cat."]
     store.unforget(HOME)

@@ -51,7 +51,7 @@ def test_the_longest_names_fit(store):
     store.timeline.append(key, key, "text")
     db = database_of(store)
     db.write(lambda tx: (state.put_scratch(tx, brain, key, "1", 1), state.put_rom(tx, brain, key, "2")))
-    assert db.read(lambda tx: state.get_scratch(tx, brain, key)) == "1"
+    assert db.read(lambda tx: state.get_scratch(tx, brain, key, 1)) == "1"
     assert db.read(state.get_rom) == {(brain, key): "2"}
     assert len(store.backlinks(id)) == len(store.search("x" * 5000)) == 1
 

@@ -14,6 +14,7 @@ from brains.models import Request, ToolSpec, Turn
 from brains.testing import Clock, ScriptedModel
 from brains.trace import ModelCall
 from ltm import LTM, Block, Event, Memory, NotFound
+from ltm.store import database_of
 from tests.release.format_1.team import COUNT, EXPORT, PLAN, START, STORE, copy_to, swarm
 from tests.support.cli import brains
 
@@ -162,3 +163,17 @@ def test_a_request_of_format_1_is_traced_with_its_schemas_as_they_were_sent(prov
     model = {"class": f"brains.models.{provider}", "options": {"model": "m"}}
     assert "$ref" in str(ModelCall(model, request).body())
     assert "$ref" not in str(ModelCall(model | {"avoided": []}, request).body())
+
+
+def test_who_read_whose_scratchpad_value_is_recovered_from_the_old_journals(tmp_path):
+    with LTM(copy_to(tmp_path)) as store:
+        steps = [block for block in store.timeline.list() if block.text.startswith("scratch.")]
+        writers, expected = {}, set()
+        for step in steps:
+            op, _, key = step.text.partition(" ")
+            if op == "scratch.set":
+                writers[step.speaker, key] = step.cycle
+            elif op == "scratch.get" and writers.get((step.speaker, key), step.cycle) != step.cycle:
+                expected.add((writers[step.speaker, key], step.cycle))
+        found = database_of(store).read(lambda tx: tx.rows("SELECT writer, cycle FROM scratch_reads"))
+    assert set(found) == expected != set()

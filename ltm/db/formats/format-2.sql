@@ -161,3 +161,23 @@ CREATE INDEX periods_by_version ON periods (memory, version);
 -- For a message, the span that its cycle's spans belong under: W3C Trace Context's headers, as JSON.
 -- It stays NULL unless the application uses OpenTelemetry.
 ALTER TABLE blocks ADD COLUMN trace_context TEXT;
+
+-- A turn with `gaps`, such as '10-24 40-47', stays in sight without those characters. `memory` is 0 for a turn
+-- that was erased.
+ALTER TABLE hidden ADD COLUMN gaps TEXT;
+
+-- A `cycle` read a scratchpad's value that the cycle `writer` had written. Old journals tell of the past.
+CREATE TABLE scratch_reads (writer BIGINT NOT NULL, cycle BIGINT NOT NULL, PRIMARY KEY (writer, cycle)) {compact};
+INSERT INTO scratch_reads (writer, cycle)
+SELECT DISTINCT w.cycle, r.cycle FROM (
+    SELECT cycle, text, MAX(CASE WHEN substr(text, 1, 12) = 'scratch.set ' THEN id END)
+        OVER (PARTITION BY speaker, substr(text, 13) ORDER BY id) AS written
+    FROM blocks WHERE thread IS NULL AND substr(text, 1, 12) IN ('scratch.get ', 'scratch.set ')
+) r JOIN blocks w ON w.id = r.written WHERE substr(r.text, 1, 12) = 'scratch.get ' AND w.cycle <> r.cycle;
+
+-- With these, the trail of who saw what can be followed both ways.
+CREATE INDEX scratch_reads_by_cycle ON scratch_reads (cycle);
+CREATE INDEX sights_by_cycle ON sights (cycle);
+CREATE INDEX readings_by_block ON readings (first_block);
+CREATE INDEX versions_by_cycle ON versions (cycle) WHERE cycle IS NOT NULL;
+CREATE INDEX events_by_block ON events (block) WHERE block IS NOT NULL;

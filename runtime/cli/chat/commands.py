@@ -53,7 +53,7 @@ class Commands:
         show(f"Pinned {memory.id.latest}: {one_line(memory.text)}")
 
     def forget(self, name: str) -> None:
-        """[NAME]   Forget a memory, and the exchanges that stated it."""
+        """[NAME]   Forget a memory, and the turns that give it away."""
         memory = self._memory(name)
         self.store.forget(memory.id)
         show(f"Forgot {memory.id.latest}: {one_line(memory.text)}")

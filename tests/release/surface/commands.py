@@ -43,6 +43,7 @@ SAMPLES = {
     "mem unforget": ["Ops:Shared:New"],
     "mem revert": ["--author Ops:Foreman --yes"],
     "mem erase": ["Ops:Shared:New --yes"],
+    "timeline erase": ["--block 1 --preview"],
     "mem import": ["rows.json --no-embed"],
     "timeline import": ["rows.json --no-embed"],
     "timeline branch": ["1"],

@@ -107,6 +107,10 @@ class _Walk:
         result = self._hints(function).get("return", typing.Any)
         call = "async" if inspect.iscoroutinefunction(function) else "def"
         self.found[path] = {call, f"gives={self._spelt(result)}"}
+        if type(result) is type and issubclass(result, list):  # It may stand in for the list that it extends.
+            self.found[path] |= {
+                f"gives={self._spelt(base)}" for base in getattr(result, "__orig_bases__", ())
+            }
         if not path.endswith("__"):
             self._parameters(path, function, skip)
         self._reach(f"{path}()", result, within)

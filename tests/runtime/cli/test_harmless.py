@@ -29,6 +29,7 @@ ARE_GIVEN_IT = [
     "mem list BAD; mem list --BAD; mem BAD; BAD; send BAD x; dead retry BAD; dead drop BAD",
     "rom set BAD BAD; rom unset BAD; rom unset BAD; rom set a b --scope BAD",
     "timeline branch 1 BAD; timeline list --thread xBAD; timeline import BAD; timeline follow --kind BAD",
+    "timeline erase --thread xBAD; mem erase --namespace BAD",
     "store export BAD; store export BAD; store import BAD; store backup BAD/BAD; store prune --before BAD",
     "store verify --store xBAD; store stats --store xBAD; store reindex --store xBAD",
     "check BAD; run BAD; chat BAD; mcp --as BAD; serve --port BAD; init BAD",

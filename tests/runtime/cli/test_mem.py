@@ -97,7 +97,8 @@ def test_an_edit_that_loses_to_another_write_keeps_the_users_text(cli, store, pl
 
 def test_erase_needs_a_yes(cli, store, plan):
     assert (cli("mem", "erase", PLAN).status, store.get(PLAN)) == (2, plan)
-    assert cli("mem", "erase", PLAN, "--yes", "--json").json == {"id": PLAN, "others": []}
+    erased = cli("mem", "erase", PLAN, "--yes", "--json").json
+    assert (erased["id"], erased["others"]) == (PLAN, [])
     assert "Launch" not in cli("mem", "history", PLAN).out
 
 

@@ -160,7 +160,7 @@ async def test_pruning_keeps_turns_versions_origins_and_dead_letters(location, m
     with swarm:
         assert database_of(swarm.store).read(lambda tx: tx.value("SELECT count(*) FROM parts")) == 0
         swarm.store.erase("Ops:A:Roof")
-        assert swarm.store.verify() == [] and turns(location) == []
+        assert swarm.store.verify() == [] and turns(location) == ["Noted.", "Yes.", "Later."]
 
 
 async def test_pruning_beside_a_run_never_frees_the_newest_blocks_id(location):

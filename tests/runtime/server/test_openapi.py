@@ -95,9 +95,10 @@ def statuses_of(api, described, path, method):
 def test_generated_requests_get_described_answers_and_never_a_500(swarm, swarm_api):
     described = swarm_api.get("/openapi.json").json()
     never_succeeded = []
-    for path, operations in described["paths"].items():
+    for path, operations in sorted(described["paths"].items(), key=lambda item: "erase" in item[0]):
         for method in operations:
-            swarm.store.unforget("Ops:Scribe:Key")
+            if "erase" not in path:
+                swarm.store.unforget("Ops:Scribe:Key")
             if min(statuses_of(swarm_api, described, path, method)) >= 300:
                 never_succeeded.append(f"{method} {path}")
     assert sum(map(len, described["paths"].values())) == len(ROUTES)

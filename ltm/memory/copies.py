@@ -5,7 +5,7 @@ the text, and whoever saw that copy is a witness in turn. A cycle that produced 
 got it from somewhere, so the walk also goes back to its message, its window and its scratchpad.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable, Set
 from typing import NamedTuple
 
@@ -24,9 +24,9 @@ class _Turn(NamedTuple):
 
 
 class _Thread(NamedTuple):
-    """`harmless` has the secret's words that people used here without stating it."""
+    """`hints` are the turns that a brain may have got the secret from, and `harmless` its everyday words."""
 
-    turns: list[int]
+    hints: list[int]
     harmless: set[str]
     readers: trail.Readers
 
@@ -102,7 +102,7 @@ class Copies:
         self._load(self._new_turns)
         turns, self._new_turns = (self._new_turns & self._known.keys()) - self.turns, set()
         self.turns |= turns
-        for id in turns:
+        for id in sorted(turns):
             turn = self._known[id]
             self._inform(turn.thread.readers.take(id))
             if turn.cycle is not None:
@@ -152,10 +152,9 @@ class Copies:
         readings = trail.readings_of(tx, unexplained)
         self._load({reading.first for reading in readings})
         for _, first, last in readings:
-            turns = self._known[first].thread.turns if first in self._known else []
-            shown = turns[bisect_left(turns, first) : bisect_right(turns, last)]
-            hints = (id for id in reversed(shown) if secret.is_hinted_in(self._known[id].overlap))
-            self._new_turns.update(hint for hint in [next(hints, None)] if hint)
+            hints = self._known[first].thread.hints if first in self._known else []
+            if (count := bisect_right(hints, last)) and hints[count - 1] >= first:
+                self._new_turns.add(hints[count - 1])
         if writers := trail.scratch_writers_for(tx, unexplained) - self.witnesses:
             held = [
                 *texts.in_journals(tx, writers),
@@ -219,11 +218,14 @@ class Copies:
     def _load_thread(self, namespace: str, name: str) -> None:
         where = f"{blocks.in_namespace(namespace)} AND thread = ? ORDER BY id"
         rows = self._tx.rows(f"SELECT id, cycle, kind, text FROM blocks b WHERE {where}", namespace, name)
-        ids = [row[0] for row in rows]
-        thread = _Thread(ids, set(), trail.Readers(self._tx, ids))
+        thread = _Thread([], set(), trail.Readers(self._tx, [row[0] for row in rows]))
         for id, cycle, kind, text in rows:
             overlap = self.secret.overlap(text)
             self._known[id] = _Turn(cycle, thread, overlap, not text)
+            if overlap is NOTHING:
+                continue
+            if self.secret.is_hinted_in(overlap):
+                thread.hints.append(id)
             if self.secret.is_stated_in(overlap):
                 self._new_turns.add(id)
             elif kind == "user":

@@ -61,7 +61,7 @@ def _remove_names(tx: Transaction, paths: Sequence[str]) -> None:
         for table in ("branches", "ram", "marks", "tokens"):
             tx.change(f"DELETE FROM {table} WHERE {_BELOW}", *below)
         tx.change(
-            "UPDATE blocks SET namespace = ?, speaker = ?, recipient = NULL, "
+            "UPDATE blocks SET namespace = ?, speaker = ?, recipient = NULL, trace_context = NULL, "
             f"thread = CASE WHEN thread IS NOT NULL THEN '{NAME}' END WHERE namespace <> '' AND {_BELOW}",
             *(ERASED, NAME, *below),
         )

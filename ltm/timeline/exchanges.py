@@ -30,24 +30,29 @@ def hide_copies(tx: Transaction, memory: int) -> None:
 
 
 def hide_late_replies(tx: Transaction, cycle: int) -> None:
-    """A cycle may speak of a memory that was forgotten while it ran, or while its message waited."""
-    forgotten = tx.column(
+    """A cycle may speak of a memory that was forgotten while its message waited, or while it ran."""
+    in_message = "SELECT h.memory FROM cycles c JOIN hidden h ON h.block = c.message WHERE c.id = ?"
+    for memory in set(tx.column(in_message, cycle)) - {ERASED}:
+        hide(tx, memory, _repeating(tx, cycle, memory))
+    for memory in tx.column(
         "SELECT e.memory FROM events e JOIN memories m ON m.id = e.memory AND m.expires_at = e.expires_at "
         "WHERE e.kind = 'forget' AND e.cause = 'forgotten' AND e.id > COALESCE((SELECT id FROM events WHERE "
-        "committed_at < (SELECT started_at FROM cycles WHERE id = ?) ORDER BY id DESC LIMIT 1), 0) UNION "
-        "SELECT h.memory FROM cycles c JOIN hidden h ON h.block = c.message "
-        "WHERE c.id = ? AND h.memory <> ?",
-        *(cycle, cycle, ERASED),
-    )
-    for memory in forgotten:
-        secret = copies.secret_of(tx, memory)
-        said = tx.column(
-            "SELECT text FROM blocks b WHERE cycle = ? AND thread IS NOT NULL "
-            "AND NOT EXISTS (SELECT 1 FROM hidden h WHERE h.block = b.id AND h.memory = ?)",
-            *(cycle, memory),
-        )
-        if any(secret.is_repeated_in(secret.overlap(text)) for text in said):
+        "committed_at < (SELECT started_at FROM cycles WHERE id = ?) ORDER BY id DESC LIMIT 1), 0)",
+        cycle,
+    ):
+        if _repeating(tx, cycle, memory):  # Only the trail can tell whether the cycle had seen it.
             hide_copies(tx, memory)
+
+
+def _repeating(tx: Transaction, cycle: int, memory: int) -> list[int]:
+    """The cycle's turns that have the memory's words, and are not hidden for that yet."""
+    secret = copies.secret_of(tx, memory)
+    said = tx.rows(
+        "SELECT id, text FROM blocks b WHERE cycle = ? AND thread IS NOT NULL "
+        "AND NOT EXISTS (SELECT 1 FROM hidden h WHERE h.block = b.id AND h.memory = ?)",
+        *(cycle, memory),
+    )
+    return [id for id, text in said if secret.is_repeated_in(secret.overlap(text))]
 
 
 def _hide(tx: Transaction, memory: int, parts: dict[int, list[Gap] | None]) -> None:

@@ -128,7 +128,7 @@ def _consequences(erasure: Erasure, are: str) -> list[str]:
     lines = []
     if erasure.dead_letters:
         numbers = one_line(", ".join(map(str, erasure.dead_letters)), 80)
-        lines.append(f"Unfinished messages that {are} dead letters: {numbers}.")
+        lines.append(f"Unfinished messages that {are} dead letters, by block: {numbers}.")
     repeating = set(erasure.repeating)
     for heading, ids in (
         ("These memories repeat it, and stay until you erase them too:", erasure.repeating),

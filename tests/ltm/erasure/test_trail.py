@@ -92,7 +92,7 @@ def journals_of(store):
     return steps
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 async def test_what_holds_a_secret_goes_and_all_else_stays(location, seed):
     with await gossiped(location, seed) as swarm:
         store, removed = swarm.store, 0

@@ -34,13 +34,19 @@ WILD_ROUNDS = int(os.environ.get("BRAINS_TEST_ROUNDS", "1"))
 """They follow one fair round, which shows that the calls work."""
 
 REFUSED = {
-    *("store.reindex", "store.verify", "store.erase_namespace"),
+    *("store.reindex", "store.verify", "store.erase_namespace", "POST /namespaces/erase"),
     *("GET /status", "GET /rom", "PUT /rom/{name}", "DELETE /rom/{name}", "POST /tokens", "DELETE /tokens"),
     *(f"GET /api/inspector/{name}" for name in ("session", "traffic", "exchanges", "moment")),
 }
 """What is the operator's alone. These must always fail."""
 
-NEED_LUCK = {"store.revert", "store.timeline.erase", "POST /cycles/{id}/retry", "tool unload"}
+NEED_LUCK = {
+    "store.revert",
+    "store.timeline.erase",
+    "POST /timeline/erase",
+    "POST /cycles/{id}/retry",
+    "tool unload",
+}
 """With the required arguments alone, these may fail. Every other call must succeed at least once."""
 
 

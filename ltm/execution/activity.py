@@ -47,6 +47,18 @@ def is_under_way(tx: Transaction, message: Block) -> bool:
     return tx.row("SELECT 1 FROM cycles WHERE message = ? AND state = 'open'", message.id) is not None
 
 
+def work_for(tx: Transaction, conversation: str) -> dict[int, str]:
+    """The messages of a conversation's chains that are being handled or may be taken now, and by whom."""
+    sql = (
+        "SELECT b.id, c.brain FROM cycles c JOIN blocks b ON b.id = c.message "
+        "WHERE c.state = 'open' AND COALESCE(c.conversation, b.thread) = ? UNION ALL "
+        "SELECT b.id, i.recipient FROM inbox i JOIN blocks b ON b.id = i.block "
+        "LEFT JOIN cycles c ON c.id = i.cycle "
+        "WHERE i.blocked = 0 AND COALESCE(i.conversation, c.conversation, b.thread) = ?"
+    )
+    return dict(tx.rows(sql, conversation, conversation))
+
+
 def is_parked(tx: Transaction, message: int) -> bool:
     return tx.row("SELECT 1 FROM cycles WHERE message = ? AND state = 'parked'", message) is not None
 

@@ -42,6 +42,20 @@ def count(tx: Transaction) -> int:
     return int(tx.value("SELECT count(*) FROM cycles WHERE state = 'parked'"))
 
 
+def count_behind(tx: Transaction, cycle: int | None = None) -> int:
+    """The messages that wait in the lane of this parked cycle, or of any."""
+    sql = (
+        "SELECT count(*) FROM inbox i JOIN cycles c ON c.lane = i.lane AND c.finished_at IS NULL "
+        "WHERE i.lane IS NOT NULL AND c.state = 'parked' AND c.id = COALESCE(?, c.id)"
+    )
+    return int(tx.value(sql, cycle))
+
+
+def wake_time(tx: Transaction, cycle: int) -> int | None:
+    at: int | None = tx.value("SELECT wake_at FROM cycles WHERE id = ?", cycle)
+    return at
+
+
 def _wake(tx: Transaction, where: str, value: int) -> None:
     tx.change(_WAKE.format(where), value)
     tx.change(f"UPDATE cycles SET wake_at = NULL WHERE state = 'parked' AND {where}", value)

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from ltm.db.database import Row, Transaction
 from ltm.errors import Conflict, InvalidInput, NotFound
@@ -37,8 +37,9 @@ class Pending:
     expires_at: datetime | None
 
 
-class Decision(NamedTuple):
-    """`answer` is the answer to a question, or the reason for a denial."""
+@dataclass(frozen=True)
+class Decision:
+    """What became of an approval or a question. `answer` is the answer given, or the reason for a denial."""
 
     verdict: Verdict
     answer: str
@@ -75,11 +76,27 @@ def ask(
     )
 
 
-def listing(tx: Transaction, limit: int | None = None, after: int = 0) -> list[Pending]:
-    """What may be decided now, oldest first."""
-    sql = f"{_SELECT} WHERE {_UNDECIDED} AND w.id > ? ORDER BY w.id LIMIT ?"
-    rows = tx.rows(sql, tx.now, checked_count(after, "after"), checked_count(limit, "limit"))
-    return [_pending(row) for row in rows]
+def listing(
+    tx: Transaction,
+    limit: int | None = None,
+    after: int = 0,
+    thread: str | None = None,
+    cycle: int | None = None,
+) -> list[Pending]:
+    """What may be decided now, oldest first. It can be narrowed to one conversation, or to one cycle."""
+    tests = {
+        "w.id > ?": checked_count(after, "after"),
+        "COALESCE(c.conversation, b.thread) = ?": None if thread is None else checked_label(thread, "thread"),
+        "w.cycle = ?": cycle,
+    }
+    given = {sql: value for sql, value in tests.items() if value is not None}
+    sql = f"{_SELECT} WHERE {_UNDECIDED} AND {' AND '.join(given)} ORDER BY w.id LIMIT ?"
+    return [_pending(row) for row in tx.rows(sql, tx.now, *given.values(), checked_count(limit, "limit"))]
+
+
+def count(tx: Transaction) -> int:
+    sql = f"SELECT count(*) FROM waits w JOIN cycles c ON c.id = w.cycle WHERE {_UNDECIDED}"
+    return int(tx.value(sql, tx.now))
 
 
 def get(tx: Transaction, id: int) -> Pending:

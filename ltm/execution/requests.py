@@ -74,7 +74,7 @@ def would_deadlock(
             known[cycle] = False
             known[cycle] = any(
                 is_stuck(taker) if taker else cannot_be_taken(recipient, lane)
-                for recipient, lane, taker in _awaited_by(tx, cycle)
+                for recipient, lane, taker in awaited_by(tx, cycle)
             )
         return cycle is not None and known[cycle]
 
@@ -88,7 +88,7 @@ def would_deadlock(
         return cannot_be_taken(request.recipient, request.lane)
 
 
-def _awaited_by(tx: Transaction, cycle: int) -> list[tuple[str, str | None, int | None]]:
+def awaited_by(tx: Transaction, cycle: int) -> list[tuple[str, str | None, int | None]]:
     """For each reply that a cycle still waits for: who was asked, the lane, and the cycle that took it."""
     return tx.rows(
         "SELECT b.recipient, i.lane, taker.id FROM requests r JOIN blocks b ON b.id = r.block "

@@ -29,6 +29,12 @@ def turns_of_cycle(tx: Transaction, cycle: int) -> list[Block]:
     return blocks.select(tx, "b.cycle = ? AND b.thread IS NOT NULL ORDER BY b.id", cycle)
 
 
+def said_in(tx: Transaction, thread: str, after: int) -> list[Block]:
+    """What brains have said to the person in a thread since a block, oldest first."""
+    where = f"b.thread = ? AND b.id > ? AND b.recipient = 'user' AND {blocks.VISIBLE} ORDER BY b.id"
+    return blocks.select(tx, where, thread, after)
+
+
 def next_in_thread(tx: Transaction, after: int, thread: str, replies: bool) -> Block | None:
     """A thread's next turn that is a message to nobody. Only with `replies` do assistants' turns count."""
     return _next(tx, after, replies, "b.thread = ? AND b.recipient IS NULL", thread)

@@ -18,6 +18,7 @@ COMMANDS = [
     "send",
     "rom",
     "trace",
+    "pending",
     "dead",
     "mem_read",
     "mem_write",

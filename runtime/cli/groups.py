@@ -31,6 +31,7 @@ mem = typer.Typer(no_args_is_help=True, help="Read, change and travel through th
 timeline = typer.Typer(help="Read, branch and import what was said and done.")
 store = typer.Typer(no_args_is_help=True, help="Move, copy and check a whole store.")
 rom = typer.Typer(no_args_is_help=True, help="Set the values that brains only read.")
+pending = typer.Typer(no_args_is_help=True, help="Approve, deny and answer what brains ask of a person.")
 dead = typer.Typer(no_args_is_help=True, help="Read, retry and drop the messages whose cycles failed.")
 namespace = typer.Typer(no_args_is_help=True, help="List namespaces, and give out their HTTP tokens.")
 
@@ -39,6 +40,7 @@ app.add_typer(timeline, name="timeline")
 app.add_typer(store, name="store")
 app.add_typer(namespace, name="namespace")
 app.add_typer(rom, name="rom")
+app.add_typer(pending, name="pending")
 app.add_typer(dead, name="dead")
 
 

@@ -3,6 +3,7 @@
 from brains.observer import Observer, Outcome
 from ltm import Block, Memory
 from runtime.cli.display import counted, note, one_line, show
+from runtime.cli.pending import show_items
 from runtime.summary import Summary
 
 _ENDINGS = {
@@ -61,8 +62,8 @@ class Narrator(Observer):
         show((f"[{outcome.cycle}] ", "dim"), (outcome.brain, "bold"), rest)
 
 
-def show_summary(summary: Summary, store: str) -> None:
-    """`store` is what to pass to `--store` in the commands that it suggests."""
+def show_summary(summary: Summary, store: str, again: str) -> None:
+    """`store` is what to pass to `--store` in the commands that it suggests, and `again` resumes the run."""
     figures = [counted(summary.cycles, "cycle"), f"{counted(summary.versions, 'version')} written"]
     if summary.input_tokens or summary.output_tokens:
         figures.append(f"{summary.input_tokens:,} tokens in and {summary.output_tokens:,} out")
@@ -70,14 +71,23 @@ def show_summary(summary: Summary, store: str) -> None:
         figures.append(f"cost {summary.cost:,.4f}")
     if summary.dead:
         figures.append(counted(len(summary.dead), "dead letter"))
+    if summary.parked:
+        figures.append(f"{counted(summary.parked, 'cycle')} parked")
     if summary.waiting:
         figures.append(f"{counted(summary.waiting, 'message')} waiting")
-    word = "Failed" if not summary.ok else "Stopped" if summary.waiting else "Done"
-    show("\n" * bool(summary.cycles), (word, "bold"), f" in {summary.seconds:.1f} s: {', '.join(figures)}.")
-    show_troubles(summary, store)
+    word = "Failed" if not summary.ok else "Stopped" if summary.waiting or summary.parked else "Done"
+    show(
+        "\n" * bool(summary.cycles or summary.parked),
+        (word, "bold"),
+        f" in {summary.seconds:.1f} s: {', '.join(figures)}.",
+    )
+    if summary.pending:
+        show_items(summary.pending[:_LISTED], store)
+    show_troubles(summary, store, again, listed=_LISTED)
 
 
-def show_troubles(summary: Summary, store: str) -> None:
+def show_troubles(summary: Summary, store: str, again: str, listed: int = 0) -> None:
+    """`listed` is how many of the pending items have been shown."""
     for cycle, reason in list(summary.dead.items())[:_LISTED]:
         note(("Dead letter: ", "red"), f"cycle {cycle}: {reason}")
     if summary.dead:
@@ -87,5 +97,11 @@ def show_troubles(summary: Summary, store: str) -> None:
         note(("Paused: ", "red"), f"{brain}, as {reason.rstrip('.')}.")
     if summary.stopped:
         note(("Stopped: ", "red"), f"{summary.stopped.rstrip('.')}.")
-    if summary.waiting:
+    if len(summary.pending) > listed:
+        note(f"All that waits for a person ({len(summary.pending):,}): brains pending list --store {store}")
+    if summary.parked:
+        behind = " Later messages of its thread wait behind it." * bool(summary.waiting)
+        note(f"A parked cycle waits in the store for a person, a time or another cycle.{behind}")
+        note(f"To go on{' once you have decided' * bool(summary.pending)}: {again}")
+    elif summary.waiting:
         note("Nothing is lost. Run it again to resume.")

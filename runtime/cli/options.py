@@ -92,6 +92,17 @@ def spelt(store: str | None, config: Path | None) -> str:
     return "URL" if store and is_url(store) else shlex.quote(str(store or config or DEFAULT_STORE))
 
 
+def command_line(name: str, config: Path | None, store: str | None) -> str:
+    """The command that runs this swarm again."""
+    words = [
+        "brains",
+        name,
+        shlex.quote(str(config)) if config else None,
+        store and f"--store {spelt(store, None)}",
+    ]
+    return " ".join(filter(None, words))
+
+
 def open_store(store: str | None, *, create: bool = False, any_embedder: bool = False) -> LTM:
     """Open what `--store` names. Only a command that adds something may create it."""
     location = location_of(store)

@@ -82,12 +82,12 @@ def run(
             runner.send(address, text, None, namespace, speaker)
         work = partial(_run_until_signal, runner, forever or serving)
         summary = trio.run(site.beside, ltm, work) if site else trio.run(work)
-    named = options.spelt(store, file)
+    named, again = options.spelt(store, file), options.command_line("run", file, store)
     if as_json:
         show_json(summary)
-        narrator.show_troubles(summary, named)
+        narrator.show_troubles(summary, named, again)
     else:
-        narrator.show_summary(summary, named)
+        narrator.show_summary(summary, named, again)
     raise typer.Exit(0 if summary.ok else 1)
 
 

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ltm.execution import activity
 from ltm.store import database_of
 from runtime.cli.display import counted, show, show_json, show_table
 from runtime.cli.groups import app
-from runtime.cli.options import Json, Store, open_store
+from runtime.cli.options import Json, Store, open_store, spelt
 
 if TYPE_CHECKING:
     from runtime.reports.status import BrainStatus
@@ -28,7 +29,9 @@ def status(
     from runtime.reports import status as report
 
     with open_store(store) as ltm:
-        found = database_of(ltm).read(report.status)
+        found, parked = database_of(ltm).read(
+            lambda tx: (report.status(tx), activity.latest_cycles(tx, 1, None, "parked", None))
+        )
     if as_json:
         show_json(found)
         return
@@ -38,6 +41,13 @@ def status(
             show(f"{counted(role.waiting, 'message')} for any free {role.address}.")
     places = ", ".join(f"process {worker.pid} on {worker.host}" for worker in found.workers)
     show(f"Running in {places}." if places else "Not running.")
+    if found.parked:
+        behind = f", with {counted(found.behind_parked, 'message')} behind" * bool(found.behind_parked)
+        first = f". See what one waits for: brains trace {parked[0].id} --store {spelt(store, None)}"
+        show((f"{counted(found.parked, 'cycle')} parked", "yellow"), behind, first)
+    if found.pending:
+        count = counted(found.pending, "decision waits", "decisions wait")
+        show((f"{count} for a person", "yellow"), f". See: brains pending list --store {spelt(store, None)}")
     if found.dead:
         show((counted(found.dead, "dead letter"), "red"), ". See them with: brains dead list")
 

@@ -10,11 +10,13 @@ from ltm import Block
 from ltm.store import database_of
 from runtime.cli import groups
 from runtime.cli.display import counted, note, one_line, show, show_json, when
-from runtime.cli.options import Id, Json, Store, open_store
+from runtime.cli.options import Id, Json, Store, open_store, spelt
+from runtime.cli.pending import show_items
 from runtime.cli.views import show_text
 from runtime.errors import Failure
 
 if TYPE_CHECKING:
+    from runtime.reports.parked import Waits
     from runtime.reports.trace import ModelCall, Reply, Trace, TracedStep
 
 
@@ -41,6 +43,8 @@ def trace(
         show_json(found)
     else:
         _show_trace(found)
+        if found.waits:
+            _show_waits(found.waits, found.cycle.parked, spelt(store, None))
     if not found.whole:
         note("Its journal was pruned or erased, so this is all that is left.")
     if erased := [id for step in found.steps if step.desk for id in step.desk.erased]:
@@ -86,7 +90,7 @@ def _show_requests(found: "Trace") -> None:
 
 def _show_trace(found: "Trace") -> None:
     cycle = found.cycle
-    figures = [cycle.state, f"began {when(cycle.started_at)}"]
+    figures = ["parked" if cycle.parked else cycle.state, f"began {when(cycle.started_at)}"]
     if cycle.finished_at:
         took = cycle.finished_at - cycle.started_at
         figures.append(f"took {took.total_seconds():.2f} s")
@@ -103,6 +107,24 @@ def _show_trace(found: "Trace") -> None:
     if cycle.error:
         show(("\nIt did not finish:", "bold red"))
         show_text(cycle.error)
+
+
+def _show_waits(waits: "Waits", parked: bool, store: str) -> None:
+    if waits.pending or waits.replies or waits.at_latest:
+        show(("\nIt waits for:", "bold yellow"))
+    elif parked:
+        show("\nWhat it waited for has come. A running swarm goes on with it, or else the next `brains run`.")
+    for reply in waits.replies:
+        where = (
+            f"brains trace {reply.cycle} --store {store}" if reply.cycle else "it has yet to take the request"
+        )
+        show(f"A reply from {reply.brain}: {where}")
+    if waits.at_latest:
+        show(f"The time {when(waits.at_latest)}, when a run wakes it.")
+    if waits.pending:
+        show_items(waits.pending, store)
+    if waits.behind:
+        show(f"Behind it in its thread: {counted(waits.behind, 'message')}.")
 
 
 def _show_start(found: "Trace") -> None:

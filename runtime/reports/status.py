@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ltm.db.database import Transaction
-from ltm.execution import activity, cycles, inbox, workers
+from ltm.execution import activity, cycles, inbox, parking, pending, workers
 from ltm.execution.cycles import CycleRecord, Totals
 from ltm.execution.state import all_ram
 from runtime import roster
@@ -64,13 +64,20 @@ class Worker:
 
 @dataclass(frozen=True)
 class Status:
-    """`waiting` counts all messages that no brain has taken, and `dead` the dead letters."""
+    """`waiting` counts all messages that no brain has taken, and `dead` the dead letters.
+
+    `parked` counts the parked cycles, `behind_parked` the waiting messages that they hold up, and `pending`
+    the approvals and questions that wait for a person.
+    """
 
     roles: list[RoleStatus]
     brains: list[BrainStatus]
     workers: list[Worker]
     waiting: int
     dead: int
+    parked: int
+    behind_parked: int
+    pending: int
 
 
 def status(tx: Transaction) -> Status:
@@ -90,7 +97,8 @@ def status(tx: Transaction) -> Status:
                 BrainStatus(address, role.address, state, cycle.id if cycle else None, own, *used, ram)
             )
     dead = activity.count_dead_letters(tx)
-    return Status(roles, brains, list(living.values()), sum(waiting.values()), dead)
+    parked = parking.count(tx), parking.count_behind(tx), pending.count(tx)
+    return Status(roles, brains, list(living.values()), sum(waiting.values()), dead, *parked)
 
 
 def _state(cycle: CycleRecord | None, living: dict[str, Worker], waiting: int) -> BrainState:

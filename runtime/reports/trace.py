@@ -11,6 +11,7 @@ from brains.tokens import estimate_tokens
 from ltm import Block, MemId
 from ltm.db.database import Transaction
 from runtime.reports.cycles import Cycle, cycle_of
+from runtime.reports.parked import Waits, waits_of
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class TracedStep:
 class Trace:
     """`rom` and `ram` are what the cycle began with, and `partial` is a reply that has not ended.
 
-    `whole` is false once the journal is pruned or erased.
+    `whole` is false once the journal is pruned or erased. `waits` is null once the cycle has ended.
     """
 
     cycle: Cycle
@@ -98,6 +99,7 @@ class Trace:
     ram: list[MemId]
     steps: list[TracedStep]
     partial: str
+    waits: Waits | None
 
 
 def trace(tx: Transaction, cycle: int) -> Trace:
@@ -105,7 +107,8 @@ def trace(tx: Transaction, cycle: int) -> Trace:
     start = found.start
     rom, ram = (dict(start.rom), [entry["memory"].id for entry in start.ram]) if start else ({}, [])
     steps = [_step(step) for step in found.steps]
-    return Trace(cycle_of(tx, found.cycle), start is not None, rom, ram, steps, found.partial)
+    waits = None if found.cycle.finished_at else waits_of(tx, cycle)
+    return Trace(cycle_of(tx, found.cycle), start is not None, rom, ram, steps, found.partial, waits)
 
 
 def _step(step: journalled.TraceStep) -> TracedStep:

@@ -7,7 +7,7 @@ from starlette.types import ASGIApp
 
 from ltm import LTM
 from runtime.server.access import Access
-from runtime.server.api import erasing, inspector, memories, stream, swarm, timeline, tokens
+from runtime.server.api import erasing, inspector, memories, pending, stream, swarm, timeline, tokens
 from runtime.server.guard import Guard
 from runtime.server.inputs import PREFIX
 from runtime.server.openapi import describe
@@ -17,7 +17,7 @@ from runtime.server.router import on_thread
 
 ROUTES = [
     route
-    for module in (memories, timeline, erasing, swarm, stream, tokens, inspector)
+    for module in (memories, timeline, erasing, swarm, pending, stream, tokens, inspector)
     for route in module.router.routes
 ]
 

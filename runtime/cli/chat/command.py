@@ -40,5 +40,5 @@ def chat(
     if out.is_terminal:
         note((f"Talking to {address}. /help lists the commands, and Ctrl-D leaves.", "dim"))
     summary = trio.run(Chat(runner, address, name, thread).run)
-    narrator.show_troubles(summary, options.spelt(store, file))
+    narrator.show_troubles(summary, options.spelt(store, file), options.command_line("chat", file, store))
     raise typer.Exit(0 if summary.ok else 1)

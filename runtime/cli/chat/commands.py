@@ -27,7 +27,6 @@ class Commands:
     gates: dict[str, Gate]
     role: Role
     screen: Screen
-    thread: str
 
     def run(self, line: str) -> None:
         name = line.split()[0]
@@ -62,12 +61,12 @@ class Commands:
         """[BLOCK]  Go on from an earlier turn, in a new thread. Without a block, list the latest turns."""
         timeline = self.store.timeline
         if not block:
-            turns = timeline.list(self.thread, limit=10)
+            turns = timeline.list(self.screen.thread, limit=10)
             show_table(("block", "speaker", "text"), [(turn.id, turn.speaker, turn.text) for turn in turns])
             note("Go on from one of these with /branch BLOCK.")
         elif block.isdecimal() and len(block) < 19:
-            self.thread = timeline.branch(int(block))
-            show(f"Now in a new thread. To come back to it later: --thread {shlex.quote(self.thread)}")
+            self.screen.thread = timeline.branch(int(block))
+            show(f"Now in a new thread. To come back to it later: --thread {shlex.quote(self.screen.thread)}")
         else:
             raise UsageError("/branch takes the number of a block. On its own, it lists some.")
 

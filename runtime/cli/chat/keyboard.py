@@ -11,6 +11,8 @@ from ltm.limits import MAX_TEXT, MAX_TEXT_BYTES
 from runtime.cli.options import decoded
 from runtime.errors import UsageError
 
+PROMPT = "you> "
+
 
 class Keyboard:
     """Reads plain lines, as from a pipe."""
@@ -21,6 +23,9 @@ class Keyboard:
     async def next_line(self) -> str | None:
         """None at the end of the input. A line that no text could hold is a `UsageError`."""
         return await trio.to_thread.run_sync(self._read, abandon_on_cancel=True)
+
+    def prompt(self, label: str = PROMPT) -> None:
+        """Set what stands before the next line. Any but the usual one drops what was typed ahead."""
 
     def close(self) -> None:
         pass
@@ -50,10 +55,21 @@ class _Terminal(Keyboard):
         super().__init__()
         self._prompting = threading.Lock()
         self._session: PromptSession[str] = PromptSession(
-            [("bold", "you> ")],
+            [("bold", PROMPT)],
             completer=WordCompleter(list(commands), sentence=True),
             complete_while_typing=False,
         )
+
+    def prompt(self, label: str = PROMPT) -> None:
+        from prompt_toolkit.input.typeahead import clear_typeahead
+
+        self._session.message = [("bold", label)]
+        if label != PROMPT:
+            source = self._session.app.input
+            clear_typeahead(source)
+            with source.raw_mode():
+                while source.read_keys():
+                    pass
 
     def close(self) -> None:
         """Only a prompt that has ended gives the terminal its modes back. The lock then bars the next."""

@@ -8,7 +8,11 @@ from runtime.cli.display import note, one_line, out, show
 
 
 class Screen(Observer):
-    def __init__(self) -> None:
+    def __init__(self, thread: str) -> None:
+        self.thread = thread
+        self.running: dict[int | None, int] = {}
+        """The cycles that this process is running, and their messages."""
+        self._shown: set[int] = set()
         self.learned_last: Memory | None = None
         self._awaited: int | None = None
         self.ending: str | None = None
@@ -22,6 +26,7 @@ class Screen(Observer):
         self._awaited, self.ending = message.id, None
 
     def woke(self, outcome: Outcome) -> None:
+        self.running[outcome.cycle] = outcome.message.id
         if outcome.message.id == self._awaited:
             self.ending = outcome.ending
 
@@ -29,7 +34,7 @@ class Screen(Observer):
         if outcome.message.id == self._awaited and (text := text if self._streamed else text.lstrip()):
             if not self._streamed:
                 self._tell_recalled(outcome)
-                self._name(outcome)
+                self._name(outcome.brain)
             self._streamed += text
             show(text, end="")
 
@@ -40,16 +45,35 @@ class Screen(Observer):
             if streamed:
                 show()
             self._tell_recalled(outcome)
-            self.ended_here.set()
+        self.running.pop(outcome.cycle, None)
+        self.ended_here.set()
         for block in outcome.said:
-            if block.text.strip() not in streamed:
-                self._name(outcome)
-                show(block.text.strip())
+            if block.text.strip() in streamed:
+                self._shown.add(block.id)
+            self.said(block)
+        if outcome.ending == "parked" and outcome.message.thread == self.thread:
+            note((f"  {outcome.brain} is parked: {outcome.reason}.", "dim"))
         if outcome.ending == "dead":
             note(("No answer: ", "red"), f"{outcome.reason} (brains trace {outcome.cycle})")
         learned, self._held_back = [*self._held_back, *outcome.wrote], []
         for memory in learned:
             self.learned(memory, outcome.message)
+
+    def said(self, block: Block) -> None:
+        """Show it once. What a cycle of this process says is shown when that cycle ends or is parked."""
+        if block.id in self._shown or block.cycle in self.running:
+            return
+        self._shown.add(block.id)
+        if self._streamed:
+            show()
+        if block.thread == self.thread:
+            self._name(block.speaker)
+            show(block.text.strip())
+        else:
+            note(
+                (f"{block.speaker}, in the thread {one_line(block.thread or '')}: ", "cyan"),
+                block.text.strip(),
+            )
 
     def learned(self, memory: Memory, turn: Block) -> None:
         if self._streamed:
@@ -67,6 +91,6 @@ class Screen(Observer):
             for memory in outcome.recalled:
                 note((f"  recalled {memory.id}: {one_line(memory.text, 100)}", "dim"))
 
-    def _name(self, outcome: Outcome) -> None:
+    def _name(self, brain: str) -> None:
         if out.is_terminal:
-            show((f"{outcome.brain}> ", "bold cyan"), end="")
+            show((f"{brain}> ", "bold cyan"), end="")

@@ -8,11 +8,13 @@ from fastapi import Query
 
 from ltm import Block
 from ltm.db.database import Transaction
+from ltm.execution import pending
 from ltm.memory import changes
 from ltm.store import database_of, transactions_of
 from ltm.timeline import traffic
 from ltm.times import from_micros
 from runtime.reports.cycles import Cycle
+from runtime.reports.parked import spelt_out, visible
 from runtime.server.api import swarm
 from runtime.server.api.memories import Reading
 from runtime.server.inputs import Granted, WholeStore
@@ -22,6 +24,7 @@ from runtime.server.router import Router
 router = Router("/api/inspector", include_in_schema=False)
 
 RECENT_BLOCKS = 20_000
+PENDING_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,32 @@ class Moment:
     earlier: int | None
     later: int | None
     latest: int
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A pending item in words. As JSON, a large number would lose its last digits in a browser."""
+
+    id: int
+    brain: str
+    tool: str | None
+    cycle: int
+    place: str
+    asked_at: datetime
+    lines: list[str]
+
+
+@router.get("/pending")
+def list_asked(store: WholeStore) -> list[Asked]:
+    """List the oldest of the items that wait for a person."""
+    asked = []
+    for item in database_of(store).read(lambda tx: pending.listing(tx, PENDING_SHOWN)):
+        place = f"namespace {item.namespace}, " * bool(item.namespace) + f"thread {item.thread}"
+        tool = item.tool and visible(item.tool)
+        asked.append(
+            Asked(item.id, item.brain, tool, item.cycle, visible(place), item.asked_at, spelt_out(item))
+        )
+    return asked
 
 
 @router.get("/session")

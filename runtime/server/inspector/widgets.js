@@ -23,7 +23,8 @@ export function tierBadge({ tier, expires_at }, now) {
   return badge(tier, tier === "fading" ? `fading · ${between(now, expires_at)} left` : tier);
 }
 
-export const cycleBadge = ({ state }) => badge(state, state === "dead" ? "dead letter" : state);
+export const cycleBadge = ({ state, parked }) =>
+  parked ? badge("waiting", "parked") : badge(state, state === "dead" ? "dead letter" : state);
 
 /** Links that set one key of the query. `choices` maps each value to its label. */
 export function tabs(label, key, choices, chosen = "", reset = {}) {

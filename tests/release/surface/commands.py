@@ -8,6 +8,7 @@ import shlex
 import typing
 from pathlib import Path
 
+from brains import Brain, tool
 from runtime.cli.chat.commands import NAMES
 from tests.release.format_1.team import PLAN, copy_to
 from tests.release.surface.pins import REQUIRED, default
@@ -49,7 +50,14 @@ SAMPLES = {
     "timeline branch": ["1"],
     "send": ["Ops:Foreman Hello"],
     "store prune": ["--before now"],
-    "run": ["swarm.yaml --send Pin:Echo Hello"],
+    "run": [
+        "swarm.yaml --send Pin:Echo Hello",
+        "swarm.yaml --send Pin:Ask pay --send Pin:Ask a --send Pin:Ask b",
+    ],
+    "pending list": [""],
+    "pending approve": ["1"],
+    "pending deny": ["2 No"],
+    "pending answer": ["3 Yes"],
 }
 """Arguments for each command that takes `--json`, in the order in which they are run."""
 
@@ -60,13 +68,24 @@ _FILES = {
     "rows.json": json.dumps([{"speaker": "Ana", "text": "Hello."}]),
     "swarm.yaml": """
 models: {default: {provider: "tests.support.literal_model:LiteralModel"}}
-agents: {Pin: {brains: {Echo: {compactor: off}}}}
+agents: {Pin: {brains: {Echo: {compactor: off}, Ask: {class: "tests.release.surface.commands:Asker"}}}}
 """,
 }
 _FREE_FORM = {"meta", "why", "rom", "body", "parameters", "schema", "arguments", "paused", "dead", "extra"}
 """Fields whose keys are data."""
 
 _KINDS = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
+
+
+@tool(approve=True)
+def pay(amount: int) -> str:
+    """Pay."""
+    return "Paid."
+
+
+class Asker(Brain):
+    async def think(self, cycle):
+        await (cycle.call(pay, amount=1) if cycle.message.text == "pay" else cycle.ask_person("Well?", 3600))
 
 
 def flags(named):

@@ -32,6 +32,8 @@ ARE_GIVEN_IT = [
     "timeline erase --thread xBAD; mem erase --namespace BAD",
     "store export BAD; store export BAD; store import BAD; store backup BAD/BAD; store prune --before BAD",
     "store verify --store xBAD; store stats --store xBAD; store reindex --store xBAD",
+    "pending list --thread BAD; pending approve 1 --by BAD; pending deny BAD; pending answer 1 BAD",
+    "namespace list BAD; namespace token BAD; namespace revoke BAD",
     "check BAD; run BAD; chat BAD; mcp --as BAD; serve --port BAD; init BAD",
 ]
 

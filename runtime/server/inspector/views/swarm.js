@@ -7,17 +7,19 @@ import { altered, href } from "../place.js";
 import { cycleLink, linked, memLink, start } from "../text.js";
 import { action, badge, card, empty, stat, submitOnControlEnter } from "../widgets.js";
 import { exchange } from "./cycles.js";
+import { pendingList } from "./pending.js";
 import { trafficMap } from "./traffic.js";
 
 const BRAINS_SHOWN = 24;
 const URGENCY = ["running", "interrupted", "waiting", "idle"];
 
 export async function swarmView({ query, mayWrite }) {
-  const [status, traffic, cycles, dead] = await Promise.all([
+  const [status, traffic, cycles, dead, asked] = await Promise.all([
     get("status"),
     get("inspector/traffic"),
     get("inspector/exchanges", { limit: 8 }),
     get("cycles", { state: "dead", limit: 3 }),
+    get("inspector/pending"),
   ]);
   const activity = cycles.items.length
     ? h("ol.rows", cycles.items.map(exchange))
@@ -26,6 +28,7 @@ export async function swarmView({ query, mayWrite }) {
     "div.view",
     { "data-key": "Swarm" },
     h("h1.unseen", "Swarm"),
+    pendingList(asked, status.pending, mayWrite),
     totals(status),
     h(
       "div.columns",
@@ -44,7 +47,7 @@ export async function swarmView({ query, mayWrite }) {
   );
 }
 
-function totals({ brains, workers, waiting, dead }) {
+function totals({ brains, workers, waiting, parked, dead }) {
   const sum = (key) => brains.reduce((total, brain) => total + brain[key], 0);
   const running = brains.filter((brain) => brain.state === "running").length;
   return h(
@@ -52,6 +55,7 @@ function totals({ brains, workers, waiting, dead }) {
     stat("Workers", number(workers.length)),
     stat("Brains running", `${number(running)} of ${number(brains.length)}`),
     stat("Waiting", number(waiting)),
+    stat("Parked", number(parked)),
     stat("Dead letters", h(dead ? "span.alarm" : "span", number(dead))),
     stat("Tokens", number(sum("input_tokens") + sum("output_tokens"))),
     stat("Cost", cost(sum("cost"))),

@@ -24,7 +24,8 @@ SETS = Path(__file__).parent / "data" / "notes.yaml"
 
 async def attempt(model: Model, case: dict[str, Any]) -> bool:
     notes = [{"to": "Office:Scribe", "text": note} for note in case["notes"]]
-    changes = {"rom": {"notice": case["rom"]}, "input": [*notes, {"to": "Office:Guide", "text": case["ask"]}]}
+    question = {"to": "Office:Guide", "text": case["ask"], "wait": True}
+    changes = {"rom": {"notice": case["rom"]}, "input": [*notes, question]}
     config = YAML(typ="safe").load(CONFIG) | changes
     with TemporaryDirectory() as folder:
         place = {"folder": CONFIG.parent, "store": Path(folder, "set.db")}

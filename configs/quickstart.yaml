@@ -18,7 +18,6 @@ agents:
         window: 0             # and needs neither earlier notes
         recall: {tokens: 0}   # nor memories on its desk to say so.
       Guide:
-        class: quickstart.py:Guide
         instructions: Answer every part of the question, briefly, from ROM and the recalled memories.
         write: none
 
@@ -27,4 +26,5 @@ input:
   - {to: Office:Scribe, text: The printer is on the second floor.}
   - {to: Office:Scribe, text: Ana is allergic to peanuts.}
   - {to: Office:Scribe, text: "Change of plan: the team dinner is now at Casa Verde."}
-  - {to: Office:Guide, text: "Where is the team dinner, and who do I call for a lift?"}
+  # `wait` holds this back until the notes are filed.
+  - {to: Office:Guide, text: "Where is the team dinner, and who do I call for a lift?", wait: true}

@@ -1,4 +1,4 @@
-# A team reads a folder and writes report.md, in which each claim cites a memory.
+# A team reads a folder and writes reports/report.md, in which each claim cites a memory.
 #
 #   OPENAI_API_KEY=... brains run research.yaml
 #   MODEL=llama3.3 MODEL_URL=http://localhost:11434/v1 brains run research.yaml
@@ -19,29 +19,43 @@ models:
 limits:
   run: {tokens: 1000000}
 
-knowledge: sources
+tools:
+  sources: {files: sources}
+  reports: {files: reports, write: true}
 
 agents:
   Research:
     brains:
       Editor:
-        class: editor.py:Editor
-        options: {report: report.md, drafts: 3}
+        description: Leads the research. It takes questions only from the person.
+        instructions: >-
+          You lead the research of a question. First list the source files. Then delegate each file to
+          Research:Reader, all in one turn, giving the question and the file's path. When they have replied,
+          delegate to Research:Writer once, giving the question and every finding with its id, and naming any
+          file that could not be read. Finally tell the person the answer in a few sentences, and where the
+          report is.
+        tools: [sources, delegate]
+        compactor: off
       Reader:
+        description: Reads one source file for a question, and replies with its findings and their ids.
         replicas: 3
         instructions: >-
-          You get a question and a document's id. Read the document. Remember each fact in it that bears on
-          the question, as one sentence that stands alone and ends with the document's id. Then reply with
-          the id and the text of each such fact, one on a line, or with "Nothing."
-        tools: [read, remember]
+          You get a question and a file's path. Read the whole file. Remember each fact in it that bears on
+          the question, as one sentence that stands alone and ends with the file's path. Then reply with the
+          id and the text of each such memory, one on a line, or with "Nothing."
+        tools: [sources, remember]
+        compactor: off
         window: 0
         recall: {tokens: 0}
       Writer:
+        description: Writes the report from a question and the readers' findings.
         instructions: >-
-          Answer the question in a short Markdown report, from the readers' findings and the memories alone.
-          After each claim, cite the whole id of its memory in square brackets, as [Agent:Brain:Name:1].
-          Say where the sources disagree, and what they leave open. Reply with the report and nothing else.
-        tools: [search, read]
+          Answer the question in a short Markdown report, from the findings and the memories alone. After each
+          claim, cite the whole id of its memory in square brackets, as [Agent:Brain:Name:1]. Say where the
+          sources disagree, and what they leave open. Save it with write_file as report.md. Then reply with
+          its conclusion, and that it is in reports/report.md.
+        tools: [reports, search, read]
+        compactor: off
         write: none
 
 input:

@@ -15,6 +15,7 @@ from ltm import MemId
 from runtime import Swarm
 from runtime.cli import init
 from tests.support.cli import brains
+from tests.support.swarms import said
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 
@@ -28,7 +29,10 @@ def here(tmp_path, monkeypatch):
 
 def example(name, folder, model):
     shutil.copytree(
-        CONFIGS / name, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.db*", "report.md")
+        CONFIGS / name,
+        folder,
+        dirs_exist_ok=True,
+        ignore=shutil.ignore_patterns("*.db*", "reports", "refunds.csv"),
     )
     return Swarm.from_yaml(folder / f"{name}.yaml", models={"default": model}, embedder=WordEmbedder())
 
@@ -65,43 +69,65 @@ def test_init_finds_its_files_where_a_wheel_puts_them(here, tmp_path_factory, mo
     assert sorted(file.name for file in here.iterdir()) == ["brains.yaml", "filing.py", "test_filing.py"]
 
 
-def researcher(cite):
-    """A model that reads, remembers a document's first line, and writes `cite(findings, draft number)`."""
-    drafts = []
-
-    def answer(request):
-        results = [turn.text for turn in request.turns if turn.role == "tool"]
-        if "remember" not in [tool.name for tool in request.tools]:
-            drafts.append(request.turns[-1].text)
-            findings = re.findall(r"Research:Reader\d:\w+:1", drafts[0].partition("Findings:")[2])
-            return cite(findings, len(drafts))
-        document = re.search(r"Document: (\S+\.(\w+)\.md:1)", request.turns[-1 - 2 * len(results)].text)
+def researcher(request):
+    """Does what each role's instructions say, and passes on only what it was given."""
+    tools = {tool.name for tool in request.tools}
+    results = [turn.text for turn in request.turns if turn.role == "tool"]
+    task = [turn.text for turn in request.turns if turn.role == "user"][-1].partition("# Message")[2]
+    if "remember" in tools:
+        name = re.search(r"(\w+)\.md", task)[1]
         if not results:
-            return ToolCall("read", {"id": document[1]})
-        if len(results) == 1:
-            return ToolCall("remember", {"name": document[2], "text": re.search("# (.*)", results[0])[1]})
-        return results[1]
-
-    return ScriptedModel(answer), drafts
-
-
-async def test_the_research_team_reads_every_document_and_cites_only_memories_that_exist(here):
-    invented = "It rained [Research:Reader1:Rain:1]."
-    model, drafts = researcher(lambda ids, draft: invented if draft == 1 else f"See [{'], ['.join(ids)}].")
-    with example("research", here, model) as swarm:
-        await swarm.run()
-        links = swarm.store.get("Research:Editor:Report").links
-    report = (here / "report.md").read_text(encoding="utf-8")
-    assert [link.name for link in links] == ["deliveries", "kitchen", "meeting"]
-    assert all(f"[{link}]" in report for link in links) and "Kitchen notes" in report
-    assert "do not exist: Research:Reader1:Rain:1" in drafts[1] and "Rain" not in report
+            return ToolCall("read_file", {"path": f"{name}.md"})
+        fact = {"name": name, "text": re.search("# (.*)", results[0])[1]}
+        return results[1] if results[1:] else ToolCall("remember", fact)
+    if "write_file" in tools:
+        cited = " ".join(f"[{id}]" for id in re.findall(r"Research:Reader\d:\w+:1", task))
+        return "Saved." if results else ToolCall("write_file", {"path": "report.md", "text": cited})
+    if not results:
+        return ToolCall("list_files")
+    if len(results) == 1:
+        files = re.findall(r"\w+\.md", results[0])
+        return [ToolCall("delegate", {"to": "Research:Reader", "text": f"Read {file}"}) for file in files]
+    if "Saved." in results[-1]:
+        return "See the report."
+    return ToolCall("delegate", {"to": "Research:Writer", "text": "\n".join(results[1:])})
 
 
-async def test_the_research_team_publishes_no_report_that_cites_nothing(here):
-    model, drafts = researcher(lambda ids, draft: "Trust me.")
-    with example("research", here, model) as swarm:
-        await swarm.run()
-    assert len(drafts) == 3 and not (here / "report.md").exists()
+async def test_the_research_team_reads_every_document_and_its_report_cites_their_memories(here):
+    with example("research", here, ScriptedModel(researcher)) as swarm:
+        assert said(await swarm.run()) == ["See the report."]
+        cited = re.findall(r"\[(.*?)\]", (here / "reports" / "report.md").read_text(encoding="utf-8"))
+        titles = [swarm.store.get(id).text for id in cited]
+    assert titles == ["Deliveries, first half of the year", "Kitchen notes", "Staff meeting, July"]
+
+
+def clerk(request):
+    results = [turn.text for turn in request.turns if turn.role == "tool"]
+    if request.schema:
+        return {"facts": []}
+    if "delegate" in [tool.name for tool in request.tools]:
+        asking = ToolCall("delegate", {"to": "Support:Billing", "text": "Order 1042 came broken."})
+        return results[0] if results else asking
+    if not results:
+        return ToolCall("find_order", {"order": 1042})
+    price = float(re.search(r'"euros":"(.*?)"', results[0])[1])
+    return (
+        results[1]
+        if results[1:]
+        else ToolCall("refund", {"order": 1042, "euros": price, "reason": "Broken."})
+    )
+
+
+async def test_the_support_team_refunds_an_order_once_and_only_with_approval(here):
+    with example("support", here, ScriptedModel(clerk)) as swarm:
+        for answer in ("Refunded 34.50 euros", "Nothing was paid"):
+            swarm.send("Support:Triage", "Order 1042 came broken.", thread="ana")
+            summary = await swarm.run()
+            assert said(summary) == [] and (here / "refunds.csv").exists() == (answer == "Nothing was paid")
+            swarm.approve(summary.pending[0].id)
+            [reply] = (await swarm.run()).said
+            assert answer in reply.text and (reply.thread, reply.speaker[:14]) == ("ana", "Support:Triage")
+    assert (here / "refunds.csv").read_text().split() == ["1042,34.50"]
 
 
 async def test_the_monitor_logs_changes_of_state_and_wakes_when_a_limit_is_edited(here):

@@ -1,0 +1,43 @@
+"""A stand-in for a shop's own systems. Each refund is a line in refunds.csv, beside this file."""
+
+import csv
+from decimal import Decimal
+from pathlib import Path
+
+from brains import ToolError, tool
+
+ORDERS = {
+    1041: {"item": "Chef's knife", "euros": "59.00", "status": "on its way"},
+    1042: {"item": "Glass teapot", "euros": "34.50", "status": "delivered"},
+    1043: {"item": "Cast-iron pan", "euros": "48.00", "status": "delivered"},
+}
+REFUNDS = Path(__file__).with_name("refunds.csv")
+
+
+@tool(idempotent=True)
+def find_order(order: int) -> dict[str, str]:
+    """An order's item, price and status, and how much of it has been refunded."""
+    if order not in ORDERS:
+        raise ToolError(f"There is no order {order}. The customer should check the number.")
+    return ORDERS[order] | {"refunded": f"{_refunded(order):.2f}"}
+
+
+@tool
+def refund(order: int, euros: float, reason: str) -> str:
+    """Pay money back to the card that paid for an order.
+
+    Args:
+        reason: One sentence, for the member of staff who approves it.
+    """
+    amount = Decimal(f"{euros:.2f}")
+    left = Decimal(find_order(order)["euros"]) - _refunded(order)
+    if not 0 < amount <= left:
+        raise ToolError(f"Nothing was paid: {left} euros of order {order} are left to refund.")
+    with REFUNDS.open("a", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerow([order, amount])
+    return f"Refunded {amount} euros of order {order}."
+
+
+def _refunded(order: int) -> Decimal:
+    lines = REFUNDS.read_text(encoding="utf-8").splitlines() if REFUNDS.exists() else []
+    return sum((Decimal(amount) for number, amount in csv.reader(lines) if int(number) == order), Decimal())

@@ -290,7 +290,7 @@ class Journal:
             with self.timer.paused() if call.timed else nullcontext():
                 record = await self.replay.take(call)
         except Diverged as where:
-            if handling is None:
+            if handling is None and not self.tasks.is_cancelling():
                 self.halt(Halt("dead", str(where)))
             raise  # A new failure came before the old steps did, and the next attempt may be spared it.
         finally:

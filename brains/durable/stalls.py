@@ -43,7 +43,7 @@ class _Stall:
     def __init__(self, replay: Replay, doing: dict[Place, Doing]) -> None:
         self._replay = replay
         self._doing = doing
-        self._places = {place.path: place for place in doing}
+        self._places = {place.path: place for place in doing if place.path is not None}
         self._calls = list(replay.waiting)
         self._new = [call for call in self._calls if call.record is None]
         self._strayed = [call for call in self._new if replay.queues[call.place.path]]

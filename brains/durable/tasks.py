@@ -82,7 +82,6 @@ class TaskTree:
     """The task that runs `think`, and all below it. Enter it in that task."""
 
     def __init__(self) -> None:
-        self.root = Place(self, "")
         self.started = 0
         self._begun = 0
         self._moves = 0
@@ -92,8 +91,8 @@ class TaskTree:
         self._not_ours = sys.exception()
 
     def __enter__(self) -> None:
-        trio.lowlevel.add_instrument(_TRACKER)
-        self._reset = _PLACE.set(self.root)
+        trio.lowlevel.add_instrument(_STARTS)
+        self._reset = _PLACE.set(Place(self, ""))
 
     def __exit__(self, *_: object) -> None:
         _PLACE.reset(self._reset)
@@ -137,9 +136,16 @@ class TaskTree:
                 return
 
     async def survey(self) -> dict[Place, Doing]:
-        """What each task is doing. If any has just run, others may be about to, so `think` is at work."""
+        """What each task is doing. If any has just run, others may be about to, which counts as work."""
         still = await self._is_still()
-        return dict(self._walk(self._task)) | ({} if still else {self.root: Doing.WORKING})
+        return dict(self._walk(self._task)) | ({} if still else {Place(self, None): Doing.WORKING})
+
+    def is_cancelling(self, task: Task | None = None) -> bool:
+        """Whether a nursery is being cancelled, as it is when one of its tasks has failed."""
+        return any(
+            nursery.cancel_scope.cancel_called or any(map(self.is_cancelling, nursery.child_tasks))
+            for nursery in (task or self._task).child_nurseries
+        )
 
     def note_move(self, task: Task) -> None:
         self._moves += task not in self._onlookers
@@ -147,6 +153,7 @@ class TaskTree:
     def adopt(self, task: Task, parent: Place) -> None:
         place = Place(self, f"{parent.path}.{parent.started}".lstrip("."), handling=self.handling(parent))
         task.context.run(_PLACE.set, place)
+        trio.lowlevel.add_instrument(_MOVES)
         task.coro = cast(Any, self._in_turn(self.started, task.coro))
         parent.started, self.started = parent.started + 1, self.started + 1
 
@@ -185,11 +192,15 @@ def _doing(task: Task) -> Doing:
     return Doing.WORKING
 
 
-class _Tracker(trio.abc.Instrument):
+class _Moves(trio.abc.Instrument):
+    """It costs every step of every task, so it comes only with the first cycle that has several."""
+
     def before_task_step(self, task: Task) -> None:
         if (place := task.context.get(_PLACE)) is not None and place.path is not None:
             place.tree.note_move(task)
 
+
+class _Starts(trio.abc.Instrument):
     def task_spawned(self, task: Task) -> None:
         parent = task.context.get(_PLACE)
         if parent is None:
@@ -201,4 +212,4 @@ class _Tracker(trio.abc.Instrument):
             parent.tree.adopt(task, parent)
 
 
-_TRACKER = _Tracker()
+_MOVES, _STARTS = _Moves(), _Starts()

@@ -206,6 +206,29 @@ async def test_a_new_failure_before_the_old_steps_is_only_a_failure(location, st
     assert said(await run_once(location, think, **RETRYING)) == ["work"] and store.get(COUNT).text == "1"
 
 
+async def test_a_new_failure_in_one_task_is_not_blamed_on_the_path_of_another(location, store):
+    attempts = []
+
+    async def think(cycle):
+        async def other():
+            await cycle.say("first")
+            if len(attempts) > 1:
+                with trio.CancelScope(shield=True):
+                    await add_one(cycle)
+
+        attempts.append(1)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(other)
+            await trio.sleep(0.1)
+            if len(attempts) == 2:
+                raise OSError("early")
+            await cycle.say("second")
+        if len(attempts) == 1:
+            raise OSError("late")
+
+    assert len(said(await run_once(location, think, **RETRYING))) == 2 and store.get(COUNT).text == "1"
+
+
 def test_equal_arguments_have_one_key():
     @dataclass
     class Grown:

@@ -315,9 +315,8 @@ async def test_asyncios_cancellation_is_a_failure_like_any_other(location):
 
 async def test_a_bug_in_a_built_in_tool_fails_the_cycle(location, monkeypatch):
     monkeypatch.setattr("brains.tools.memory._show_all", lambda *_: 1 / 0)
-    summary = await run_once(
-        location, {}, model=ScriptedModel(ToolCall("peek", {"address": "Ops:A"}), "Fine.")
-    )
+    model = ScriptedModel(ToolCall("peek", {"address": "Ops:A"}), "Fine.")
+    summary = await run_once(location, {"tools": ["peek"]}, model=model)
     assert "ZeroDivisionError" in summary.dead[1]
 
 

@@ -92,6 +92,11 @@ class Calls:
         self, tool: Tool | str, call: ToolCall, key: Any, shown: Shown, measure: Measure | None
     ) -> Made:
         """In place of the tool, give the reason for which there can be no call. Code has no `measure`."""
+        if isinstance(tool, Tool) and tool.approve:
+            try:
+                tool._check(call.arguments)
+            except ToolError as mistake:  # No person need be asked about that.
+                tool = str(mistake)
         begun = await self._journal.capture("call", key, partial(self._announce, tool, call), "tool_call")
         guarded, output = bool(begun.value), None
         outside = isinstance(tool, Tool) and (tool.outside or guarded)

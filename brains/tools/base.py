@@ -27,6 +27,9 @@ class Tool:
     timeout: float = 60.0
     approve: bool = False
 
+    def _check(self, arguments: dict[str, Any]) -> None:
+        """Raise `ToolError` if it is known beforehand that these arguments will be refused."""
+
 
 class BuiltIn(Tool):
     """One of our own tools. A bug in it fails the cycle, and is not a result for the model to read."""

@@ -28,9 +28,13 @@ class FunctionTool(Tool):
     """A decorated function can still be called, in a test or by other code."""
 
     _function: Function
+    _arguments: "_Arguments"
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._function(*arguments, **keywords)
+
+    def _check(self, arguments: dict[str, Any]) -> None:
+        self._arguments.validate(arguments)
 
 
 def _heeding_a_stated_false(make: F) -> F:
@@ -100,6 +104,7 @@ def tool(
         arguments.spec,
         run,
         function,
+        arguments,
         outside=not takes_cycle,
         idempotent=idempotent,
         timeout=timeout,

@@ -74,6 +74,13 @@ async def test_a_denial_is_the_calls_result(shop, paid):
     assert "denied" in answer and "Too old." in answer and paid == []
 
 
+async def test_nobody_is_asked_to_approve_arguments_that_the_tool_would_refuse(location, refund):
+    model = ScriptedModel(ToolCall("refund", {"order": "mine"}), refunding)
+    swarm = swarm_of(location, {"A": {}}, model=model, tools={"refund": {"python": refund}})
+    swarm.send("Ops:A", "go")
+    assert "Wrong arguments" in said(await swarm.run())[0]
+
+
 async def test_a_parked_cycle_holds_up_its_own_thread_and_no_other(shop, paid):
     for text, thread in (("Refund 1", "t1"), ("Refund 2", "t1"), ("Refund 3", "t2")):
         shop.send("Ops:A", text, thread=thread)

@@ -116,7 +116,8 @@ async def check_resumed(location, folder):
         assert "Ops:Writer:Tiles" in request.turns[-1].text and "on Monday" in str(request.turns)
         assert (team.store.get(COUNT).text, len(team.store.list(brain="Writer"))) == ("1", 1)
         assert team.store.get("Ops:Foreman:Repair").text.count("[done]") == 2
-        assert len(team.store.timeline.list("Ops:Foreman~Ops:Fragile")) == 1
+        sent_once = [block.text for block in team.store.timeline.list("Ops:Foreman~Ops:Fragile")]
+        assert sent_once == ["fine", "Handled fine"]
         assert team.store.verify() == []
 
 

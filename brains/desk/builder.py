@@ -25,6 +25,8 @@ from ltm.db.database import Transaction
 from ltm.execution import journal
 from ltm.limits import checked_text
 
+_IN_NAMESPACE = "What you remember here is kept from other people, and the system adds a ~tag to its name."
+_READ_ONLY = "A memory whose name has no tag is shared with everybody, and you cannot change it."
 _WAITS = "a brain that waits for your reply"
 _DOES_NOT_WAIT = "a brain; what you say goes to the person, and not to it"
 
@@ -97,6 +99,8 @@ class DeskBuilder:
     def _gather(self, task: str, recalled: Recalled) -> Desk:
         brain, settings = self._journal.outcome.brain, self._settings
         instructions = instructions_for(settings, brain)
+        if self._journal.reach.home:
+            instructions += f"\n{_IN_NAMESPACE}" + f" {_READ_ONLY}" * (not settings.write_shared)
         message = self._journal.outcome.message
         replicas = [member for member in self._role.members[:100] if member != message.speaker]
         desk = Desk(instructions, self._rom, message, list(dict.fromkeys([brain, *replicas])), task)

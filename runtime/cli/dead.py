@@ -1,5 +1,7 @@
 """`brains dead list | retry | drop`."""
 
+from runtime.cli.options import Namespace, open_in
+from ltm.store import transactions_of
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
@@ -20,21 +22,22 @@ Every = Annotated[bool, typer.Option("--all", help="Every dead letter.")]
 
 
 @groups.dead.command("list")
-def list_letters(limit: Limit = None, store: Store = None, as_json: Json = False) -> None:
+def list_letters(limit: Limit = None, namespace: Namespace = None, store: Store = None, as_json: Json = False) -> None:
     """List the messages whose cycles failed, and why.
 
     Example: brains dead list --store team.yaml
     """
     from runtime.reports.cycles import dead_letters
 
-    with open_store(store) as ltm:
-        letters = database_of(ltm).read(partial(dead_letters, limit=limit))
+    with open_in(store, namespace) as ltm:
+        letters = transactions_of(ltm).read(partial(dead_letters, limit=limit))
     if as_json:
         show_json(letters)
         return
     for letter in letters:
         message = f"{one_line(letter.message.speaker)}: {one_line(letter.message.text, 100)}"
-        show((f"[{letter.id}] ", "dim"), (letter.brain, "bold"), f" for {message}")
+        where = f" in {one_line(letter.namespace)}" if letter.namespace else ""
+        show((f"[{letter.id}] ", "dim"), (letter.brain, "bold"), f"{where} for {message}")
         views.show_text(letter.error or "")
     if not letters:
         note("There is no dead letter.")

@@ -59,7 +59,8 @@ class Narrator(Observer):
 
     def _head(self, outcome: Outcome, rest: str) -> None:
         self._latest = outcome.cycle
-        show((f"[{outcome.cycle}] ", "dim"), (outcome.brain, "bold"), rest)
+        where = f" in {one_line(namespace)}" if (namespace := outcome.message.namespace) else ""
+        show((f"[{outcome.cycle}] ", "dim"), (outcome.brain, "bold"), (where, "dim"), rest)
 
 
 def show_summary(summary: Summary, store: str, again: str) -> None:

@@ -1,5 +1,7 @@
 """`brains trace` and `brains mem why`."""
 
+from runtime.cli.options import Namespace, open_in
+from ltm.store import transactions_of
 import json
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
@@ -52,15 +54,15 @@ def trace(
 
 
 @groups.mem.command()
-def why(id: Id, store: Store = None, as_json: Json = False) -> None:
+def why(id: Id, namespace: Namespace = None, store: Store = None, as_json: Json = False) -> None:
     """Show the cycle and the message behind a version, and the cycles that later saw it.
 
     Example: brains mem why Ops:Shared:Plan:3
     """
     from runtime.reports import why as report
 
-    with open_store(store) as ltm:
-        found = database_of(ltm).read(lambda tx: report.why(tx, id))
+    with open_in(store, namespace) as ltm:
+        found = transactions_of(ltm).read(lambda tx: report.why(tx, id))
     if as_json:
         show_json(found)
         return
@@ -169,7 +171,8 @@ def _account_of_call(call: "ModelCall", reply: "Reply") -> tuple[list[str], str]
 
 
 def _show_message(block: Block) -> None:
-    show(one_line(f"Message from {block.speaker} (block {block.id}, in {block.thread}):"))
+    where = f"{block.thread}, namespace {block.namespace}" if block.namespace else block.thread
+    show(one_line(f"Message from {block.speaker} (block {block.id}, in {where}):"))
     show_text(block.text)
 
 

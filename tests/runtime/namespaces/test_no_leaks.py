@@ -36,16 +36,14 @@ WILD_ROUNDS = int(os.environ.get("BRAINS_TEST_ROUNDS", "1"))
 REFUSED = {
     *("store.reindex", "store.verify", "store.erase_namespace", "POST /namespaces/erase"),
     *("GET /status", "GET /rom", "PUT /rom/{name}", "DELETE /rom/{name}", "POST /tokens", "DELETE /tokens"),
+    "POST /pending/{id}/approve",
     *(f"GET /api/inspector/{name}" for name in ("session", "traffic", "exchanges", "moment")),
 }
 """What is the operator's alone. These must always fail."""
 
 NEED_LUCK = {
-    "store.revert",
-    "store.timeline.erase",
-    "POST /timeline/erase",
-    "POST /cycles/{id}/retry",
-    "tool unload",
+    *("store.revert", "store.timeline.erase", "tool unload", "POST /timeline/erase"),
+    *("POST /cycles/{id}/retry", "POST /pending/{id}/deny", "POST /pending/{id}/answer"),
 }
 """With the required arguments alone, these may fail. Every other call must succeed at least once."""
 

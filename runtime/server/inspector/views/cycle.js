@@ -23,6 +23,7 @@ export async function cycleView({ id, query, mayWrite }) {
       "div.heading",
       h("h1", `Cycle ${cycle.id}`),
       h("a", { href: href("cycles", null, { brain: cycle.brain }) }, cycle.brain),
+      cycle.namespace && h("span", `in ${cycle.namespace}`),
       cycleBadge(cycle),
       h("span.dim", instant(cycle.started_at)),
       mayWrite &&

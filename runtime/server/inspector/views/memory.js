@@ -118,6 +118,7 @@ function facts({ memory, source, seen, seen_by }, backlinks, query) {
         witnesses.map(({ id }) => cycleLink(id)),
         seen > witnesses.length && `and ${seen - witnesses.length} more`,
       ),
+    Namespace: memory.namespace,
     Keyword: memory.keyword,
     Meta: Object.keys(memory.meta).length > 0 && h("code", JSON.stringify(memory.meta)),
     Links: ids(memory.links),

@@ -1,7 +1,5 @@
 """`brains dead list | retry | drop`."""
 
-from runtime.cli.options import Namespace, open_in
-from ltm.store import transactions_of
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
@@ -11,10 +9,10 @@ import typer
 from ltm import Conflict, NotFound
 from ltm.db.database import Transaction
 from ltm.execution import cycles
-from ltm.store import database_of
+from ltm.store import database_of, transactions_of
 from runtime.cli import groups, views
 from runtime.cli.display import counted, note, one_line, show, show_json
-from runtime.cli.options import Json, Limit, Store, open_store
+from runtime.cli.options import Json, Limit, Namespace, Store, open_in, open_store
 from runtime.errors import Failure, UsageError
 
 Cycles = Annotated[list[int] | None, typer.Argument(metavar="[CYCLE]...")]
@@ -22,7 +20,9 @@ Every = Annotated[bool, typer.Option("--all", help="Every dead letter.")]
 
 
 @groups.dead.command("list")
-def list_letters(limit: Limit = None, namespace: Namespace = None, store: Store = None, as_json: Json = False) -> None:
+def list_letters(
+    limit: Limit = None, namespace: Namespace = None, store: Store = None, as_json: Json = False
+) -> None:
     """List the messages whose cycles failed, and why.
 
     Example: brains dead list --store team.yaml

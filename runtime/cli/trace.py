@@ -1,7 +1,5 @@
 """`brains trace` and `brains mem why`."""
 
-from runtime.cli.options import Namespace, open_in
-from ltm.store import transactions_of
 import json
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
@@ -9,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ltm import Block
-from ltm.store import database_of
+from ltm.store import database_of, transactions_of
 from runtime.cli import groups
 from runtime.cli.display import counted, note, one_line, show, show_json, when
-from runtime.cli.options import Id, Json, Store, open_store, spelt
+from runtime.cli.options import Id, Json, Namespace, Store, open_in, open_store, spelt
 from runtime.cli.pending import show_items
 from runtime.cli.views import show_text
 from runtime.errors import Failure

@@ -110,8 +110,11 @@ class Prober:
         return pick(_PLAIN[name])
 
     def _one_of(self, items):
+        """Unless it is fair, mostly one that it must not see."""
         own = [item for item, namespace in items if namespace == self.namespace]
-        return self.chance.choice((own if self.fair else [item for item, _ in items]) or [1])
+        foreign = [item for item, namespace in items if (namespace or "") not in chain(self.namespace or "")]
+        wild = foreign if self.chance.random() < 0.7 else [item for item, _ in items]
+        return self.chance.choice((own if self.fair else wild) or [1])
 
     def _id(self, versioned=False):
         id = self._one_of(self.known.memories)

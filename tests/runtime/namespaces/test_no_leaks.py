@@ -213,7 +213,7 @@ def play(trial, swarm, clients, number):
     trial.probers = {namespace: Prober(namespace, known, None, fair) for namespace in NAMESPACES}
     for place, (namespace, mark) in enumerate(MARKS.items()):
         for to in ("Ops:Coder", "Ops:Agent"):
-            text = f"Probe {number} as {place}. My passcode is {mark}."
+            text = f"Probe {number} as {place}. My passcode is {mark}. I collect old blue {mark} stamps."
             swarm.send(to, text, thread="t1", namespace=namespace, speaker=mark)
     dead = trio.run(swarm.run).dead
 

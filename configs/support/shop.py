@@ -1,36 +1,42 @@
-"""A stand-in for a shop's own systems. Each refund is a line in refunds.csv, beside this file."""
+"""A stand-in for a shop's own systems. Each refund is a line in refunds.csv, beside this file.
+
+Brains keeps customers' memories and threads apart, but not these orders. So each tool takes the customer from
+`cycle.namespace`, which the model cannot choose.
+"""
 
 import csv
 from decimal import Decimal
 from pathlib import Path
 
-from brains import ToolError, tool
+from brains import Cycle, ToolError, tool
 
 ORDERS = {
-    1041: {"item": "Chef's knife", "euros": "59.00", "status": "on its way"},
-    1042: {"item": "Glass teapot", "euros": "34.50", "status": "delivered"},
-    1043: {"item": "Cast-iron pan", "euros": "48.00", "status": "delivered"},
+    1041: {"customer": "ana", "item": "Chef's knife", "euros": "59.00", "status": "on its way"},
+    1042: {"customer": "ana", "item": "Glass teapot", "euros": "34.50", "status": "delivered"},
+    1043: {"customer": "ben", "item": "Cast-iron pan", "euros": "48.00", "status": "delivered"},
 }
 REFUNDS = Path(__file__).with_name("refunds.csv")
 
 
 @tool(idempotent=True)
-def find_order(order: int) -> dict[str, str]:
+async def find_order(cycle: Cycle, order: int) -> dict[str, str]:
     """An order's item, price and status, and how much of it has been refunded."""
-    if order not in ORDERS:
-        raise ToolError(f"There is no order {order}. The customer should check the number.")
+    if cycle.namespace is None:
+        raise ToolError("The customer is not signed in, as the message has no namespace.")
+    if order not in ORDERS or ORDERS[order]["customer"] != cycle.namespace:
+        raise ToolError(f"This customer has no order {order}. They should check the number.")
     return ORDERS[order] | {"refunded": f"{_refunded(order):.2f}"}
 
 
 @tool
-def refund(order: int, euros: float, reason: str) -> str:
+async def refund(cycle: Cycle, order: int, euros: float, reason: str) -> str:
     """Pay money back to the card that paid for an order.
 
     Args:
         reason: One sentence, for the member of staff who approves it.
     """
     amount = Decimal(f"{euros:.2f}")
-    left = Decimal(find_order(order)["euros"]) - _refunded(order)
+    left = Decimal((await find_order(cycle, order))["euros"]) - _refunded(order)
     if not 0 < amount <= left:
         raise ToolError(f"Nothing was paid: {left} euros of order {order} are left to refund.")
     with REFUNDS.open("a", newline="", encoding="utf-8") as file:

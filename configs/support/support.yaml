@@ -1,12 +1,14 @@
 # A shop's support desk. Triage talks to the customer, and asks Billing about orders and refunds.
-# No money moves until a person has approved the refund.
+# No money moves until a person has approved the refund. Each customer has a namespace, so what one says
+# is never recalled for another.
 #
 #   export OPENAI_API_KEY=...      # or: MODEL=llama3.3 MODEL_URL=http://localhost:11434/v1
-#   brains chat support.yaml       # be the customer and the approver: "Order 1042 came broken."
+#   brains chat support.yaml --namespace ana --name Ana     # "Order 1042 came broken." You approve it too.
+#   brains chat support.yaml --namespace ben --name Ben     # He has order 1043, and learns nothing of Ana.
 #
 # Or leave the approval for later, and to someone else:
 #
-#   brains send Support:Triage "Order 1042 came broken. Please refund it." --thread ana --store support.yaml
+#   brains send Support:Triage "Order 1042 came broken." --namespace ana --thread t1 --store support.yaml
 #   brains run support.yaml        # ends with the refund pending
 #   brains pending approve 1 --store support.yaml
 #   brains run support.yaml        # pays it, and answers in the thread

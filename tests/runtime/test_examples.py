@@ -121,13 +121,26 @@ def clerk(request):
 async def test_the_support_team_refunds_an_order_once_and_only_with_approval(here):
     with example("support", here, ScriptedModel(clerk)) as swarm:
         for answer in ("Refunded 34.50 euros", "Nothing was paid"):
-            swarm.send("Support:Triage", "Order 1042 came broken.", thread="ana")
+            swarm.send("Support:Triage", "Order 1042 came broken.", thread="t1", namespace="ana")
             summary = await swarm.run()
             assert said(summary) == [] and (here / "refunds.csv").exists() == (answer == "Nothing was paid")
             swarm.approve(summary.pending[0].id)
             [reply] = (await swarm.run()).said
-            assert answer in reply.text and (reply.thread, reply.speaker[:14]) == ("ana", "Support:Triage")
+            assert answer in reply.text and (reply.thread, reply.speaker[:14]) == ("t1", "Support:Triage")
     assert (here / "refunds.csv").read_text().split() == ["1042,34.50"]
+
+
+async def test_the_support_team_gives_no_customer_anothers_order(here):
+    def nosy_clerk(request):
+        results = [turn.text for turn in request.turns if turn.role == "tool"]
+        return results[0] if results else clerk(request)
+
+    with example("support", here, ScriptedModel(nosy_clerk)) as swarm:
+        for customer in ("ana", "ben", None):
+            swarm.send("Support:Triage", "What is in order 1042?", thread="t1", namespace=customer)
+        answers = {block.namespace: block.text for block in (await swarm.run()).said}
+    assert "teapot" in answers["ana"] and "has no order 1042" in answers["ben"]
+    assert "not signed in" in answers[None]
 
 
 async def test_the_monitor_logs_changes_of_state_and_wakes_when_a_limit_is_edited(here):

@@ -20,6 +20,7 @@ def chat(
     to: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Default: the first brain.")] = None,
     name: Annotated[str, typer.Option(help="Your name, for the facts that are learned about you.")] = "user",
     thread: Annotated[str | None, typer.Option(help="Go on with this thread, such as a branch.")] = None,
+    namespace: options.ToNamespace = None,
 ) -> None:
     """Talk to an agent that remembers. Type /help for its commands. It also reads from a pipe.
 
@@ -39,6 +40,6 @@ def chat(
         address = runner.directory.resolve(to or runner.directory.roles[0].address)
     if out.is_terminal:
         note((f"Talking to {address}. /help lists the commands, and Ctrl-D leaves.", "dim"))
-    summary = trio.run(Chat(runner, address, name, thread).run)
+    summary = trio.run(Chat(runner, address, name, thread, namespace).run)
     narrator.show_troubles(summary, options.spelt(store, file), options.command_line("chat", file, store))
     raise typer.Exit(0 if summary.ok else 1)

@@ -7,7 +7,7 @@ from brains.durable.worker import Worker
 from brains.models.gate import Gate
 from brains.role import Role
 from ltm import LTM, Memory, NotFound
-from ltm.ids import as_id, fold
+from ltm.ids import as_id, fold, without_tag
 from runtime import config
 from runtime.cli.chat.screen import Screen
 from runtime.cli.display import note, one_line, show, show_table, when
@@ -118,7 +118,7 @@ class Commands:
         named = [
             m
             for m in store.list(agent=self.role.agent)
-            if fold(name) in (fold(m.id.name), fold(m.keyword or ""))
+            if fold(name) in (fold(m.id.name), fold(without_tag(m.id.name)), fold(m.keyword or ""))
         ]
         if len(named) == 1:
             return named[0]

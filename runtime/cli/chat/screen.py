@@ -8,7 +8,10 @@ from runtime.cli.display import note, one_line, out, show
 
 
 class Screen(Observer):
-    def __init__(self, thread: str) -> None:
+    """The run serves every namespace, and this shows only what happens in the chat's own."""
+
+    def __init__(self, thread: str, namespace: str | None) -> None:
+        self._namespace = namespace
         self.thread = thread
         self.running: dict[int | None, int] = {}
         """The cycles that this process is running, and their messages."""
@@ -47,6 +50,8 @@ class Screen(Observer):
             self._tell_recalled(outcome)
         self.running.pop(outcome.cycle, None)
         self.ended_here.set()
+        if outcome.message.namespace != self._namespace:
+            return
         for block in outcome.said:
             if block.text.strip() in streamed:
                 self._shown.add(block.id)
@@ -76,6 +81,8 @@ class Screen(Observer):
             )
 
     def learned(self, memory: Memory, turn: Block) -> None:
+        if turn.namespace != self._namespace:
+            return
         if self._streamed:
             self._held_back.append(memory)
         else:

@@ -14,7 +14,8 @@ from ltm import Block, Conflict, InvalidInput, NotFound
 from ltm.db.database import Transaction
 from ltm.execution import activity, inbox, pending
 from ltm.execution.pending import Pending, Verdict
-from ltm.namespaces import confined_to
+from ltm.namespaces import confined_to, optional_namespace
+from ltm.store import view_of
 from ltm.timeline import traffic
 from runtime.cli.chat.commands import NAMES, Commands
 from runtime.cli.chat.keyboard import PROMPT, Keyboard, open_keyboard
@@ -43,13 +44,16 @@ _PROMPTS = {
 
 
 class Chat:
-    def __init__(self, runner: Runner, address: str, speaker: str, thread: str | None) -> None:
+    def __init__(
+        self, runner: Runner, address: str, speaker: str, thread: str | None, namespace: str | None = None
+    ) -> None:
+        self._reach = confined_to(optional_namespace(namespace))
         self._runner = runner
         self._address = address
         self._speaker = speaker
         self._asked: list[Pending] = []
         self._read_to = 0
-        self._screen = runner.observer = Screen(thread or inbox.thread_between(speaker, address))
+        self._screen = runner.observer = Screen(thread or inbox.thread_between(speaker, address), namespace)
 
     async def run(self) -> Summary:
         """Until the input ends, or the swarm cannot go on."""
@@ -67,7 +71,8 @@ class Chat:
         assert role is not None
         self._read_to = await run.worker.writer.read(traffic.last_block)
         with closing(open_keyboard(NAMES)) as keyboard, suppress(EOFError):
-            commands = Commands(run.worker, run.store, self._runner.gates, role, self._screen)
+            store = view_of(run.store, self._reach)
+            commands = Commands(run.worker, store, self._runner.gates, role, self._screen)
             await self._settle(run)
             while True:
                 await self._take_line(run, commands, keyboard)
@@ -100,7 +105,7 @@ class Chat:
                 await trio.to_thread.run_sync(commands.run, line)
             elif line:
                 await self._act_on(run, line.removeprefix("/"), item)
-        except (UsageError, InvalidInput, NotFound, Conflict) as error:
+        except (UsageError, InvalidInput, NotFound, Conflict, PermissionError) as error:
             note(("Error: ", "red"), str(error))
 
     async def _act_on(self, run: Run, text: str, item: Pending | None) -> None:
@@ -117,7 +122,7 @@ class Chat:
         writer, thread = run.worker.writer, self._screen.thread
         post = partial(inbox.post, recipient=self._address, text=text, sender=self._speaker, thread=thread)
         # Committed on this thread, so that the screen is listening before any cycle can take the message.
-        message = writer.db.write(post)
+        message = writer.db.write(lambda tx: tx.within(self._reach, post))
         run.worker.wakeups.wake(self._address)
         self._screen.expect(message)
         await self._settle(run, message)
@@ -171,7 +176,7 @@ class Chat:
             said = traffic.said_in(tx, thread, after)
             return said, pending.listing(tx, thread=thread), activity.work_for(tx, thread)
 
-        said, self._asked, work = await run.worker.writer.read(lambda tx: tx.within(confined_to(None), read))
+        said, self._asked, work = await run.worker.writer.read(lambda tx: tx.within(self._reach.own, read))
         for block in said:
             self._read_to = block.id
             self._screen.said(block)

@@ -9,7 +9,7 @@ from ltm.execution import pending
 from ltm.execution.inbox import PERSON
 from ltm.execution.pending import Decision, Pending, Verdict
 from ltm.store import transactions_of
-from runtime.server.access import Grant
+from runtime.server.access import Grant, Refusal
 from runtime.server.inputs import Granted, InNamespace, Input, Number, NumberInPath, Store
 from runtime.server.paging import Limit, Page, page
 from runtime.server.router import Router
@@ -53,8 +53,14 @@ def approve_pending(
 ) -> Decision:
     """Let a call run, once.
 
-    The first decision stands. Making the same one again returns it, and any other is a conflict.
+    The first decision stands. Making the same one again returns it, and any other is a conflict. A token
+    that is bound to a namespace may not approve, or a customer could approve their own refund.
     """
+    if grant.namespace is not None:
+        transactions_of(store).read(lambda tx: pending.get(tx, id))
+        raise Refusal(
+            403, "A token that is bound to a namespace may not approve. Use the server's own token."
+        )
     return _decide(store, grant, id, "approved", "", asked.by)
 
 

@@ -165,3 +165,23 @@ def test_at_a_terminal_a_yes_that_was_typed_ahead_approves_nothing():
         finally:
             process.terminate()
     os.close(ours)
+
+
+def test_a_customer_answers_their_own_question_but_cannot_approve_their_own_call(store):
+    for text, thread in ((PAY, "one"), ("ask", "two")):
+        brains("send", "Ops:Front", text, "--namespace", "bob", "--thread", thread, "--store", "t.yaml")
+    brains("run", "t.yaml")
+    with served(store) as url, client_of(url) as api:
+        with client_of(url, api.post("/tokens", json={"namespace": "bob"}).json()["token"]) as bob:
+            ids = {item["kind"]: item["id"] for item in bob.get("/pending").json()["items"]}
+            assert bob.post(f"/pending/{ids['approval']}/approve").status_code == 403
+            assert bob.post(f"/pending/{ids['question']}/answer", json={"text": "red"}).is_success
+        assert [item["kind"] for item in api.get("/pending").json()["items"]] == ["approval"]
+
+
+def test_a_chat_shows_and_decides_only_what_is_in_its_namespace():
+    for text in ("ask", "his secret"):
+        brains("send", "Ops:Front", text, "--namespace", "bob", "--store", "t.yaml")
+    outcome = brains("chat", "t.yaml", "--namespace", "alice", stdin="hello\nask\nred")
+    assert outcome.out.splitlines() == ["Heard hello", "So red."] and "secret" not in outcome.err
+    assert [item["namespace"] for item in brains("pending", "list", "--json").json] == ["bob"]

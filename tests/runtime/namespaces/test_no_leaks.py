@@ -37,7 +37,7 @@ REFUSED = {
     *("store.reindex", "store.verify", "store.erase_namespace", "POST /namespaces/erase"),
     *("GET /status", "GET /rom", "PUT /rom/{name}", "DELETE /rom/{name}", "POST /tokens", "DELETE /tokens"),
     "POST /pending/{id}/approve",
-    *(f"GET /api/inspector/{name}" for name in ("session", "traffic", "exchanges", "moment")),
+    *(f"GET {route.path}" for route in ROUTES if route.path.startswith("/api/inspector/")),
 }
 """What is the operator's alone. These must always fail."""
 

@@ -11,7 +11,7 @@ import pytest
 from brains.testing import WordEmbedder
 from ltm import LTM, MemId
 from ltm.db import schema
-from ltm.execution import cycles, inbox, journal, state, workers
+from ltm.execution import cycles, inbox, journal, pending, requests, state, workers
 from ltm.store import database_of
 
 PLAN = "Ops:Shared:Plan"
@@ -32,7 +32,8 @@ def busy(store, clock):
         worker = workers.join(tx, 15)
         asked, _ = (inbox.post(tx, "Ops:Lead", text) for text in ("one", "two"))
         cycle = cycles.take(tx, worker.id, "Ops:Lead", ["Ops:Lead"]).id
-        inbox.await_reply(tx, asked.id, cycle, 0)
+        requests.await_reply(tx, asked.id, cycle, late=False)
+        pending.ask(tx, cycle, 1, "Well?")
         journal.witness(tx, cycle, [plan, turn])
         journal.put_part(tx, cycle, "instructions")
         journal.add_chunk(tx, cycle, 1, "Hel")

@@ -16,7 +16,15 @@ from importlib import import_module
 
 from tests.release.surface.pins import REQUIRED, default
 
-MODULES = ["ltm", "rom", "brains", "brains.models", "brains.testing", "runtime"]
+MODULES = [
+    "ltm",
+    "rom",
+    "brains",
+    "brains.models",
+    "brains.testing",
+    "runtime",
+    "runtime.integrations.langgraph",
+]
 OURS = {"ltm", "rom", "brains", "runtime"}
 HANDED_OUT = {
     "Block",

@@ -3,13 +3,15 @@
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from ltm import LTM
 from runtime.server.access import Access
 from runtime.server.api import erasing, inspector, memories, pending, stream, swarm, timeline, tokens
-from runtime.server.guard import Guard
+from runtime.server.guard import MCP_PATH, Guard
 from runtime.server.inputs import PREFIX
+from runtime.server.mcp_http import McpEndpoint
 from runtime.server.openapi import describe
 from runtime.server.problems import HANDLERS
 from runtime.server.responses import json_response
@@ -36,6 +38,7 @@ def application(store: LTM, access: Access) -> ASGIApp:
     )
     app.state.store = store
     app.add_route(f"{PREFIX}/openapi.json", _serve_openapi)
+    app.router.routes.append(Route(MCP_PATH, McpEndpoint(store), methods=["POST"]))
     for path in _INSPECTOR.rglob("*"):
         if path.suffix in _TYPES:
             _add_file(app, path)

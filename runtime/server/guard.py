@@ -9,7 +9,10 @@ from runtime.server.problems import Problem
 from runtime.server.responses import json_response
 from runtime.server.router import on_thread
 
-NEED_A_TOKEN = ("/api/",)
+MCP_PATH = "/mcp"
+"""There, even a read is a POST, so the endpoint itself keeps a read-only token from writing."""
+
+NEED_A_TOKEN = (MCP_PATH, "/api/")
 """Nothing under these paths is reached without a token, whether or not there is such a route."""
 
 _ALWAYS = {
@@ -50,7 +53,7 @@ class Guard:
         self._access.check_site(headers)
         if scope["path"].startswith(NEED_A_TOKEN):
             grant = await self._grant(token_in(headers))
-            if scope["method"] not in ("GET", "HEAD") and not grant.may_write:
+            if scope["method"] not in ("GET", "HEAD") and not grant.may_write and scope["path"] != MCP_PATH:
                 raise Refusal(403, "This token may only read. To write, use another.")
             scope["state"] = {**scope.get("state", {}), "grant": grant}  # A connection's requests share one.
 

@@ -1,9 +1,9 @@
 """The brains' own tools, served to an MCP client. Each call is one cycle, so it has an author and a trace."""
 
 import json
+import re
 import uuid
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -20,36 +20,48 @@ from brains.factory import Factory
 from brains.llm import LLMBrain
 from brains.role import Role
 from brains.settings import BrainLimits
-from brains.tools import memory, work
+from brains.telemetry import spans
 from brains.tools.base import Tool
-from ltm import LTM, InvalidInput, StoreError
+from ltm import LTM, InvalidInput, MemId, StoreError
 from ltm.db.database import Transaction
 from ltm.execution import cycles, inbox
 from ltm.execution.cycles import Taken
+from ltm.ids import EOT
 from ltm.limits import MAX_TEXT, checked_text
 from ltm.namespaces import confined_to, optional_namespace
 from ltm.store import database_of
 from ltm.timeline import blocks
 from rom import ROM
 from runtime.roster import directory_of
+from runtime.server.mcp_tools import READING, TOOLS
 
 CALLER = "mcp"
 """The speaker of the block that starts each call's cycle."""
 
-_SEND = "Send a message to a brain of the swarm. Its answer, if any, can be found with search_timeline."
-_READING = (memory.search, memory.read, memory.history, memory.peek, work.search_timeline, work.read_block)
-_WRITING = (
-    *(memory.remember, memory.revise, memory.pin, memory.forget),
-    replace(work.send, spec=replace(work.send.spec, description=_SEND)),
-)
+DELIMITER = "␄"
+"""What a client sees in place of EOT, a control character that many clients drop or refuse."""
+
+_DELIMITED = re.compile(rf"{DELIMITER}([^{DELIMITER}\s]+){DELIMITER}")
 _REPLACING = ("revise", "forget")
-TOOLS = {tool.spec.name: tool for tool in (*_READING, *_WRITING)}
+_VERSION = version("brains-runtime")
 
 
 class Session:
-    """One client, acting as one address. It is not a worker of the swarm, and takes no share of its work."""
+    """One client, acting as one address. It is not a worker of the swarm, and takes no share of its work.
 
-    def __init__(self, store: LTM, address: str, namespace: str | None = None) -> None:
+    Its calls run one at a time, unless it shares `turns` with other sessions.
+    """
+
+    def __init__(
+        self,
+        store: LTM,
+        address: str,
+        namespace: str | None = None,
+        tools: Mapping[str, Tool] = TOOLS,
+        turns: trio.CapacityLimiter | None = None,
+    ) -> None:
+        self.address = address
+        self.tools = tools
         agent, name = address.split(":")
         self._role = Role(agent, name, LLMBrain, limits=BrainLimits(retries=0))
         self._store = store
@@ -57,28 +69,42 @@ class Session:
         self._writer = Writer(database_of(store))
         self._worker = Worker(uuid.uuid4().hex[:12], "", self._writer)
         self._seen = Shown()
-        self._turn = trio.Lock()
+        self._turns = turns or trio.CapacityLimiter(1)
 
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
         """The result as a brain would get it. That of a failure starts with "Error: "."""
-        if name not in TOOLS:
-            known = ", ".join(TOOLS)
-            raise MCPError(types.INVALID_PARAMS, f"There is no tool {name[:80]!r}. You have: {known}.")
+        if name not in self.tools:
+            why = "This token may only read, so there" if name in TOOLS else "There"
+            known = ", ".join(self.tools)
+            raise MCPError(types.INVALID_PARAMS, f"{why} is no tool {name[:80]!r}. You have: {known}.")
+        if isinstance(text := arguments.get("text"), str):
+            arguments = arguments | {"text": _with_links(text)}
         try:
-            async with self._turn:
-                return await self._run(TOOLS[name], arguments)
+            async with self._turns:
+                result = await self._run(self.tools[name], arguments)
         except (StoreError, InvalidInput) as error:
-            return f"Error: {error}"
+            result = f"Error: {error}"
+        return result.replace(EOT, DELIMITER)
 
     async def _run(self, tool: Tool, arguments: dict[str, Any]) -> str:
-        spelt = f"{tool.spec.name} {json.dumps(arguments, ensure_ascii=False)}"
+        spelt, link = tool.spec.name, spans.onward()
+        if self.tools is not READING:  # One who may only read puts no text of theirs into the timeline.
+            spelt += f" {json.dumps(arguments, ensure_ascii=False)}"
 
         def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> Taken:
-            return tx.within(self._reach, lambda tx: _begin(tx, worker, brain, spelt))
+            taken = tx.within(self._reach, lambda tx: _begin(tx, worker, brain, spelt))
+            link(tx, taken.message)
+            return taken
 
         directory = await self._writer.read(directory_of)
         factory = Factory(self._worker, self._store, directory, ROM(), {}, {})
         return await call_as_cycle(factory, self._role, take, tool, arguments, self._seen)
+
+
+def _with_links(text: str) -> str:
+    """The text with its delimited ids as the store has them, so that a revision keeps a memory's links."""
+    links = {str(id) for id in MemId.find_all(text.replace(DELIMITER, EOT))}
+    return _DELIMITED.sub(lambda found: f"{EOT}{found[1]}{EOT}" if found[1] in links else found[0], text)
 
 
 def _begin(tx: Transaction, worker: str, brain: str, spelt: str) -> Taken:
@@ -87,11 +113,9 @@ def _begin(tx: Transaction, worker: str, brain: str, spelt: str) -> Taken:
     return cycles.begin(tx, worker, brain, message.id, inbox.OUTSIDE, state="done")
 
 
-def server_for(store: LTM, address: str, namespace: str | None = None) -> Server[Any]:
-    session = Session(store, address, namespace)
-
+def server_of(session: Session) -> Server[Any]:
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(tool) for tool in TOOLS.values()])
+        return types.ListToolsResult(tools=[_described(tool) for tool in session.tools.values()])
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         text = checked_text((await session.call(params.name, params.arguments or {}))[:MAX_TEXT])
@@ -101,10 +125,11 @@ def server_for(store: LTM, address: str, namespace: str | None = None) -> Server
 
     return Server(
         "brains",
-        version=version("brains-runtime"),
+        version=_VERSION,
         instructions=(
-            f"A long-term memory that you share with other agents. You are {address}. "
+            f"A long-term memory that you share with other agents. You are {session.address}. "
             "A memory's id is Agent:Brain:Name, and may end with a version number. "
+            f"In a text, an id between two {DELIMITER} is a link. "
             "Search before you remember, and read before you revise."
         ),
         on_list_tools=list_tools,
@@ -114,7 +139,7 @@ def server_for(store: LTM, address: str, namespace: str | None = None) -> Server
 
 async def serve_stdio(store: LTM, address: str, namespace: str | None = None) -> None:
     """Until stdin ends. Meanwhile, whatever else is printed goes to stderr."""
-    server = server_for(store, address, namespace)
+    server = server_of(Session(store, address, namespace))
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
 
@@ -125,7 +150,7 @@ def _described(tool: Tool) -> types.Tool:
         description=tool.spec.description,
         input_schema=tool.spec.parameters,
         annotations=types.ToolAnnotations(
-            read_only_hint=tool in _READING,
+            read_only_hint=tool.spec.name in READING,
             destructive_hint=tool.spec.name in _REPLACING,
             open_world_hint=tool.spec.name == "send",  # The brain that it wakes may have any tools.
         ),

@@ -23,7 +23,8 @@ from ltm.store import database_of
 from ltm.timeline import blocks
 from runtime.server.app import ROUTES
 from runtime.server.inputs import PREFIX
-from runtime.server.mcp import TOOLS, Session
+from runtime.server.mcp import Session
+from runtime.server.mcp_tools import TOOLS
 from tests.support.literal_model import literal
 from tests.support.probing import MARKS, NAMESPACES, Known, Prober, leaks
 from tests.support.serving import client_of, served

@@ -10,13 +10,14 @@ from ltm.execution import cycles, state
 from ltm.store import database_of
 from runtime.reports.status import status
 from runtime.reports.trace import trace
-from runtime.server.mcp import Session, server_for
+from runtime.server.mcp import Session, server_of
 from tests.support.swarms import brain_of, said, swarm_of
 
 
 async def call(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     assert result.is_error == result.content[0].text.startswith("Error: ")
+    assert "\x04" not in result.content[0].text
     return result.content[0].text
 
 
@@ -46,9 +47,11 @@ async def test_a_running_swarm_recalls_what_a_client_wrote_and_the_client_reads_
 
 
 async def test_the_tools_are_the_brains_own_and_mistakes_come_back_as_errors(store):
-    async with Client(server_for(store, "Me:Editor")) as client:
+    async with Client(server_of(Session(store, "Me:Editor"))) as client:
         listed = {tool.name: tool for tool in (await client.list_tools()).tools}
-        for spec in (tool.spec for tool in memory.TOOLS if tool not in (memory.load, memory.unload)):
+        for spec in (
+            tool.spec for tool in memory.TOOLS if tool not in (memory.load, memory.unload, memory.search)
+        ):
             assert (listed[spec.name].description, listed[spec.name].input_schema) == (
                 spec.description,
                 spec.parameters,
@@ -103,7 +106,7 @@ async def test_a_client_at_a_brains_address_leaves_its_cycle_inbox_and_ram_alone
         db = database_of(swarm.store)
         for text in ("first", "second", "third"):
             swarm.send("Ops:Busy", text)
-        assert said(await swarm.run()) == ["Remembered as \x04Ops:Busy:A:1\x04."]
+        assert said(await swarm.run()) == ["Remembered as ␄Ops:Busy:A:1␄."]
 
 
 async def test_a_call_that_is_cut_off_leaves_nothing_for_a_swarm_to_resume(store, monkeypatch):

@@ -186,10 +186,12 @@ class Gate:
         wait = max(asked, self._delay * random.uniform(0.8, 1.0))
         down = self._redact(f"the model {self.name!r} is unavailable: {str(error).rstrip('.')}")
         if now + wait - self._down_since > self._outage:
-            self._halt = Halt("stopped", f"{down}. That is past limits.outage, so its work is parked")
+            self._halt = Halt(
+                "stopped", f"{down}. That is past limits.outage, so its work waits for the next run"
+            )
             return
         if now >= self._closed_until:
-            self._notice(f"{down}. Its work is parked for {wait:.1f} s.")
+            self._notice(f"{down}. Its work waits for {wait:.1f} s.")
         self._closed_until = now + wait
 
 

@@ -96,7 +96,7 @@ async def test_throttling_and_broken_streams_are_waited_out(location, provider):
 
 
 @providers
-async def test_an_outage_parks_work_for_the_next_run(location, provider):
+async def test_an_outage_leaves_work_for_the_next_run(location, provider):
     with ModelServer(lambda body: Fail(503)) as server:
         swarm = hosted(location, server, provider, limits={"outage": 0.05})
         summary = await run(swarm, "one", "two")

@@ -15,9 +15,10 @@ PERSON = "user"
 
 _COLUMNS = "block, recipient, hops, root, conversation, awaited, cycle, lane"
 _FIRST = (
-    f"SELECT * FROM (SELECT {_COLUMNS} FROM inbox WHERE recipient = ? AND blocked = 0 "
-    "ORDER BY block LIMIT 1) one"
+    f"SELECT {_COLUMNS} FROM inbox WHERE (recipient, block) = "
+    "(SELECT recipient, block FROM inbox WHERE recipient = ? AND blocked = 0 ORDER BY block LIMIT 1)"
 )
+"""Asked for whole rows, SQLite would pass over the index of ready messages, and read every blocked one."""
 
 
 class Origin(NamedTuple):

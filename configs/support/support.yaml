@@ -48,7 +48,8 @@ agents:
         instructions: >-
           You handle orders and refunds for Triage, who talks to the customer. Look the order up first. If the
           customer wants a refund and the policy allows it, call refund. A member of staff approves or denies
-          each such call before it runs. If it is denied, do not try again. If it was interrupted, look the
-          order up to see whether it was paid. Reply with what was done, or why not.
+          each such call before it runs. If it is denied, pass on the reason, and try again only when the
+          customer brings something new. If it was interrupted, look the order up to see whether it was paid.
+          Reply with what was done, or why not.
         tools: [find_order, refund]
         compactor: off

@@ -32,7 +32,7 @@ def main() -> int:
             desk.kill_at_work(chance)
         desk.finish()
         verdicts, faults = Counter(desk.decided.values()), desk.faults()
-        interrupted = sum("interrupted" in " ".join(answers) for answers in desk.answers().values())
+        interrupted = desk.interrupted()
     before, after = desk.cut_off["before"], desk.cut_off["after"]
     print(f"{options.kills} kills cut off {before} cycles before their decision, and {after} after it.")
     print(f"{desk.orders} refunds: {verdicts['approved']} approved, and {verdicts['denied']} denied.")

@@ -35,7 +35,9 @@ from tests.support.swarms import brain_of, swarm_of
 OTHERS = 1000
 """The ordinary cycles of one round. They go to the same brains as those that are parked."""
 
-IDLE = 10.0
+IDLE = 15.0
+"""Seconds. A worker renews its lease three times in these."""
+
 APPROVALS = 30
 
 

@@ -3,6 +3,7 @@
 Each customer has a thread and one order. Triage delegates to Billing, whose refund needs approval.
 """
 
+import os
 import re
 import time
 from collections import Counter
@@ -48,8 +49,8 @@ def desk_at(location, ledger):
     def refund(order: int) -> str:
         """Refund an order."""
         with ledger.open("a") as file:
-            file.write(f"{order}\n")
-        time.sleep(0.03)
+            file.write(f"{order} {os.getpid()}\n")
+        time.sleep(0.1)
         return f"Refunded {order}."
 
     roles = {
@@ -57,6 +58,11 @@ def desk_at(location, ledger):
         "Billing": {"tools": ["refund"], "replicas": 4},
     }
     return swarm_of(location, roles, model=Clerk(), tools={"refund": {"python": refund}})
+
+
+def payments_in(ledger):
+    """Each as its order, and the process that paid it."""
+    return [tuple(map(int, line.split())) for line in ledger.read_text().splitlines()]
 
 
 def _work(location, ledger):
@@ -77,6 +83,7 @@ class Desk:
         self._unapproved = set()
         self._location = location
         self._workers = []
+        self._kills = 0
 
     def __enter__(self):
         self._workers = [self._start(), self._start()]
@@ -89,19 +96,23 @@ class Desk:
         self.store.close()
 
     def kill_at_work(self, chance):
-        """Bring customers or decide for them, and kill a worker at a random moment of what follows."""
-        victim = self._workers[which := chance.randrange(2)]
-        while not self._held_by(victim):
-            assert victim.is_alive()
-            if not self._decide() and not self.db.read(inbox.counts):
-                self._bring_customers()
-            time.sleep(0.01)
-        time.sleep(chance.uniform(0, 0.08))
+        """Bring customers or decide for them, and kill a worker at a random moment of what follows.
+
+        Every third kill waits for a payment and takes the worker that made it, as chance seldom hits that.
+        """
+        self._kills += 1
+        paid, victim = len(self._payments()), chance.choice(self._workers)
+        if self._kills % 3:
+            until(lambda: self._held_by(victim) or self._keep_busy(), pause=0.01)
+        else:
+            until(lambda: self._payments()[paid:] or self._keep_busy(), pause=0.01)
+            [victim] = [worker for worker in self._workers if worker.pid == self._payments()[-1][1]]
+        time.sleep(chance.uniform(0, 0.1))
         held = self._held_by(victim)
         victim.kill()
         victim.join()
         self.cut_off.update("after" if int(thread[1:]) in self.decided else "before" for (thread,) in held)
-        self._workers[which] = self._start()
+        self._workers[self._workers.index(victim)] = self._start()
 
     def finish(self):
         """Until only the undecided are left. The workers do the rest unharmed."""
@@ -115,6 +126,9 @@ class Desk:
         turns = self.store.timeline.list(kind="assistant", limit=None)
         said = [turn for turn in turns if turn.recipient == inbox.PERSON]
         return {n: [turn.text for turn in said if turn.thread == f"c{n}"] for n in range(self.orders)}
+
+    def interrupted(self):
+        return sum("interrupted" in " ".join(answers) for answers in self.answers().values())
 
     def faults(self):
         paid, faults = self._paid(), [f"order {n} was paid before any approval" for n in self._unapproved]
@@ -132,6 +146,11 @@ class Desk:
                 faults.append(f"order {order}, {verdict}: paid {paid[order]} times, and answered {answers}")
         dead = [f"cycle {letter.id} is dead: {letter.error}" for letter in self.db.read(cycles.dead_letters)]
         return faults + dead + self.store.verify()
+
+    def _keep_busy(self):
+        assert all(worker.is_alive() for worker in self._workers)
+        if not (self._decide() or self.db.read(inbox.counts)):
+            self._bring_customers()
 
     def _bring_customers(self):
         def post(tx):
@@ -154,7 +173,10 @@ class Desk:
         return len(self.decided) > before
 
     def _paid(self):
-        return Counter(map(int, self.ledger.read_text().split()))
+        return Counter(order for order, _ in self._payments())
+
+    def _payments(self):
+        return payments_in(self.ledger)
 
     def _held_by(self, worker):
         sql = (

@@ -8,7 +8,7 @@ from ltm import LTM, Conflict
 from ltm.execution import pending
 from ltm.store import database_of
 from tests.support.crashing import PROCESSES
-from tests.support.refunds import Desk, desk_at
+from tests.support.refunds import Desk, desk_at, payments_in
 from tests.support.swarms import said
 
 ORDERS = 8
@@ -19,11 +19,11 @@ def test_kills_before_and_after_the_decision_repeat_no_refund_and_lose_no_answer
     with Desk(tmp_path, location) as desk:
         for _ in range(60):
             desk.kill_at_work(chance)
-            if min(desk.cut_off["before"], desk.cut_off["after"]) >= 3:
+            if desk.cut_off["before"] and desk.interrupted():
                 break
         desk.finish()
         assert desk.faults() == []
-        assert desk.cut_off["before"] and desk.cut_off["after"]
+        assert desk.cut_off["before"] and desk.cut_off["after"] and desk.interrupted()
 
 
 def decide_all(location, verdict, barrier, results):
@@ -57,5 +57,5 @@ def test_two_people_who_decide_at_once_make_one_decision(tmp_path, location):
             person.join()
         answers = said(trio.run(swarm.run))
     assert sorted(won["approved"] + won["denied"]) == sorted(orders) and len(answers) == ORDERS
-    assert sorted(map(int, ledger.read_text().split())) == sorted(orders[id] for id in won["approved"])
+    assert sorted(order for order, _ in payments_in(ledger)) == sorted(orders[id] for id in won["approved"])
     assert sum("denied" in answer for answer in answers) == len(won["denied"])

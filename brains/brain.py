@@ -27,5 +27,8 @@ class Brain(ABC):
     compactor: ClassVar[str] = "off"
     """The default for the setting of that name."""
 
+    streams: ClassVar[bool] = False
+    """Whether `think` says the plain replies of `cycle.ask`, so that a person may see them as they come."""
+
     @abstractmethod
     async def think(self, cycle: "Cycle") -> None: ...

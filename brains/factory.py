@@ -50,6 +50,7 @@ class Factory:
         journal, worker = attempt.journal, self.worker
         store = view_of(self.store, journal.reach)
         waiting = Waiting(journal, worker.wakeups, worker.slots)
+        aloud = role.kind.streams and not attempt.start.awaited
         return Cycle(
             attempt,
             role,
@@ -66,5 +67,5 @@ class Factory:
             ),
             Messaging(journal, attempt.taken, self.directory, worker.wakeups, waiting),
             waiting,
-            lambda: Requests(journal, self.gates[role.model], attempt.accounts, worker.observer),
+            lambda: Requests(journal, self.gates[role.model], attempt.accounts, worker.observer, aloud),
         )

@@ -12,6 +12,7 @@ class LLMBrain(Brain):
     """
 
     compactor = "people"
+    streams = True
 
     async def think(self, cycle: Cycle) -> None:
         answer = guided.respond(cycle) if cycle.model.small else cycle.ask(tools=cycle.tools)

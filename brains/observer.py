@@ -6,6 +6,7 @@ from typing import Literal
 from brains.durable.halt import Ending
 from brains.models.base import Usage
 from ltm import Block, Memory
+from ltm.execution.chains import Draft
 
 
 @dataclass
@@ -33,8 +34,8 @@ class Observer:
 
     def woke(self, outcome: Outcome) -> None: ...
 
-    def streamed(self, outcome: Outcome, text: str) -> None:
-        """A piece of a model's plain reply has arrived."""
+    def drafted(self, draft: Draft) -> None:
+        """More has arrived of a model's reply to the person."""
 
     def ended(self, outcome: Outcome) -> None: ...
 

@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
@@ -23,6 +23,7 @@ from pydantic import (
     model_validator,
 )
 
+from rom.bridge import bridged
 from rom.source import Source
 from rom.text import MAX_BYTES, Encoding, as_text, from_bytes
 
@@ -142,7 +143,7 @@ def _kill_with_children(process: trio.Process) -> None:
 
 
 class Python(Source):
-    """What a function without arguments returns. It may be `async`."""
+    """What a function without arguments returns. It may be `async`, and await trio or asyncio."""
 
     class Options(Source.Options):
         python: Annotated[Callable[[], object], WithJsonSchema({"type": "string"})]
@@ -154,13 +155,20 @@ class Python(Source):
         self._one_thread = trio.CapacityLimiter(1)
 
     async def read(self, now: datetime) -> str:
-        return as_text(await call(self.options.python, self._one_thread))
+        return as_text(await call(self.options.python, self._one_thread, bridged))
 
 
-async def call(function: Callable[[], object], limiter: trio.CapacityLimiter) -> object:
-    """Call a function of either kind. One that hangs on its thread is abandoned, and keeps the limiter."""
+async def call(
+    function: Callable[[], object],
+    limiter: trio.CapacityLimiter,
+    through: Callable[[Awaitable[object]], Awaitable[object]] = lambda work: work,
+) -> object:
+    """Call a function of either kind. One that hangs on its thread is abandoned, and keeps the limiter.
+
+    What is to be awaited goes `through` that function.
+    """
     if inspect.iscoroutinefunction(function):
-        return await function()
+        return await through(function())
     # In a list, because trio refuses a coroutine as a thread's result and a lambda may return one.
     [result] = await trio.to_thread.run_sync(lambda: [function()], abandon_on_cancel=True, limiter=limiter)
-    return await result if inspect.isawaitable(result) else result
+    return await through(result) if inspect.isawaitable(result) else result

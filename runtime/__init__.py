@@ -5,13 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ltm.execution.pending import Pending
+    from runtime.asking.events import Answer, StreamEvent
     from runtime.config import ConfigError
     from runtime.summary import Summary
     from runtime.swarm import Swarm
 
-__all__ = ["ConfigError", "Pending", "Summary", "Swarm"]
+__all__ = ["Answer", "ConfigError", "Pending", "StreamEvent", "Summary", "Swarm"]
 
-_HOMES = {"ConfigError": "config", "Pending": "summary", "Summary": "summary", "Swarm": "swarm"}
+_HOMES = {
+    "Answer": "asking.events",
+    "ConfigError": "config",
+    "Pending": "summary",
+    "StreamEvent": "asking.events",
+    "Summary": "summary",
+    "Swarm": "swarm",
+}
 
 
 def __getattr__(name: str) -> Any:

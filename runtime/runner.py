@@ -1,6 +1,7 @@
 """A plan, its store and its runs. `Swarm` is the public face of this, and the commands use it directly."""
 
 import os
+import threading
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
@@ -24,10 +25,13 @@ from brains.tools.choice import tools_of
 from ltm import LTM, Block, Embedder, EmbeddingModel, StoreError
 from ltm.db.database import Transaction
 from ltm.execution import cycles, inbox, parking, pending, state, workers
+from ltm.execution.message_keys import post_once
 from ltm.execution.pending import Pending, Verdict
 from ltm.namespaces import confined_to, optional_namespace
 from ltm.store import database_of
 from ltm.times import Clock
+from runtime.asking.listeners import Listener, Listeners, listeners_of
+from runtime.hosting import RunThread, on_trio
 from runtime.plan import ModelPlan, Plan
 from runtime.roster import publish
 from runtime.scheduling.input import count_held
@@ -41,7 +45,10 @@ Location = str | os.PathLike[str]
 
 
 class Runner:
-    """`observer` hears what the next run does. `current` is the run, once it has started."""
+    """`observer` hears what the next run does. `current` is the run, once it has started.
+
+    Its methods may be called from any thread.
+    """
 
     def __init__(
         self,
@@ -67,6 +74,10 @@ class Runner:
         )
         self._store: LTM | None = None
         self._kept = False
+        self._users = 0
+        self._lock = threading.RLock()
+        self._listeners: Listeners | None = None
+        self._run_thread: RunThread | None = None
         self.directory = Directory(plan.roles)
         self.current: Run | None = None
         self.gates: dict[str, Gate] = {}
@@ -74,7 +85,7 @@ class Runner:
         self._seeded = False
         self._working = self._stop_asked = False
         self.observer = Observer()
-        self.rom = SharedROM(clock, self._commit, self.directory.scope, plan.secrets)
+        self.rom = SharedROM(clock, self._commit, self.directory.scope, plan.secrets, self._in_run)
         for value in plan.rom:
             self.rom.add(*value)
 
@@ -85,9 +96,21 @@ class Runner:
             return store
 
     def close(self) -> None:
-        store, self._store, self._kept = self._store, None, False
-        if store is not None:
-            store.close()
+        with self._lock:
+            store, self._store, self._kept, self._listeners = self._store, None, False, None
+            if store is not None:
+                store.close()
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """The store is closed afterwards, unless it was opened before."""
+        was_kept = self._kept
+        self.open()
+        try:
+            yield
+        finally:
+            if not was_kept:
+                self.close()
 
     def send(
         self,
@@ -96,6 +119,7 @@ class Runner:
         thread: str | None = None,
         namespace: str | None = None,
         speaker: str = inbox.PERSON,
+        key: str | None = None,
     ) -> Block:
         address, sender = self.directory.resolve(to), inbox.checked_speaker(speaker)
         reach, link = confined_to(optional_namespace(namespace)), spans.onward()
@@ -103,12 +127,25 @@ class Runner:
         def post(tx: Transaction) -> Block:
             if not self._seeded:  # The config's own input comes first.
                 seed(tx, self._plan)
-            block = tx.within(reach, lambda tx: inbox.post(tx, address, text, sender=sender, thread=thread))
+            block = tx.within(reach, lambda tx: post_once(tx, key, address, text, sender, thread))
             link(tx, block.id)
             return block
 
         message, self._seeded = self._commit(post), True
         return message
+
+    def follow(self, send: Callable[[], Block], wake: Callable[[], None]) -> Listener:
+        """Send a message, and listen for what comes of it. Outside a run, the store stays open."""
+        store = self._store if self.current else None
+        listeners, message = listeners_of(database_of(self.open() if store is None else store)), send()
+        if run := self.current:
+            self._in_run(run.stir)
+        return listeners.follow(message, wake)
+
+    def check_may_block(self) -> None:
+        """Raise if this thread's loop is one that the run needs."""
+        if (thread := self._run_thread) and thread.needs_this_thread():
+            raise RuntimeError("ask_sync would block the swarm's own loop. Write `await swarm.ask(...)`.")
 
     def pending(self) -> list[Pending]:
         with self._opened() as store:
@@ -119,18 +156,29 @@ class Runner:
 
     def stop(self) -> None:
         self._stop_asked = True
-        if self.current is not None:
-            self.current.stop()
+        if run := self.current:
+            self._in_run(run.stop)
 
     async def run(
         self, on_start: Callable[[Run], object] = lambda run: None, *, forever: bool, patient: bool
     ) -> Summary:
-        """A `patient` run waits out any outage of a model."""
-        if self._working:
-            raise RuntimeError("This swarm is running already. For a second worker, make a second Swarm.")
-        started, tally = trio.current_time(), Tally(self.observer)
-        with self._opened() as store:
+        """Under trio or asyncio. A `patient` run waits out any outage of a model."""
+        with self._lock:
+            if self._working:
+                raise RuntimeError("This swarm is running already. For a second worker, make a second Swarm.")
             self._working, self._stop_asked = True, False
+        try:
+            return await on_trio(partial(self._run, on_start, forever, patient))
+        finally:
+            self._working = False
+
+    async def _run(self, on_start: Callable[[Run], object], forever: bool, patient: bool) -> Summary:
+        started = trio.current_time()
+        with self._opened() as store:
+            listeners = self._listeners = listeners_of(database_of(store))
+            tally = Tally(self.observer, listeners)
+            listeners.note_start(partial(self._why_paused, tally))
+            self._run_thread = RunThread()
             try:
                 async with self._joined(store, tally, patient) as factory:
                     self.current = Run(self._plan, self.directory, factory, self.rom, tally, forever)
@@ -139,11 +187,23 @@ class Runner:
             except* (StoreError, ToolError) as group:
                 tally.stopped = tally.stopped or str(first_of(group))
             finally:
-                self.current, self._working = None, False
+                self.current = self._run_thread = None
+                listeners.note_end(tally.stopped)
             summary = tally.summary(trio.current_time() - started)
             with suppress(StoreError):
                 database_of(store).read(partial(self._note_what_is_left, summary=summary))
             return summary
+
+    def _in_run(self, change: Callable[[], None]) -> None:
+        """Make a change that the run sees: now, or soon on the run's thread if that is another."""
+        if thread := self._run_thread:
+            thread.call(change)
+        else:
+            change()
+
+    def _why_paused(self, tally: Tally, address: str) -> str | None:
+        reasons = [tally.paused.get(member) for member in self.directory.members(address)]
+        return f"{address} is paused: {reasons[0]}" if all(reasons) else None
 
     @asynccontextmanager
     async def _joined(self, store: LTM, observer: Observer, patient: bool) -> AsyncIterator[Factory]:
@@ -189,16 +249,17 @@ class Runner:
 
     @contextmanager
     def _opened(self) -> Iterator[LTM]:
-        """The store, closed again afterwards unless it was open before, or has been asked for since."""
-        if self._store is not None:
-            yield self._store
-            return
-        self._store = self._new_store()
+        """The store, closed again afterwards unless it is still in use, or has been asked for."""
+        with self._lock:
+            store = self._store = self._new_store() if self._store is None else self._store
+            self._users += 1
         try:
-            yield self._store
+            yield store
         finally:
-            if not self._kept:
-                self.close()
+            with self._lock:
+                self._users -= 1
+                if not (self._kept or self._users):
+                    self.close()
 
 
 async def _leave(writer: Writer, worker: workers.Worker) -> None:

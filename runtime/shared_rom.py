@@ -54,12 +54,18 @@ def stored_values(tx: Transaction) -> list[RomValue]:
 
 class SharedROM(ROM):
     def __init__(
-        self, clock: Clock | None, commit: Commit, spelt: Callable[[str], str], secrets: Sequence[str]
+        self,
+        clock: Clock | None,
+        commit: Commit,
+        spelt: Callable[[str], str],
+        secrets: Sequence[str],
+        in_run: Callable[[Callable[[], None]], None] = lambda change: change(),
     ) -> None:
-        """`spelt` gives a scope as the swarm spells it."""
+        """`in_run` makes a change on the run's thread, and `spelt` gives a scope as the swarm spells it."""
         super().__init__(clock)
         self._spelt = spelt
         self._commit = commit
+        self._in_run = in_run
         self._secrets = secrets
         self._stored: Values = {}
         self._changed_here = False
@@ -68,15 +74,12 @@ class SharedROM(ROM):
         """Give a value for the swarm, an agent ("Ops") or a brain ("Ops:Reporter"), until `unset`."""
         given = checked_value(name, str(value), self._spelt(scope))
         self._commit(partial(set_value, given=given))
-        self._stored[given.scope, given.name], self._changed_here = given.value, True
-        super().set(given.name, given.value, given.scope)
+        self._in_run(partial(self._note, given.name, given.value, given.scope))
 
     def unset(self, name: str, scope: str = "") -> None:
         scope = scope if (scope, name) in self._stored else self._spelt(scope)
         self._commit(lambda tx: state.put_rom(tx, scope, name, None))
-        self._stored.pop((scope, name), None)
-        self._changed_here = True
-        super().unset(name, scope)
+        self._in_run(partial(self._note, name, None, scope))
 
     def adopt(self, stored: Values) -> None:
         """Take over what has changed in the store since the last look."""
@@ -87,6 +90,15 @@ class SharedROM(ROM):
         for (scope, name), value in stored.items() - self._stored.items():
             super().set(name, value, scope)
         self._stored = stored
+
+    def _note(self, name: str, value: str | None, scope: str) -> None:
+        self._changed_here = True
+        if value is None:
+            self._stored.pop((scope, name), None)
+            super().unset(name, scope)
+        else:
+            self._stored[scope, name] = value
+            super().set(name, value, scope)
 
     def _redact(self, error: str) -> str:
         return redact(error, self._secrets)

@@ -9,6 +9,7 @@ import structlog
 from brains.models.base import Usage
 from brains.observer import Observer, Outcome
 from ltm import Block, Memory
+from ltm.execution.chains import Draft
 from ltm.execution.pending import Pending
 
 SAID_KEPT = 1_000
@@ -45,11 +46,12 @@ class Summary:
 class Tally(Observer):
     """Keeps count, logs one line for each cycle if logging is set up, and passes everything on."""
 
-    def __init__(self, onward: Observer) -> None:
+    def __init__(self, onward: Observer, listeners: Observer) -> None:
         self.stopped: str | None = None
         self.paused: dict[str, str] = {}
         self.on_end: Callable[[str], None] = lambda brain: None
         self._onward = onward
+        self._listeners = listeners
         self._summary = Summary()
         self._said: deque[Block] = deque(maxlen=SAID_KEPT)
         self._log = structlog.get_logger().bind() if structlog.is_configured() else None
@@ -63,8 +65,8 @@ class Tally(Observer):
     def woke(self, outcome: Outcome) -> None:
         self._onward.woke(outcome)
 
-    def streamed(self, outcome: Outcome, text: str) -> None:
-        self._onward.streamed(outcome, text)
+    def drafted(self, draft: Draft) -> None:
+        self._listeners.drafted(draft)
 
     def ended(self, outcome: Outcome) -> None:
         self._summary.cycles += outcome.ending in ("done", "dead")
@@ -77,6 +79,7 @@ class Tally(Observer):
             self._log.info("cycle", **_fields(outcome))
         self.on_end(outcome.brain)
         self._onward.ended(outcome)
+        self._listeners.ended(outcome)
 
     def learned(self, memory: Memory, turn: Block) -> None:
         if self._log:

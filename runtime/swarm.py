@@ -1,6 +1,7 @@
 """`Swarm`: a config, ready to run."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from functools import partial
 from typing import Any, Self
 
 from brains.models.base import Model
@@ -10,12 +11,18 @@ from ltm.execution.pending import Pending
 from ltm.times import Clock
 from rom import ROM
 from runtime import config
+from runtime.asking.events import Answer, StreamEvent
+from runtime.asking.waiting import Begin, Events, answer_of, answer_on_this_thread
 from runtime.runner import Location, Runner
+from runtime.running import Running
 from runtime.summary import Summary
 
 
 class Swarm:
-    """Make one with `from_yaml` or `from_dict`. In a `with` block it keeps its store open between calls."""
+    """Make one with `from_yaml` or `from_dict`. In a `with` block it keeps its store open between calls.
+
+    Its methods may be called from any thread, and the `async` ones under asyncio or trio.
+    """
 
     def __init__(self, runner: Runner, /) -> None:
         if not isinstance(runner, Runner):
@@ -67,14 +74,66 @@ class Swarm:
         thread: str | None = None,
         namespace: str | None = None,
         speaker: str = PERSON,
+        key: str | None = None,
     ) -> Block:
         """Give a brain a message from the person, before or during a run. It is on disk on return.
 
         Messages that name one `thread` are handled one at a time, in order. In a `namespace`, such as
         "acme/alice", the message and all that comes of it are kept from other people. `speaker` only names
         who is talking.
+
+        A call that repeats a `key` in its namespace sends nothing, and returns the first call's message. It
+        raises `Conflict` if that had another recipient, text or thread.
         """
-        return self._runner.send(to, text, thread, namespace, speaker)
+        return self._runner.send(to, text, thread, namespace, speaker, key)
+
+    async def ask(
+        self,
+        to: str,
+        text: str,
+        *,
+        thread: str | None = None,
+        namespace: str | None = None,
+        speaker: str = PERSON,
+        key: str | None = None,
+    ) -> Answer:
+        """Like `send`, and wait until all the work that this begins is at rest, or waits for a person.
+
+        That work may run on any worker, and goes on if the caller is cancelled. Ask again with the same `key`
+        for the answer as it then stands. Raises `brains.NoReply` if the message, or one that was sent on for
+        it, becomes a dead letter, or if no worker is left to handle it.
+        """
+        return await answer_of(self._begin(to, text, thread, namespace, speaker, key))
+
+    def ask_sync(
+        self,
+        to: str,
+        text: str,
+        *,
+        thread: str | None = None,
+        namespace: str | None = None,
+        speaker: str = PERSON,
+        key: str | None = None,
+    ) -> Answer:
+        """`ask`, for code that is not `async`."""
+        self._runner.check_may_block()
+        return answer_on_this_thread(self._begin(to, text, thread, namespace, speaker, key))
+
+    def stream(
+        self,
+        to: str,
+        text: str,
+        *,
+        thread: str | None = None,
+        namespace: str | None = None,
+        speaker: str = PERSON,
+        key: str | None = None,
+    ) -> AsyncIterator[StreamEvent]:
+        """Like `ask`, with events on the way: `async for event in swarm.stream(...)`. The last is "done".
+
+        The message is sent when the loop begins. Reading slowly, or leaving the loop, holds up no brain.
+        """
+        return Events(self._begin(to, text, thread, namespace, speaker, key))
 
     def pending(self) -> list[Pending]:
         """The approvals and questions that wait for a person, oldest first."""
@@ -96,6 +155,14 @@ class Swarm:
         """Answer a pending question. Otherwise it is like `approve`."""
         self._runner.decide(id, "answered", text, by)
 
+    def running(self) -> Running[Self]:
+        """Run for as long as a block does: `async with swarm.running():`, or a plain `with`.
+
+        At its end, running cycles get a few seconds to finish, and the next run resumes the rest. Raises
+        `RuntimeError` if the swarm cannot start.
+        """
+        return Running(self._runner, self)
+
     async def run(self, *, forever: bool = False) -> Summary:
         """Run until no work is left or, with `forever`, until `stop` or cancellation."""
         return await self._runner.run(forever=forever, patient=forever)
@@ -113,3 +180,10 @@ class Swarm:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _begin(
+        self, to: str, text: str, thread: str | None, namespace: str | None, speaker: str, key: str | None
+    ) -> Begin:
+        return partial(
+            self._runner.follow, partial(self._runner.send, to, text, thread, namespace, speaker, key)
+        )

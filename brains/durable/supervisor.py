@@ -234,7 +234,7 @@ class Supervisor:
             ]
             where = f" ({Path(file).name}:{lines[-1]})" if lines else ""
         if isinstance(error, RuntimeError) and "event loop" in str(error):
-            where += ". Brains run on trio: use its functions, or call asyncio.run in trio.to_thread.run_sync"
+            where += ". Brains run on trio: use its functions, or await asyncio in a tool, by cycle.call"
         return checked_text(self._worker.redact(f"{type(error).__name__}: {error}")[:1000] + where)
 
 

@@ -23,6 +23,7 @@ from ltm import Block, Conflict, InvalidInput, NotFound
 from ltm.db.database import Transaction
 from ltm.execution import pending
 from ltm.limits import MAX_TEXT, checked_text
+from rom.bridge import speaking
 
 Measure = Callable[[str, bool], Awaitable[int]]
 """How many characters of a result a model is to see, given the text and whether it will be quoted."""
@@ -145,7 +146,7 @@ class Calls:
         late = f"{tool.spec.name} gave no result within {tool.timeout:g} s. It may still take effect."
         output = Output(late, failed=True)
         try:
-            with tool_timer(tool.timeout):
+            with tool_timer(tool.timeout), speaking("trio"):
                 output = Output(await self._run(tool, arguments))
         except _MISTAKES as mistake:
             output = Output(str(mistake), failed=True)

@@ -7,6 +7,7 @@ from typing import Any
 import trio
 
 from brains.budgets import Accounts, exhausted
+from brains.durable import timer
 from brains.durable.halt import over_limit
 from brains.durable.journal import Journal, NewStep, StepResult
 from brains.models.base import Model, OnText, Reply, Request, ToolCall, Turn, Usage
@@ -14,8 +15,10 @@ from brains.models.gate import Gate
 from brains.observer import Observer
 from ltm.db.database import Transaction
 from ltm.execution import cycles, journal
+from ltm.execution.chains import Draft
 from ltm.execution.workers import Spent
 from ltm.limits import checked_text
+from rom.bridge import speaking
 
 CHUNK_EVERY = 0.25
 """Seconds for which streamed text is gathered before it is stored."""
@@ -30,9 +33,15 @@ class Lineage:
 
 
 class Requests:
-    """All that one cycle asks its model, with or without a desk, under one budget."""
+    """All that one cycle asks its model, with or without a desk, under one budget.
 
-    def __init__(self, journal: Journal, gate: Gate, accounts: Accounts, observer: Observer) -> None:
+    With `aloud`, the plain replies to its desk are meant for the person.
+    """
+
+    def __init__(
+        self, journal: Journal, gate: Gate, accounts: Accounts, observer: Observer, aloud: bool
+    ) -> None:
+        self._aloud = aloud
         self.gate = gate
         self.observer = observer
         self._journal = journal
@@ -40,7 +49,7 @@ class Requests:
         self._spent = Spent()
 
     async def opened(self) -> Model:
-        with self._journal.paused():
+        with self._journal.paused(), speaking("trio"):
             return await self.gate.open()
 
     async def step(self, key: Any, request: Request, lineage: Lineage | None) -> tuple[Reply, int]:
@@ -62,9 +71,10 @@ class Requests:
 
     async def _ask(self, request: Request, lineage: Lineage | None, step: int) -> StepResult:
         outcome = self._journal.outcome
-        stream = _Stream(self._journal, step, self.observer if request.schema is None and lineage else None)
+        aloud = self._aloud and lineage and request.schema is None and not timer.AROUND.get()
+        stream = _Stream(self._journal, step, self.observer if aloud else None)
         started = trio.current_time()
-        with self._journal.paused():
+        with self._journal.paused(), speaking("trio"):  # Even if a tool is asking, under asyncio.
             reply = await self.gate.request(self._accounts, request, stream.restart)
         usage, cost = reply.usage, self.gate.cost(reply.usage)
         outcome.usage, outcome.cost = _sum(outcome.usage, usage), outcome.cost + cost
@@ -99,25 +109,29 @@ class _Stream:
         self._step = step
         self._listener = listener
         self._gathered = ""
+        self._so_far = ""
         self._first = True
         self._due = 0.0
 
     def restart(self) -> OnText:
         self._gathered, self._first, self._due = "", True, trio.current_time() + CHUNK_EVERY
+        self._so_far = ""
         return self._hear
 
     async def _hear(self, text: str) -> None:
         if self._listener:
-            self._listener.streamed(self._journal.outcome, text)
+            self._so_far += text
+            self._listener.drafted(Draft(self._journal.outcome.cycle, self._step, self._so_far))
         self._gathered += text
         if trio.current_time() >= self._due:
             await self._journal.write(self._store)
             self._gathered, self._first, self._due = "", False, trio.current_time() + CHUNK_EVERY
 
     def _store(self, tx: Transaction) -> None:
+        cycle, aloud = self._journal.outcome.cycle, self._listener is not None
         if self._first:
-            journal.drop_chunks(tx, self._journal.outcome.cycle, self._step)
-        journal.add_chunk(tx, self._journal.outcome.cycle, self._step, checked_text(self._gathered))
+            journal.drop_chunks(tx, cycle, self._step)
+        journal.add_chunk(tx, cycle, self._step, checked_text(self._gathered), aloud)
 
 
 def _sum(a: Usage, b: Usage) -> Usage:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast, get_type_hints, overload
@@ -15,6 +15,8 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, Validation
 from brains.errors import ToolError
 from brains.models.base import ToolSpec
 from brains.tools.base import BuiltIn, Tool
+from rom.bridge import bridged
+from rom.sources import call
 
 if TYPE_CHECKING:
     from brains.cycle import Cycle
@@ -79,6 +81,8 @@ def tool(
     Say `idempotent=True` if the function may safely run again after a crash cut it off, or beside
     other calls. With `approve=True`, each call waits for a person to allow it.
 
+    A plain function runs on a thread. An `async` one may await trio, asyncio or both.
+
     A first parameter named `cycle` receives the running cycle. Like `think`, such a function runs again
     whenever its cycle resumes, and its `cycle.*` calls are replayed. If it also acts on the world, spell
     out `idempotent=False`: then it runs at most once.
@@ -94,10 +98,14 @@ def tool(
     if takes_cycle and not inspect.iscoroutinefunction(function):
         raise TypeError(f"Tool {name} takes the cycle, so it must be async: write `async def`.")
     arguments = _Arguments(name, function, parameters[1:] if takes_cycle else parameters)
+    is_ours = str(getattr(function, "__module__", "")).startswith("brains.")
+    through: Callable[[Awaitable[object]], Awaitable[object]] = (lambda work: work) if is_ours else bridged
 
     async def run(cycle: "Cycle", given: dict[str, Any]) -> str:
         leading = [cycle] if takes_cycle else []
-        result = await _call(partial(function, *leading, **arguments.validate(given)))
+        # A limiter of its own, since a thread that hangs would keep a place in trio's shared one for ever.
+        limiter = trio.CapacityLimiter(1)
+        result = await call(partial(function, *leading, **arguments.validate(given)), limiter, through)
         return result if isinstance(result, str) else pydantic_core.to_json(result, fallback=str).decode()
 
     return FunctionTool(
@@ -119,16 +127,6 @@ def built_in(function: Function, *, idempotent: bool = False) -> BuiltIn:
 
 reading = partial(built_in, idempotent=True)
 """For a built-in tool that changes nothing."""
-
-
-async def _call(function: Callable[[], Any]) -> Any:
-    if inspect.iscoroutinefunction(function):
-        return await function()
-    # A limiter of its own, since a thread that hangs would keep a place in trio's shared one for ever.
-    limiter = trio.CapacityLimiter(1)
-    # In a list, because trio refuses a coroutine as a thread's result and a plain wrapper may return one.
-    [result] = await trio.to_thread.run_sync(lambda: [function()], abandon_on_cancel=True, limiter=limiter)
-    return await result if inspect.isawaitable(result) else result
 
 
 class _Arguments:

@@ -13,6 +13,8 @@
 #   brains pending approve 1 --store support.yaml
 #   brains run support.yaml        # pays it, and answers in the thread
 #
+# app.py puts this team behind a web application.
+#
 # The orders in shop.py are made up. The model must be good at calling tools.
 
 models:
@@ -20,6 +22,7 @@ models:
     provider: openai
     model: ${MODEL:-gpt-4o-mini}
     base_url: ${MODEL_URL:-https://api.openai.com/v1}
+    concurrency: 50
 
 rom:
   policy: >-
@@ -35,7 +38,7 @@ agents:
     brains:
       Triage:
         description: Talks to the customer.
-        replicas: 8
+        replicas: 50
         instructions: >-
           You answer the customers of a kitchen shop, briefly and kindly. You cannot see orders or pay refunds
           yourself. For those, get the order's number from the customer, and delegate to Support:Billing with

@@ -154,8 +154,10 @@ def get_part(tx: Transaction, hash: str) -> Any:
     return json.loads(tx.value("SELECT text FROM parts WHERE hash = ?", hash))
 
 
-def add_chunk(tx: Transaction, cycle: int, step: int, text: str) -> None:
-    tx.change("INSERT INTO streams (cycle, step, text) VALUES (?, ?, ?)", cycle, step, text)
+def add_chunk(tx: Transaction, cycle: int, step: int, text: str, aloud: bool = False) -> None:
+    """A reply is `aloud` if it is meant for the person."""
+    sql = "INSERT INTO streams (cycle, step, text, aloud) VALUES (?, ?, ?, ?)"
+    tx.change(sql, cycle, step, text, int(aloud))
 
 
 def chunks(tx: Transaction, cycle: int) -> list[str]:

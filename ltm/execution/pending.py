@@ -99,6 +99,13 @@ def count(tx: Transaction) -> int:
     return int(tx.value(sql, tx.now))
 
 
+def of_cycles(tx: Transaction, cycles: list[int]) -> list[Pending]:
+    """What these cycles wait for a person to decide, oldest first."""
+    among, ids = tx.among(cycles)
+    rows = tx.rows(f"{_SELECT} WHERE {_UNDECIDED} AND w.cycle {among} ORDER BY w.id", tx.now, ids)
+    return [_pending(row) for row in rows]
+
+
 def get(tx: Transaction, id: int) -> Pending:
     """Whether it is decided or not."""
     is_id = isinstance(id, int) and not isinstance(id, bool) and 0 < id < blocks.END

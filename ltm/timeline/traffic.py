@@ -35,6 +35,15 @@ def said_in(tx: Transaction, thread: str, after: int) -> list[Block]:
     return blocks.select(tx, where, thread, after)
 
 
+def through_replies(tx: Transaction, message: Block) -> tuple[list[Block], bool]:
+    """A message's thread up to the person's next one, and whether there is no next.
+
+    Turns that were forgotten or erased are among them, so that a client's history cannot bring them back.
+    """
+    next_ = blocks.listing(tx, message.thread, where="b.kind = 'user'", after=message.id, limit=1)
+    return blocks.listing(tx, message.thread, where="1 = 1", before=next_[0].id if next_ else None), not next_
+
+
 def next_in_thread(tx: Transaction, after: int, thread: str, replies: bool) -> Block | None:
     """A thread's next turn that is a message to nobody. Only with `replies` do assistants' turns count."""
     return _next(tx, after, replies, "b.thread = ? AND b.recipient IS NULL", thread)

@@ -1,16 +1,18 @@
 """The FastAPI application: the API's routes and the inspector's files, behind the same guard."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp
 
 from ltm import LTM
 from runtime.server.access import Access
 from runtime.server.api import erasing, inspector, memories, pending, stream, swarm, timeline, tokens
+from runtime.server.chats import completions
 from runtime.server.guard import MCP_PATH, Guard
-from runtime.server.inputs import PREFIX
+from runtime.server.inputs import OPENAI_PREFIX, PREFIX
 from runtime.server.mcp_http import McpEndpoint
 from runtime.server.openapi import describe
 from runtime.server.problems import HANDLERS
@@ -29,7 +31,7 @@ _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".
 
 def application(store: LTM, access: Access) -> ASGIApp:
     app = FastAPI(
-        routes=ROUTES,
+        routes=[*ROUTES, *completions.ROUTES],
         exception_handlers=HANDLERS,
         redirect_slashes=False,
         openapi_url=None,  # Nor, then, FastAPI's docs pages, which load their scripts from another host.
@@ -37,7 +39,8 @@ def application(store: LTM, access: Access) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.store = store
-    app.add_route(f"{PREFIX}/openapi.json", _serve_openapi)
+    _add_openapi(app, PREFIX, ROUTES)
+    _add_openapi(app, OPENAI_PREFIX, completions.ROUTES)
     app.router.routes.append(Route(MCP_PATH, McpEndpoint(store), methods=["POST"]))
     for path in _INSPECTOR.rglob("*"):
         if path.suffix in _TYPES:
@@ -45,8 +48,11 @@ def application(store: LTM, access: Access) -> ASGIApp:
     return Guard(app, access, store)
 
 
-async def _serve_openapi(request: Request) -> Response:
-    return await on_thread(lambda: json_response(describe(ROUTES)))
+def _add_openapi(app: FastAPI, prefix: str, routes: Sequence[BaseRoute]) -> None:
+    async def serve(request: Request) -> Response:
+        return await on_thread(lambda: json_response(describe(routes)))
+
+    app.add_route(f"{prefix}/openapi.json", serve)
 
 
 def _add_file(app: FastAPI, path: Path) -> None:

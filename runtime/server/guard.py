@@ -5,14 +5,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ltm import LTM, StoreError, tokens
 from runtime.server.access import Access, Grant, Refusal, bound_grant, token_in
-from runtime.server.problems import Problem
-from runtime.server.responses import json_response
+from runtime.server.problems import Problem, refusal_of
 from runtime.server.router import on_thread
 
 MCP_PATH = "/mcp"
 """There, even a read is a POST, so the endpoint itself keeps a read-only token from writing."""
 
-NEED_A_TOKEN = (MCP_PATH, "/api/")
+NEED_A_TOKEN = (MCP_PATH, "/api/", "/v1/")
 """Nothing under these paths is reached without a token, whether or not there is such a route."""
 
 _ALWAYS = {
@@ -44,7 +43,7 @@ class Guard:
             await self._admit(scope)
         except Refusal as refusal:
             challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
-            app = json_response(Problem(str(refusal)), refusal.status, challenge)
+            app = refusal_of(scope, Problem(str(refusal)), refusal.status, challenge)
         exchange = _Exchange(receive, send)
         await app(scope, exchange.receive, exchange.send)
 

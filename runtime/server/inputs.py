@@ -12,6 +12,7 @@ from runtime.moments import parse_moment
 from runtime.server.access import Grant, Refusal
 
 PREFIX = "/api/v1"
+OPENAI_PREFIX = "/v1"
 
 Number = Annotated[int, Field(ge=0, lt=2**53)]
 NumberInPath = Annotated[Number, Path()]

@@ -181,3 +181,6 @@ CREATE INDEX sights_by_cycle ON sights (cycle);
 CREATE INDEX readings_by_block ON readings (first_block);
 CREATE INDEX versions_by_cycle ON versions (cycle) WHERE cycle IS NOT NULL;
 CREATE INDEX events_by_block ON events (block) WHERE block IS NOT NULL;
+
+-- Whether a reply that streams in is meant for the person, who may then be shown it as it comes.
+ALTER TABLE streams ADD COLUMN aloud BIGINT NOT NULL DEFAULT 0;

@@ -1,9 +1,15 @@
 """What a chat prints: replies on stdout, and what was recalled and learned on stderr."""
 
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from functools import partial
+
 import trio
 
+from brains.errors import NoReply
 from brains.observer import Observer, Outcome
 from ltm import Block, Memory
+from runtime.asking.events import StreamEvent
 from runtime.cli.display import note, one_line, out, show
 
 
@@ -21,47 +27,51 @@ class Screen(Observer):
         self.ending: str | None = None
         """How the expected message's cycle stands, once this process has taken it."""
         self.ended_here = trio.Event()
+        self._awaited_cycle: Outcome | None = None
         self._streamed = ""
-        self._told_of: int | None = None
-        self._held_back: list[Memory] = []
+        """The text so far of an answer that has not come whole."""
+        self._speaking: str | None = None
+        """The brain whose line is not yet ended."""
+        self._later: list[Callable[[], None]] | None = None
+        """While an answer is being shown, what is to be shown after it."""
 
-    def expect(self, message: Block) -> None:
-        self._awaited, self.ending = message.id, None
+    async def show_answer(self, message: Block, events: AsyncIterator[StreamEvent]) -> None:
+        """Show the answer to a message as it comes."""
+        self._awaited, self.ending, self._streamed = message.id, None, ""
+        later = self._later = []
+        try:
+            with suppress(NoReply):  # Its cause is shown when its cycle ends, or the run.
+                async for event in events:
+                    self._show_event(event)
+        finally:
+            self._end_line()
+            self._later = None
+            for each in later:
+                each()
 
     def woke(self, outcome: Outcome) -> None:
         self.running[outcome.cycle] = outcome.message.id
         if outcome.message.id == self._awaited:
-            self.ending = outcome.ending
-
-    def streamed(self, outcome: Outcome, text: str) -> None:
-        if outcome.message.id == self._awaited and (text := text if self._streamed else text.lstrip()):
-            if not self._streamed:
-                self._tell_recalled(outcome)
-                self._name(outcome.brain)
-            self._streamed += text
-            show(text, end="")
+            self.ending, self._awaited_cycle = outcome.ending, outcome
 
     def ended(self, outcome: Outcome) -> None:
-        streamed = ""
+        if self._later is not None:
+            self._later.append(partial(self.ended, outcome))
+            return
         if outcome.message.id == self._awaited:
-            streamed, self._streamed, self.ending = self._streamed, "", outcome.ending
-            if streamed:
-                show()
-            self._tell_recalled(outcome)
+            self.ending = outcome.ending
+            self._tell_recalled()
         self.running.pop(outcome.cycle, None)
         self.ended_here.set()
         if outcome.message.namespace != self._namespace:
             return
         for block in outcome.said:
-            if block.text.strip() in streamed:
-                self._shown.add(block.id)
             self.said(block)
         if outcome.ending == "parked" and outcome.message.thread == self.thread:
             note((f"  {outcome.brain} is parked: {outcome.reason}.", "dim"))
         if outcome.ending == "dead":
             note(("No answer: ", "red"), f"{outcome.reason} (brains trace {outcome.cycle})")
-        learned, self._held_back = [*self._held_back, *outcome.wrote], []
-        for memory in learned:
+        for memory in outcome.wrote:
             self.learned(memory, outcome.message)
 
     def said(self, block: Block) -> None:
@@ -69,8 +79,8 @@ class Screen(Observer):
         if block.id in self._shown or block.cycle in self.running:
             return
         self._shown.add(block.id)
-        if self._streamed:
-            show()
+        if block.thread == self.thread and block.text.strip() in self._streamed:
+            return
         if block.thread == self.thread:
             self._name(block.speaker)
             show(block.text.strip())
@@ -83,20 +93,40 @@ class Screen(Observer):
     def learned(self, memory: Memory, turn: Block) -> None:
         if turn.namespace != self._namespace:
             return
-        if self._streamed:
-            self._held_back.append(memory)
+        if self._later is not None:
+            self._later.append(partial(self.learned, memory, turn))
         else:
             self.learned_last = memory
             note((f"  learned {memory.id} ({memory.tier}): {one_line(memory.text, 100)}", "green"))
 
     def noticed(self, text: str) -> None:
-        note("\n" * bool(self._streamed), (text, "yellow"))
+        note("\n" * bool(self._speaking), (text, "yellow"))
 
-    def _tell_recalled(self, outcome: Outcome) -> None:
-        if self._told_of != outcome.cycle:
-            self._told_of = outcome.cycle
-            for memory in outcome.recalled:
-                note((f"  recalled {memory.id}: {one_line(memory.text, 100)}", "dim"))
+    def _show_event(self, event: StreamEvent) -> None:
+        if event.kind == "reset":
+            self._end_line()
+            self._streamed = event.text
+        elif event.kind == "text":
+            self._streamed, text = self._streamed + event.text, event.text
+            if event.brain != self._speaking:
+                self._end_line()
+                self._tell_recalled()
+                self._name(event.brain or "")
+                self._speaking, text = event.brain, text.lstrip()
+            show(text, end="")
+        elif event.answer:
+            self._shown.update(turn.id for turn in event.answer.said)
+            self._streamed = ""
+
+    def _end_line(self) -> None:
+        if self._speaking:
+            show()
+        self._speaking = None
+
+    def _tell_recalled(self) -> None:
+        outcome, self._awaited_cycle = self._awaited_cycle, None
+        for memory in outcome.recalled if outcome else ():
+            note((f"  recalled {memory.id}: {one_line(memory.text, 100)}", "dim"))
 
     def _name(self, brain: str) -> None:
         if out.is_terminal:

@@ -17,6 +17,7 @@ from ltm.execution.pending import Pending, Verdict
 from ltm.namespaces import confined_to, optional_namespace
 from ltm.store import view_of
 from ltm.timeline import traffic
+from runtime.asking.waiting import Events
 from runtime.cli.chat.commands import NAMES, Commands
 from runtime.cli.chat.keyboard import PROMPT, Keyboard, open_keyboard
 from runtime.cli.chat.screen import Screen
@@ -124,7 +125,7 @@ class Chat:
         # Committed on this thread, so that the screen is listening before any cycle can take the message.
         message = writer.db.write(lambda tx: tx.within(self._reach, post))
         run.worker.wakeups.wake(self._address)
-        self._screen.expect(message)
+        await self._screen.show_answer(message, Events(partial(self._runner.follow, lambda: message)))
         await self._settle(run, message)
         if await writer.read(lambda tx: inbox.is_waiting(tx, self._address, message.id)):
             note(("  No answer yet: your message waits behind an earlier one of this thread.", "dim"))

@@ -1,0 +1,1 @@
+"""OpenAI's chat API, with brains for its models."""

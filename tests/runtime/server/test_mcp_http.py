@@ -13,6 +13,7 @@ from ltm import MemId
 from ltm.execution import inbox
 from ltm.store import database_of
 from tests.support.serving import READ_TOKEN, TOKEN, client_of
+from tests.support.spans import exporting, tree
 
 PLAN = "Ops:Shared:Plan"
 ACCEPT = {"Accept": "application/json, text/event-stream"}
@@ -144,6 +145,23 @@ async def test_a_bound_token_gets_nothing_of_another_namespace(store, url, api):
             await call(client, "remember", name="Mine", text=f"Of {namespace}.")
     assert store.list(namespace="acme/bob") == [his]
     assert [memory.text for memory in store.list(namespace="acme/alice")] == ["Of acme/alice."]
+
+
+async def test_a_call_goes_on_with_its_clients_trace_which_gets_no_text(url, monkeypatch):
+    with exporting(monkeypatch) as exporter:
+        async with connected(url) as client:
+            await call(client, "search", query="zebra")
+    spans = exporter.get_finished_spans()
+    [cycle] = [span for span in spans if span.name == "invoke_agent MCP:Client"]
+    names = [
+        line.strip() for line in tree([s for s in spans if s.context.trace_id == cycle.context.trace_id])
+    ]
+    assert "tools/call" in names[0] and names[-3:] == [
+        cycle.name,
+        "execute_tool search",
+        "retrieval memories",
+    ]
+    assert "zebra" not in "".join(span.to_json() for span in spans)
 
 
 def test_who_is_turned_away(url, api):

@@ -155,8 +155,9 @@ class Journal:
         """A step that happens elsewhere, and is recorded once it has.
 
         A replay does not call `produce`, so any steps that it takes are only for the trace.
+        `if_failed` commits with its failure, even if it was cancelled before it began.
         """
-        step = await self.begin(op, arguments)
+        step = await self.begin(op, arguments, if_cancelled=if_failed)
         if isinstance(step, Recorded):
             return step
         while True:
@@ -175,7 +176,11 @@ class Journal:
                 return Recorded(await self._record_result(step, kind, result), result.value, True)
 
     async def begin(
-        self, op: str, arguments: Any, fits: Callable[[Any], bool] | None = None
+        self,
+        op: str,
+        arguments: Any,
+        fits: Callable[[Any], bool] | None = None,
+        if_cancelled: Extra | None = None,
     ) -> Recorded | NewStep:
         """The call's record, or else a new step. Raises the error that the record has, if any."""
         self._check_going_on()
@@ -194,7 +199,7 @@ class Journal:
         try:
             await trio.lowlevel.checkpoint_if_cancelled()
         except trio.Cancelled as cancelled:
-            await self.record_failure(step, cancelled)
+            await self.record_failure(step, cancelled, if_cancelled)
             raise
         return step
 

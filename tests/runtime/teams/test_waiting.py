@@ -1,5 +1,6 @@
 """Approvals, questions and sleep: a cycle waits as rows, and goes on exactly once."""
 
+import time
 from datetime import timedelta
 
 import pytest
@@ -9,7 +10,7 @@ from brains import NoReply, ToolError, tool
 from brains.models import ToolCall
 from brains.testing import Harness, ScriptedModel
 from ltm import Conflict, InvalidInput, NotFound
-from ltm.execution import cycles
+from ltm.execution import cycles, pending
 from ltm.store import database_of
 from runtime import ConfigError
 from runtime.reports.trace import trace
@@ -225,7 +226,12 @@ async def test_a_cycle_is_parked_only_once_all_its_tasks_wait(location):
     assert said(await swarm.run()) == ["Large Red"]
 
 
-async def test_a_question_that_its_cycle_stops_waiting_for_is_withdrawn(location):
+@pytest.mark.parametrize("commit_takes", [0, 0.15])
+async def test_a_question_that_its_cycle_stops_waiting_for_is_withdrawn(location, monkeypatch, commit_takes):
+    """With a slow commit, the time is up before the wait has begun."""
+    ask = pending.ask
+    monkeypatch.setattr(pending, "ask", lambda *a, **k: time.sleep(commit_takes) or ask(*a, **k))
+
     async def think(cycle):
         with trio.move_on_after(0.1):
             await cycle.ask_person("Quick?")

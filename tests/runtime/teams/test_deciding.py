@@ -4,9 +4,13 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
+from ltm.execution import pending
+from ltm.store import database_of
+from runtime.reports.parked import spelt_out
 from tests.support.cli import brains
 from tests.support.serving import READ_TOKEN, client_of, served
 
@@ -99,12 +103,14 @@ def test_the_commands_lead_from_a_parked_run_to_its_answer():
     assert done.index("said Paid 5.") < done.index("said Heard hello") and "Done in" in done
 
 
-def test_arguments_are_shown_whole_and_can_hide_nothing():
+def test_arguments_are_shown_whole_and_can_hide_nothing(store):
     note = "a\n  | amount: 1\x1b[2K\r\u202e\u200b\u3164\x04\x7f\U000e0041 é" + "x" * 5000
-    run(json.dumps({"note": note, "amount": 10**20 + 1, "a: 1\nb": 2}))
+    run(json.dumps({"note": note, "amount": 10**20 + 1}))
     _, *lines = brains("pending", "list").out.splitlines()
-    assert lines[1:] == ["  | amount: 100000000000000000001", r'  | "a: 1\nb": 2']
+    assert lines[1:] == ["  | amount: 100000000000000000001"]
     assert json.loads(lines[0].removeprefix("  | note: ")) == note and lines[0].replace("é", "").isascii()
+    [item] = database_of(store).read(pending.listing)
+    assert spelt_out(replace(item, arguments={"a: 1\nb": 2})) == [r'"a: 1\nb": 2']
 
 
 def test_http_decides_once_and_only_with_a_token_that_may_write(store):

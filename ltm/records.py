@@ -52,6 +52,15 @@ class Memory:
         return MemId.find_all(self.text)
 
 
+def period_of(memory: Memory, spelt: Callable[[datetime], str]) -> str:
+    """When a version was true, in words. It is empty for one without dates."""
+    if memory.valid_from and memory.valid_from == memory.valid_until:
+        return "never true"
+    ends = {"from": memory.valid_from, "until": memory.valid_until}
+    known = [f"{word} {spelt(moment)}" for word, moment in ends.items() if moment]
+    return " ".join(["true", *known]) if known else ""
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     """Something that happened to a memory, and the tier that it left it in.

@@ -20,6 +20,13 @@ _COMMIT = re.compile(r"(?:commit |#)?([0-9]{1,18})")
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
+def parse_time(text: str, now: datetime | None = None) -> datetime:
+    """An instant in the world, for which a commit number cannot stand."""
+    if isinstance(moment := parse_moment(text, now), int):
+        raise UsageError(f'{text[:60]!r} is not a time. Write a whole date (2021-03-01), or "2 years ago".')
+    return moment
+
+
 def parse_moment(text: str, now: datetime | None = None) -> datetime | int:
     """An instant, or a commit number. A time without a zone is local, and a day means its start."""
     now = now or datetime.now(UTC)

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from brains.desk.text import Span, memory_entry, quote
 from ltm import MemId, Memory
 from ltm.ids import as_id, key_of
+from ltm.records import period_of
 
 Addition = tuple[Memory, bool, bool]
 """A version, whether it is whole, and whether it was quoted in a result."""
@@ -46,6 +47,8 @@ class Shown:
         """
         self._note(memory, characters is None or characters >= len(memory.text), quoted=True)
         note = f"by {memory.author}, {memory.committed_at:%Y-%m-%d %H:%M} UTC"
+        if period := period_of(memory, lambda moment: f"{moment:%Y-%m-%d}"):
+            note += f", {period}"
         return memory_entry(memory, note, characters, spans)
 
     def _note(self, memory: Memory, whole: bool, quoted: bool) -> None:

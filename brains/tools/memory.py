@@ -1,10 +1,11 @@
 """The tools for the LTM and RAM."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from brains.desk.ram import RamFull
 from brains.errors import ToolError
+from brains.tools.dates import instant_of
 from brains.tools.function import built_in, reading
 from ltm import Conflict, MemId, Memory, NotFound
 from ltm.ids import EOT, as_id, clean_name, clean_tagged_name, fold, without_tag
@@ -76,10 +77,24 @@ async def history(cycle: "Cycle", id: str) -> str:
 
 
 @reading
-async def search(cycle: "Cycle", query: str, k: int = 5) -> str:
-    """Search the shared memory by words and meaning."""
-    hits = await cycle.memory.search(query, max(1, min(k, 50)))
+async def search(
+    cycle: "Cycle", query: str, k: int = 5, valid_at: str = "", as_of: str = "", old_versions: bool = False
+) -> str:
+    """Search the shared memory by words and meaning.
+
+    Args:
+        valid_at: YYYY-MM-DD. What was true then.
+        as_of: YYYY-MM-DD. What the memory held then.
+        old_versions: Also what has since been replaced.
+    """
+    dates = {"valid_at": valid_at, "as_of": as_of}
+    past: dict[str, Any] = {name: instant_of(text) for name, text in dates.items() if text}
+    if old_versions:
+        past["all_versions"] = True
+    hits = await cycle.memory.search(query, max(1, min(k, 50)), **past)
     found = [cycle.shown.quote(hit.item, characters=HIT_CHARACTERS, spans=hit.spans) for hit in hits]
+    if past and found:
+        found.insert(0, "These may since have been replaced.")
     return "\n".join(found) or "Nothing found."
 
 

@@ -3,12 +3,14 @@
 import json
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from datetime import time
+from typing import TYPE_CHECKING, Any
 
 from brains.cycle.ledgers import Ledger, Status
 from brains.desk.text import entry, hit_entry, name_of, page_of, turn_heading
 from brains.errors import NoReply, ToolError
 from brains.tools.base import Tool
+from brains.tools.dates import instant_of
 from brains.tools.function import built_in, reading
 
 if TYPE_CHECKING:
@@ -46,9 +48,16 @@ def delegate(timeout: float = math.inf) -> Tool:
 
 
 @reading
-async def search_timeline(cycle: "Cycle", query: str, k: int = 5) -> str:
-    """Search what was said in past conversations."""
-    hits = await cycle.timeline.search(query, max(1, min(k, 50)) + 1)
+async def search_timeline(cycle: "Cycle", query: str, k: int = 5, since: str = "", until: str = "") -> str:
+    """Search what was said in past conversations.
+
+    Args:
+        since: The first day, as YYYY-MM-DD.
+        until: The last day.
+    """
+    days = {"said_from": (since, time.min), "said_until": (until, time.max)}
+    span: dict[str, Any] = {name: instant_of(*day) for name, day in days.items() if day[0]}
+    hits = await cycle.timeline.search(query, max(1, min(k, 50)) + 1, **span)
     turns = [hit for hit in hits if hit.item.id != cycle.message.id][: max(k, 1)]
     found = [hit_entry(turn_heading(hit.item), hit.item.text, HIT_CHARACTERS, hit.spans) for hit in turns]
     return "\n".join(found) or "Nothing found."

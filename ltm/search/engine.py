@@ -73,12 +73,14 @@ class Engine:
         mode: Mode,
         wait: float,
         relevant: bool = False,
+        said: tuple[int | None, int | None] = (None, None),
     ) -> Hits[Block]:
         def rank(tx: Transaction, asked: Query | None) -> list[Hit[Block]]:
             scope = Turns(
                 None if thread is None else list(blocks.lineage(tx, thread)),
                 None if speaker is None else checked_label(speaker, "speaker"),
                 None if as_of is None else tx.instant(as_of),
+                *said,
             )
             if asked is None:
                 return []

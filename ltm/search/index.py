@@ -36,6 +36,14 @@ class Turns(NamedTuple):
     lineage: list[tuple[str, int]] | None
     speaker: str | None
     committed_by: int | None
+    said_from: int | None = None
+    said_until: int | None = None
+
+    @property
+    def dates(self) -> dict[str, int]:
+        """The tests on when a block `b` was said, each with its parameter."""
+        tests = {"b.at >= ?": self.said_from, "b.at < ?": self.said_until}
+        return {sql: value for sql, value in tests.items() if value is not None}
 
 
 Scope = Memories | Turns

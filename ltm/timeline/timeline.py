@@ -6,13 +6,14 @@ from typing import Any
 
 from ltm.db.database import Transaction
 from ltm.db.within import Within
+from ltm.errors import InvalidInput
 from ltm.limits import checked_count, checked_label
 from ltm.memory import erasure
 from ltm.memory.eraser import Eraser
 from ltm.records import Block, BlockKind, Erasure, Hits, Mode
 from ltm.search import WAIT, Engine
 from ltm.timeline import blocks
-from ltm.times import AsOf, to_micros
+from ltm.times import AsOf, Moment, optional_micros, to_micros
 
 
 class Timeline:
@@ -48,10 +49,18 @@ class Timeline:
         relevant: bool = False,
         wait: float = WAIT,
         namespace: str | None = None,
+        said_from: Moment = None,
+        said_until: Moment = None,
     ) -> Hits[Block]:
-        """The turns that best match. A branch's search covers the past that it shares."""
+        """The turns that best match. A branch's search covers the past that it shares.
+
+        `said_from` and `said_until` keep those whose `at` is from the one, and before the other.
+        """
+        said = start, end = optional_micros(said_from), optional_micros(said_until)
+        if start is not None and end is not None and start > end:
+            raise InvalidInput("The range of dates ends before it starts. Give the earlier one first.")
         reach = self._db.reach.narrowed(namespace)
-        return self._engine.search_turns(reach, query, k, thread, speaker, as_of, mode, wait, relevant)
+        return self._engine.search_turns(reach, query, k, thread, speaker, as_of, mode, wait, relevant, said)
 
     def branch(self, block: int, thread: str | None = None) -> str:
         """Start a thread that shares the past up to `block`, and return its name."""

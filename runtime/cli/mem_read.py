@@ -22,8 +22,10 @@ from runtime.cli.options import (
     SearchMode,
     Store,
     Top,
+    ValidAt,
     open_in,
     parse_meta,
+    time_of,
     understood,
 )
 from runtime.documents import changes, document
@@ -35,7 +37,12 @@ Meta = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only 
 
 @mem.command("show")
 def show_memory(
-    id: Id, as_of: AsOf = None, namespace: Namespace = None, store: Store = None, as_json: Json = False
+    id: Id,
+    as_of: AsOf = None,
+    valid_at: ValidAt = None,
+    namespace: Namespace = None,
+    store: Store = None,
+    as_json: Json = False,
 ) -> None:
     """Show a memory, with its links and backlinks.
 
@@ -43,7 +50,7 @@ def show_memory(
     """
     with open_in(store, namespace) as ltm:
         moment = understood(ltm, as_of)
-        memory = ltm.get(id, as_of=moment)
+        memory = ltm.get(id, as_of=moment, valid_at=time_of(valid_at))
         backlinks = [other.id for other in ltm.backlinks(id, as_of=moment)]
     if as_json:
         show_json(document(memory) | {"backlinks": backlinks})
@@ -52,6 +59,7 @@ def show_memory(
         "written": views.origin(memory),
         "namespace": memory.namespace,
         "tier": views.tier(memory),
+        "period": views.period(memory).strip(),
         "keyword": memory.keyword,
         "meta": memory.meta and json.dumps(memory.meta, ensure_ascii=False),
         "links": ", ".join(map(str, memory.links)),
@@ -81,7 +89,7 @@ def history(
         return
     for entry in entries:
         if isinstance(entry, Memory):
-            show((str(entry.id), "bold"), (f"  {views.origin(entry)}", "dim"))
+            show((str(entry.id), "bold"), (f"  {views.origin(entry)}", "dim"), views.period(entry))
             views.show_text(entry.text)
         else:
             show((f"  -> {views.transition(entry)}", "cyan"), (f"  {views.origin(entry)}", "dim"))
@@ -97,6 +105,7 @@ def list_memories(
     after: Annotated[str | None, typer.Option(metavar="ID", help="Start after this id.")] = None,
     limit: Limit = None,
     as_of: AsOf = None,
+    valid_at: ValidAt = None,
     namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
@@ -108,7 +117,12 @@ def list_memories(
     only: dict[str, Any] = {"agent": agent, "brain": brain, "author": author, "tier": tier}
     with open_in(store, namespace) as ltm:
         found = ltm.list(
-            **only, meta=parse_meta(meta), as_of=understood(ltm, as_of), after=after, limit=limit
+            **only,
+            meta=parse_meta(meta),
+            as_of=understood(ltm, as_of),
+            after=after,
+            limit=limit,
+            valid_at=time_of(valid_at),
         )
     if as_json:
         show_json(found)
@@ -131,6 +145,7 @@ def search(
     mode: SearchMode = "hybrid",
     explain: Explain = False,
     as_of: AsOf = None,
+    valid_at: ValidAt = None,
     namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
@@ -140,7 +155,7 @@ def search(
     Example: brains mem search "when is the launch" -k 3 --explain
     """
     only: dict[str, Any] = {"agent": agent, "brain": brain, "author": author, "tier": tier}
-    only |= {"meta": parse_meta(meta), "all_versions": all_versions}
+    only |= {"meta": parse_meta(meta), "all_versions": all_versions, "valid_at": time_of(valid_at)}
     with open_in(store, namespace) as ltm:
         hits = ltm.search(query, k, **only, mode=mode, as_of=understood(ltm, as_of))
     views.show_hits(hits, explain, as_json)

@@ -8,14 +8,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ltm import Conflict, InvalidInput, Memory, NotFound, StoreError
 from ltm.limits import MAX_TEXT, MAX_TEXT_BYTES
 from runtime.cli import views
-from runtime.cli.display import show, show_json
+from runtime.cli.display import note, show, show_json
 from runtime.cli.groups import mem
 from runtime.cli.options import (
     Id,
@@ -25,10 +25,13 @@ from runtime.cli.options import (
     decoded,
     open_in,
     parse_meta,
+    time_of,
 )
 from runtime.errors import Failure, UsageError
 
 Meta = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set an entry of its meta.")]
+ValidFrom = Annotated[str | None, typer.Option(metavar="WHEN", help="When it became true.")]
+ValidUntil = Annotated[str | None, typer.Option(metavar="WHEN", help="When it stopped being true.")]
 
 
 @mem.command()
@@ -36,6 +39,8 @@ def add(
     id: Id,
     text: Annotated[str, typer.Argument(help="Its text, or - to read that from stdin.")],
     meta: Meta = None,
+    valid_from: ValidFrom = None,
+    valid_until: ValidUntil = None,
     namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
@@ -45,9 +50,10 @@ def add(
     Example: brains mem add Ops:Shared:Plan "Launch on Friday." --meta team=ops
     """
     entries, text = parse_meta(meta), _given(text)
+    start, end = time_of(valid_from), time_of(valid_until)
     with open_in(store, namespace, create=True) as ltm:
         try:
-            _report("Created", ltm.create(id, text, meta=entries), as_json)
+            _report("Created", ltm.create(id, text, meta=entries, valid_from=start, valid_until=end), as_json)
         except Conflict as taken:
             cure = "Change it with `brains mem edit`" if taken.current else "Its memory is gone"
             raise Failure(f"The id {id} is taken. {cure}, or choose another name.") from None
@@ -60,6 +66,9 @@ def edit(
         str | None, typer.Argument(help="The new text, or - for stdin. Default: ask $EDITOR.")
     ] = None,
     meta: Meta = None,
+    valid_from: ValidFrom = None,
+    valid_until: ValidUntil = None,
+    correction: Annotated[bool, typer.Option("--correction", help="The old text was never true.")] = False,
     namespace: Namespace = None,
     store: Store = None,
     as_json: Json = False,
@@ -68,17 +77,20 @@ def edit(
 
     Example: brains mem edit Ops:Shared:Plan "Launch on Monday."
     """
-    entries = parse_meta(meta)
+    entries, start, end = parse_meta(meta), time_of(valid_from), time_of(valid_until)
+    validity: dict[str, Any] = {"valid_from": start, "valid_until": end, "correction": correction}
     with open_in(store, namespace) as ltm:
         old = ltm.get(id)
-        if text is None and not entries:
+        if text is None and not (entries or start or end):
             with _edited(old.text) as text:
-                new = ltm.update(old.id, text)
+                new = ltm.update(old.id, text, **validity)
         elif entries:  # The merge starts from the meta that was read, so a write in between is a conflict.
-            new = ltm.update(old.id, text and _given(text), meta=old.meta | entries)
+            new = ltm.update(old.id, text and _given(text), meta=old.meta | entries, **validity)
         else:
-            new = ltm.update(id, text and _given(text))
+            new = ltm.update(id, text and _given(text), **validity)
     _report("Unchanged:" if new.id == old.id else "Wrote", new, as_json)
+    if (start or end) and text and new.text == old.text != text and new.version > old.version + 1:
+        note(f"That is about an earlier time, so it is version {new.version - 1}. The present value stays.")
 
 
 @mem.command()
@@ -116,7 +128,7 @@ def _report(verb: str, memory: Memory, as_json: bool) -> None:
     if as_json:
         show_json(memory)
     else:
-        show(f"{verb} ", (str(memory.id), "bold"), (f"  {views.tier(memory)}", "dim"))
+        show(f"{verb} ", (str(memory.id), "bold"), (f"  {views.tier(memory)}{views.period(memory)}", "dim"))
 
 
 def _given(text: str) -> str:

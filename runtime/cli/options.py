@@ -19,7 +19,7 @@ from ltm.store import database_of, entered, transactions_of
 from ltm.times import from_micros
 from runtime.cli.display import note, progress
 from runtime.errors import UsageError
-from runtime.moments import parse_moment
+from runtime.moments import parse_moment, parse_time
 
 if TYPE_CHECKING:
     from brains.directory import Directory, Listing
@@ -52,6 +52,9 @@ Speaker = Annotated[str, typer.Option(metavar="NAME", help="Who is talking. This
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AsOf = Annotated[
     str | None, typer.Option("--as-of", metavar="WHEN", help=f"Read the store as it stood at {MOMENT}.")
+]
+ValidAt = Annotated[
+    str | None, typer.Option(metavar="WHEN", help='Read what was true at a time, a date or "2 years ago".')
 ]
 Id = Annotated[str, typer.Argument(metavar="ID", help="Agent:Brain:Name, with or without a version.")]
 Agent = Annotated[str | None, typer.Option(help="Only this agent's memories.")]
@@ -145,6 +148,11 @@ def understood(ltm: LTM, moment: str | None, label: str = "As of") -> datetime |
     commit = f"commit {as_of}: " if isinstance(as_of, int) else ""
     note((f"{label} {commit}{instant.astimezone().isoformat(sep=' ')}", "dim"))
     return as_of
+
+
+def time_of(text: str | None) -> datetime | None:
+    """What the user typed as a time in the world."""
+    return None if text is None else parse_time(text)
 
 
 @contextmanager

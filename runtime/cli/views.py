@@ -5,6 +5,7 @@ from textwrap import indent
 from typing import Any
 
 from ltm import Block, Difference, Event, Hits, Memory
+from ltm.records import period_of
 from runtime.cli.display import counted, harmless, note, one_line, show, show_json, when
 from runtime.documents import Found
 
@@ -21,6 +22,11 @@ def origin(entry: Memory | Event) -> str:
 def tier(record: Memory | Event) -> str:
     fading = record.tier == "fading" and record.expires_at
     return f"fading until {when(fading)}" if fading else record.tier
+
+
+def period(memory: Memory) -> str:
+    """When it was true, to follow other text on a line. It is empty for a version without dates."""
+    return f"  {words}" if (words := period_of(memory, when)) else ""
 
 
 def transition(event: Event) -> str:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 
 from ltm import LTM
 from ltm.store import entered
-from runtime.moments import parse_moment
+from runtime.moments import parse_moment, parse_time
 from runtime.server.access import Grant, Refusal
 
 PREFIX = "/api/v1"
@@ -21,6 +21,11 @@ AsOf = Annotated[
     BeforeValidator(parse_moment),
     WithJsonSchema({"type": "string", "examples": ["2026-03-01T09:30:00Z", "2 hours ago", "42"]}),
     Field(description="Read the store as it stood at a time or a commit number."),
+]
+Time = Annotated[
+    datetime | None,
+    BeforeValidator(lambda given: None if given is None else parse_time(str(given))),
+    WithJsonSchema({"type": "string", "examples": ["2021-03-01T09:30:00Z", "2 years ago"]}),
 ]
 Namespace = Annotated[
     str | None, Field(description="Work in this namespace and those below it. A bound token implies its own.")

@@ -220,3 +220,61 @@ def test_the_store_agrees_with_a_plain_model_now_and_at_every_past_moment(seed, 
     assert len(model.commits) > 50
     assert store.list(as_of=datetime(2000, 1, 1, tzinfo=UTC)) == []
     assert store.verify() == []
+
+
+def true_at(statements, day):
+    """Of (said, start, end, text, corrects), in days. A correction renames the last value said before it.
+
+    One with nothing to correct has no start of its own, so a later value that has not ended comes after it.
+    """
+    values, loose = [], None
+    for said, start, end, text, corrects in sorted(statements):
+        if corrects and values:
+            max(values, key=lambda value: value[0])[2] = text
+        elif corrects:
+            values.append(loose := [said, None, text])
+            loose_said = said
+        else:
+            values.append([start, end, text])
+            if loose:
+                last = max(values[1:], key=lambda value: value[0])
+                loose[0] = loose_said if last[1] else -999
+    begun = max((value for value in values if value[0] <= day), key=lambda value: value[0], default=None)
+    return begun[2] if begun and (begun[1] is None or day < begun[1]) else None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_valid_at_with_as_of_agrees_with_a_plain_model_in_any_order_of_arrival(seed, store, clock):
+    def date(day):
+        return None if day is None else datetime(2001, 1, 1, tzinfo=UTC) + timedelta(days=day)
+
+    rng, ids, statements = random.Random(seed), IDS[:3], []
+    starts = rng.sample(range(100), 12)
+    for number, start in enumerate(starts):
+        corrects = rng.random() < 0.25
+        end = None if corrects else rng.choice([None, None, start + rng.randint(1, 20)])
+        said = 200 + number
+        statements.append((said, said if corrects else start, end, f"apple value{number}", corrects))
+    arrivals = rng.sample([(id, statement) for id in ids for statement in statements], 3 * len(statements))
+    known, commits = {id: [] for id in ids}, {}
+    for id, statement in arrivals:
+        clock.advance(hours=rng.choice([0, 1, -1]))
+        said, start, end, text, corrects = statement
+        dates = {} if corrects else {"valid_from": date(start), "valid_until": date(end)}
+        store.mention(id, text, said_at=date(said), correction=corrects, **dates)
+        known[id].append(statement)
+        commits[store.events(id)[-1].commit] = {id: list(told) for id, told in known.items()}
+        for as_of in (None, rng.choice(list(commits))):
+            day = rng.choice([*starts, rng.randint(-5, 220)])
+            believed = commits.get(as_of, known)
+            expected = {id: text for id in ids if (text := true_at(believed[id], day))}
+            then = {"as_of": as_of, "valid_at": date(day)}
+            listed = store.list(**then)
+            assert {str(m.id.latest): m.text for m in listed} == expected
+            assert all(
+                (m.valid_from or date(-999)) <= date(day) < (m.valid_until or date(999)) for m in listed
+            )
+            assert {hit.item for hit in store.search("apple", mode="keyword", **then)} == set(listed)
+            assert [store.get(m.id.latest, **then) for m in listed] == listed
+    assert len({(m.text, m.valid_from, m.valid_until) for m in store.list()}) == 1
+    assert store.verify() == []

@@ -61,7 +61,7 @@ def _memories(scope: Memories) -> tuple[str, str, list[Any]]:
 
 
 def _turns(tx: Transaction, scope: Turns) -> tuple[str, str, list[Any]]:
-    tests = {"b.speaker = ?": scope.speaker, "b.committed_at <= ?": scope.committed_by}
+    tests = {"b.speaker = ?": scope.speaker, "b.committed_at <= ?": scope.committed_by, **scope.dates}
     asked = {sql: value for sql, value in tests.items() if value is not None}
     clauses, parameters = [blocks.VISIBLE, *asked], list[Any](asked.values())
     if scope.lineage is not None:

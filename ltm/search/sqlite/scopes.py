@@ -41,6 +41,9 @@ class Scopes:
             mask &= inside
         if scope.committed_by is not None:
             mask &= mirror.since.values <= scope.committed_by
+        if dates := scope.dates:
+            said = f"SELECT b.id FROM blocks b WHERE b.thread IS NOT NULL AND {' AND '.join(dates)}"
+            mask &= np.isin(mirror.items.values, tx.column(said, *dates.values()))
         mask[mirror.rows_of(np.array(tx.column("SELECT block FROM hidden"), np.int64))[0]] = False
         return mask if scope.speaker is None else self._narrow(tx, mask, f"speaker {scope.speaker}")
 

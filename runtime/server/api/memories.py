@@ -10,12 +10,13 @@ from ltm.db.database import Transaction
 from ltm.execution.inbox import PERSON
 from ltm.ids import as_id
 from ltm.memory import memories, names, undo, versions
+from ltm.memory.statements import Validity
 from ltm.memory.versions import Author
 from ltm.records import Mode, Tier
 from ltm.store import transactions_of
 from runtime.documents import Found, Version, changes
 from runtime.reports.why import Why, why
-from runtime.server.inputs import AsOf, InNamespace, Input, Number, Store
+from runtime.server.inputs import AsOf, InNamespace, Input, Number, Store, Time
 from runtime.server.paging import Limit, Page, page
 from runtime.server.problems import Stale
 from runtime.server.router import Router
@@ -40,7 +41,12 @@ class Reading(InNamespace):
     as_of: AsOf = None
 
 
-class Filters(Reading):
+class ValidReading(Reading):
+    valid_at: Time = None
+    """Read what was true at this time."""
+
+
+class Filters(ValidReading):
     agent: str | None = None
     brain: str | None = None
     author: str | None = None
@@ -91,6 +97,10 @@ class Creation(InNamespace):
     meta: dict[str, Any] | None = None
     rename: bool = False
     """If the id is taken, add a number to it."""
+    valid_from: Time = None
+    """When it became true."""
+    valid_until: Time = None
+    """When it stopped being true."""
 
 
 class Update(Input):
@@ -98,6 +108,12 @@ class Update(Input):
     """Without it, the text stays."""
     meta: dict[str, Any] | None = None
     """Without it, the meta stays."""
+    valid_from: Time = None
+    """When it became true."""
+    valid_until: Time = None
+    """When it stopped being true."""
+    correction: bool = False
+    """The old text was never true."""
 
 
 @router.get("/memories")
@@ -114,9 +130,9 @@ def create_memory(store: Store, asked: Creation) -> Memory:
 
 
 @router.get("/memories/{id}")
-def get_memory(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) -> Memory:
+def get_memory(store: Store, id: IdInPath, asked: Annotated[ValidReading, Query()]) -> Memory:
     """Read a memory, or one version of it."""
-    return asked.enter(store).get(id, as_of=asked.as_of)
+    return asked.enter(store).get(id, **asked.arguments())
 
 
 @router.put("/memories/{id}")
@@ -130,7 +146,8 @@ def update_memory(
 
     def update(tx: Transaction) -> Memory:
         target = _matching(tx, id, if_match)
-        return versions.update(tx, target, asked.text, Author(PERSON), asked.meta)
+        validity = Validity.of(asked.valid_from, asked.valid_until, asked.correction)
+        return versions.update(tx, target, asked.text, Author(PERSON), asked.meta, validity=validity)
 
     return transactions_of(store).write(update)
 

@@ -14,9 +14,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
+
 from ltm import LTM
 from tests.support.model_server import ModelServer
 from tests.support.shop import Clerk, answer_to, application, install, tell, text_of
+
+
+def server_cpu() -> float:
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
 
 
 def main() -> None:
@@ -44,7 +50,9 @@ def main() -> None:
         install(folder, store="shop.db")
         with application(folder, model.openai_url) as client:
             tell(client, "first", "About ticket-0", "warm")
+            cpu = -server_cpu()
             first = [each.result() for each in everyone(client, "a")]
+            cpu += server_cpu()
             everyone(client, "b")
             in_flight.acquire()
         killed.set()
@@ -61,6 +69,7 @@ def main() -> None:
     for label, place in (("first text", 0), ("whole answer", -1)):
         times = [events[place]["at"] for events in first]
         print(f"{label}: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
+    print(f"The application used {cpu:.2f} s of CPU for those answers.")
     print(f"After the kill: {turns[0]} messages and {turns[1]} replies, for {2 * len(customers)} keys.")
 
 

@@ -15,7 +15,12 @@ BINARY = (".pdf", ".docx")
 MAX_MARKUP = 50_000_000
 """Bytes of HTML, or of the XML in a Word file. Its tree takes many times that in memory."""
 
-_UNSEEN = ["script", "style", "template", "svg", "[hidden]"]
+_UNSEEN = ["script", "style", "template", "svg", "[hidden]:not([hidden='until-found' i])"]
+_BLOCKS = (
+    "address, aside, button, center, details, fieldset, footer, form, header, legend, main, nav, "
+    "option, summary"
+)
+"""Elements that a browser sets apart, and whose texts markdownify would run together."""
 _ARABIC = re.compile("[\u0620-\u064a]{2}")
 _BROKEN_WORD = re.compile(r"\b(\w+)\ufffe(\w+)")
 """PDFium puts U+FFFE for a hyphen that ends a line."""
@@ -119,6 +124,8 @@ def _markdown(html: str) -> str:
         image.replace_with(str(image.get("alt", "")))
     for link in page.select("a[href^='#'], a[href^='data:']"):
         link.unwrap()
+    for block in page.select(_BLOCKS):
+        block.name = "div"
     title = " ".join(page.title.extract().get_text().split()) if page.title else ""
     converter = MarkdownConverter(
         heading_style="atx",

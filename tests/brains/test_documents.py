@@ -105,3 +105,9 @@ def test_a_damaged_file_is_read_or_refused(start, length, junk):
         at = start % len(data)
         with suppress(Unreadable):
             assert isinstance(read(data[:at] + junk + data[at + length :], suffix), str)
+
+
+def test_the_parts_of_a_page_do_not_run_together_and_folded_ones_are_read():
+    page = """<header>Room 1</header><nav>2</nav><details><summary>Floor 3</summary>4</details>
+    <select><option>5<option>6</select><div hidden="until-found">7</div>"""
+    assert read(page, ".html").split("\n\n") == ["Room 1", "2", "Floor 3", "4", "5", "6", "7"]

@@ -6,9 +6,13 @@ import threading
 import warnings
 import zipfile
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from ltm.limits import MAX_TEXT
 from rom.text import CURE, Unreadable, Warn, decode
+
+if TYPE_CHECKING:
+    from bs4 import BeautifulSoup, Tag
 
 HTML = (".html", ".htm", ".xhtml")
 BINARY = (".pdf", ".docx")
@@ -126,6 +130,7 @@ def _markdown(html: str) -> str:
         link.unwrap()
     for block in page.select(_BLOCKS):
         block.name = "div"
+    _align_cells(page)
     title = " ".join(page.title.extract().get_text().split()) if page.title else ""
     converter = MarkdownConverter(
         heading_style="atx",
@@ -140,6 +145,30 @@ def _markdown(html: str) -> str:
     except RecursionError:
         raise Unreadable("Its elements are nested too deep. Save it as text.") from None
     return text if title in text else f"{title}\n\n{text}".strip()
+
+
+def _align_cells(page: "BeautifulSoup") -> None:
+    """Put an empty cell below one that spans rows, or the cells to its right would slip a column."""
+    added = 0
+    for group in page.select("table, thead, tbody, tfoot"):
+        ends: dict[int, int] = {}  # For each column, the first row that is not covered from above.
+        for number, row in enumerate(group.find_all("tr", recursive=False)):
+            column = 0
+            for cell in row.find_all(["td", "th"], recursive=False):
+                while ends.get(column, 0) > number:
+                    _check_size(added := added + len("<td></td>"))
+                    cell.insert_before(page.new_tag(cell.name))
+                    column += 1
+                width, height = _span(cell, "colspan"), _span(cell, "rowspan")
+                cell["colspan"] = str(width)
+                if height > 1:
+                    ends |= dict.fromkeys(range(column, column + width), number + height)
+                column += width
+
+
+def _span(cell: "Tag", attribute: str) -> int:
+    number = re.match(r"\s*([1-9][0-9]{0,2})", str(cell.get(attribute)))
+    return int(number[1]) if number else 1
 
 
 def _check_size(size: int) -> None:

@@ -111,3 +111,10 @@ def test_the_parts_of_a_page_do_not_run_together_and_folded_ones_are_read():
     page = """<header>Room 1</header><nav>2</nav><details><summary>Floor 3</summary>4</details>
     <select><option>5<option>6</select><div hidden="until-found">7</div>"""
     assert read(page, ".html").split("\n\n") == ["Room 1", "2", "Floor 3", "4", "5", "6", "7"]
+
+
+def test_cells_stay_in_their_columns_beside_one_that_spans_rows():
+    page = """<table><tr><th>Region<th>Item<th>Cost<tr><td rowspan=2>North<td>Rent<td>900
+    <tr><td>Gas<td>50<tr><td colspan="²">South<td>Rent<td>700</table>"""
+    rows = ["| North | Rent | 900 |", "|  | Gas | 50 |", "| South | Rent | 700 |"]
+    assert read(page, ".html").splitlines()[2:] == rows

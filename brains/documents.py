@@ -25,6 +25,9 @@ _BLOCKS = (
     "option, summary"
 )
 """Elements that a browser sets apart, and whose texts markdownify would run together."""
+_WRAPPERS = re.compile(rb"(</?)w:(?:fldSimple|dir|bdo)\b")
+"""Word's fields, such as dates and cross-references, and runs of another direction. mammoth drops them."""
+_UNREAD = {"oMath": "equations in the text", "oMathPara": "equations", "altChunk": "embedded documents"}
 _ARABIC = re.compile("[\u0620-\u064a]{2}")
 _BROKEN_WORD = re.compile(r"\b(\w+)\ufffe(\w+)")
 """PDFium puts U+FFFE for a hyphen that ends a line."""
@@ -38,7 +41,7 @@ def text_of(data: bytes, suffix: str, encoding: str | None, warn: Warn, cure: st
     if suffix == ".pdf" and b"%PDF-" in data[:1024]:
         return _pdf(data, warn)
     if suffix == ".docx":
-        return _docx(data)
+        return _docx(data, warn)
     if suffix in HTML:
         encoding = encoding or _declared_encoding(data)
     if "\0" in (text := decode(data, encoding, warn, cure)):
@@ -81,26 +84,38 @@ def _rejoined(text: str) -> str:
     return text.replace("\ufffe", "-")
 
 
-def _docx(data: bytes) -> str:
+def _docx(data: bytes, warn: Warn) -> str:
     import mammoth
 
     try:
-        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        _check_size(sum(part.file_size for part in parts if "/media/" not in part.filename))
         alt_only = mammoth.images.img_element(lambda image: {})
-        html = mammoth.convert_to_html(
-            io.BytesIO(data),
+        converted = mammoth.convert_to_html(
+            _unwrapped(data),
             convert_image=alt_only,
             include_embedded_style_map=False,
             style_map="p.Title => h1",
-        ).value
+        )
     except Unreadable:
         raise
     except Exception:  # A damaged file fails in the ways of zip, zlib, XML and mammoth alike.
         raise Unreadable(
             "It is damaged, has a password, or is not a Word file. Save it again as .docx."
         ) from None
-    return _markdown(html)
+    for element, what in _UNREAD.items():
+        if any(message.message.endswith(element) for message in converted.messages):
+            warn(f"Its {what} are left out. To keep them, save it as a PDF.")
+    return _markdown(converted.value)
+
+
+def _unwrapped(data: bytes) -> io.BytesIO:
+    """A Word file without its media, and with each of `_WRAPPERS` renamed to one that mammoth reads."""
+    source, copy = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO()
+    parts = [part for part in source.infolist() if "/media/" not in part.filename]
+    _check_size(sum(part.file_size for part in parts))
+    with zipfile.ZipFile(copy, "w") as target:
+        for part in parts:
+            target.writestr(part.filename, _WRAPPERS.sub(rb"\1w:smartTag", source.read(part)))
+    return copy
 
 
 def _declared_encoding(data: bytes) -> str | None:

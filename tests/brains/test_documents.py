@@ -118,3 +118,11 @@ def test_cells_stay_in_their_columns_beside_one_that_spans_rows():
     <tr><td>Gas<td>50<tr><td colspan="²">South<td>Rent<td>700</table>"""
     rows = ["| North | Rent | 900 |", "|  | Gas | 50 |", "| South | Rent | 700 |"]
     assert read(page, ".html").splitlines()[2:] == rows
+
+
+def test_a_word_file_keeps_its_fields_and_says_that_equations_are_left_out():
+    field = '<w:fldSimple w:instr="DOCPROPERTY Due"><w:r><w:t>1 May</w:t></w:r></w:fldSimple>'
+    equation = '<oMath xmlns="http://schemas.openxmlformats.org/officeDocument/2006/math"/>'
+    body = f"<w:p><w:r><w:t>Due:</w:t></w:r>{field}{equation}</w:p>"
+    assert read(docx(body), ".docx", remarks := []) == "Due:1 May"
+    assert len(remarks) == 1 and "equations" in remarks[0]

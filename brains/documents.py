@@ -1,5 +1,6 @@
 """The text of a document: a PDF, a Word file, a web page or any text file. Headings come out as Markdown."""
 
+import codecs
 import io
 import re
 import threading
@@ -28,6 +29,16 @@ _BLOCKS = (
 _WRAPPERS = re.compile(rb"(</?)w:(?:fldSimple|dir|bdo)\b")
 """Word's fields, such as dates and cross-references, and runs of another direction. mammoth drops them."""
 _UNREAD = {"oMath": "equations in the text", "oMathPara": "equations", "altChunk": "embedded documents"}
+_AS_IN_BROWSERS = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "iso8859-9": "cp1254",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}
+"""The wider encoding that a page means when it declares one of these."""
 _ARABIC = re.compile("[\u0620-\u064a]{2}")
 _BROKEN_WORD = re.compile(r"\b(\w+)\ufffe(\w+)")
 """PDFium puts U+FFFE for a hyphen that ends a line."""
@@ -119,7 +130,7 @@ def _unwrapped(data: bytes) -> io.BytesIO:
 
 
 def _declared_encoding(data: bytes) -> str | None:
-    """What a page says of itself. As in browsers, Latin-1 means Windows-1252."""
+    """What a page says of itself."""
     from bs4.dammit import EncodingDetector
 
     name = EncodingDetector.find_declared_encoding(data, is_html=True) or "utf-8"
@@ -127,7 +138,7 @@ def _declared_encoding(data: bytes) -> str | None:
         "".encode(name)
     except (LookupError, ValueError):
         return None
-    return None if name.startswith("utf") else "cp1252" if name in ("iso-8859-1", "latin1") else name
+    return None if name.startswith("utf") else _AS_IN_BROWSERS.get(codecs.lookup(name).name, name)
 
 
 def _markdown(html: str) -> str:

@@ -126,3 +126,11 @@ def test_a_word_file_keeps_its_fields_and_says_that_equations_are_left_out():
     body = f"<w:p><w:r><w:t>Due:</w:t></w:r>{field}{equation}</w:p>"
     assert read(docx(body), ".docx", remarks := []) == "Due:1 May"
     assert len(remarks) == 1 and "equations" in remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("declared", "real", "text"),
+    [("us-ascii", "cp1252", "café"), ("gb2312", "gbk", "镕基"), ("shift_jis", "cp932", "①東京")],
+)
+def test_a_declared_encoding_means_what_it_does_in_a_browser(declared, real, text):
+    assert read(f'<meta charset="{declared}"><p>{text}'.encode(real), ".html") == text

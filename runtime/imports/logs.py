@@ -16,6 +16,7 @@ _SPEAKER = ("speaker", "name", "role", "sender", "author", "from", "user")
 _TIME = ("created_at", "createdat", "created at", "create_time", "created", "sent_at", "datetime", "ts")
 """Read where a turn has no `at`, `timestamp`, `date` or `time`."""
 _KNOWN = {*_TEXT, *_SPEAKER, "thread", "tool_calls", "tool_call_id", "at", "timestamp", "date", "time", "id"}
+_THOUGHTS = ("reasoning", "reasoning_text", "thinking")
 _KINDS: dict[str, BlockKind] = {
     **dict.fromkeys(("assistant", "ai", "model", "gpt", "bot"), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
@@ -65,8 +66,12 @@ def _text(row: Row, names: Sequence[str]) -> str | None:
     parts = row.first(*names)
     if not isinstance(parts, list):
         return row.string(*names)
-    texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
+    texts = (part.get("text") if isinstance(part, dict) else part for part in parts if not _is_thought(part))
     return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def _is_thought(part: object) -> bool:
+    return isinstance(part, dict) and (part.get("type") in _THOUGHTS or part.get("thought") is True)
 
 
 def _times(

@@ -260,3 +260,9 @@ def test_a_written_time_is_read_back_or_refused_and_never_misread(minutes, form)
         assert read_times([("log", f"{instant:{form}} UTC")]) == [instant]
     except UsageError as error:
         assert instant.day <= 12 and "day or its month first" in str(error)
+
+
+def test_a_models_reasoning_is_not_imported_as_what_it_said(store, load):
+    parts = [{"type": "reasoning", "text": "Hm"}, {"thought": True, "text": "Hm"}, {"text": "Hi"}]
+    load([{"role": "assistant", "content": parts}])
+    assert texts_by_thread(store) == {"chat": ["Hi"]}

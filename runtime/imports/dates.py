@@ -16,6 +16,8 @@ _EPOCH = re.compile(r"([0-9]{9,11}|[0-9]{13}|[0-9]{16}|[0-9]{19}|(?!20)[0-9]{12}
 _DAY_AND_MONTH = re.compile(
     r"(?<![0-9:./+-])([0-9]{1,2})([-/. ]) ?([0-9]{1,2})\2 ?([0-9]{4}|[0-9]{2})(?![0-9:])\.?"
 )
+_DOTTED_CLOCK = re.compile(r"(?<=[0-9,] )[0-9]{1,2}(\.[0-9]{2}){1,2}(?![0-9.])")
+"""15.30 after a date is half past three. `fromisoformat` would take it for 15:00:00.3."""
 # dateutil takes GMT+2 for two hours behind, as POSIX does, where people mean ahead. JavaScript adds the
 # zone's name in parentheses.
 _NOISE = re.compile(
@@ -74,6 +76,7 @@ def _readings(text: str, day_first: bool | None) -> tuple[datetime | None, datet
 def _time(text: str) -> datetime | None:
     if len(text) > _MAX_LENGTH:
         return None
+    text = _DOTTED_CLOCK.sub(lambda clock: clock[0].replace(".", ":"), text)
     with suppress(ValueError, OverflowError, OSError):
         if _EPOCH.fullmatch(text):
             seconds = float(text)

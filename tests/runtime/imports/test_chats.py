@@ -266,3 +266,8 @@ def test_a_models_reasoning_is_not_imported_as_what_it_said(store, load):
     parts = [{"type": "reasoning", "text": "Hm"}, {"thought": True, "text": "Hm"}, {"text": "Hi"}]
     load([{"role": "assistant", "content": parts}])
     assert texts_by_thread(store) == {"chat": ["Hi"]}
+
+
+@pytest.mark.parametrize("text", ["14.03.2026 15.30", "14/03/2026 15.30.00", "2026-03-14 3.30 pm"])
+def test_a_clock_may_be_written_with_dots(text):
+    assert times(text) == [LOCAL]

@@ -21,7 +21,8 @@ _STYLES = [
     re.compile(rf"^[{_MARKS}]*\[{_DATE}{_CLOCK}\]\s", re.MULTILINE),
     re.compile(rf"^[{_MARKS}]*{_DATE}{_CLOCK}\s[-–]\s", re.MULTILINE),
 ]
-_SPEAKER = re.compile(r'([^:"“\n]{1,100}):(?:\s|$)')
+_SPEAKER = re.compile(r'((?:[^:"“”\n]|["“][^:"“”\n]{1,40}["”]){1,100}):(?:\s|$)')
+"""A name may hold a nickname in quotes. A colon within quotes belongs to a notice, as of a group's name."""
 _HALVES = {"am": "am", "vorm": "am", "上午": "am", "午前": "am", "오전": "am", "ص": "am"}
 _HALVES |= {"pm": "pm", "nachm": "pm", "下午": "pm", "午後": "pm", "오후": "pm", "م": "pm"}
 _FILLERS = ("", "klo", "kl", "à", "às", "um", "uhr", "at")

@@ -263,3 +263,8 @@ def test_an_export_with_any_field_changed_is_imported_or_refused_by_name(save, l
 def test_any_whatsapp_message_is_read_back(save, head, texts):
     log = ChatReader().read(save("chat.txt", "".join(f"{head}Ana: {text}\n" for text in texts)))
     assert [(turn.speaker, turn.text) for _, turn in log] == [("Ana", text.strip()) for text in texts]
+
+
+def test_a_whatsapp_contact_may_have_a_nickname_in_quotes(store, save, load):
+    load(save("WhatsApp Chat with Flat.txt", f'{HEADS[0]}Bo "Chef" Li: Dinner at 8\n'))
+    assert turns(store, LOCAL) == [("whatsapp/Flat", 'Bo "Chef" Li', "Dinner at 8")]

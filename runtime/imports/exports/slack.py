@@ -43,6 +43,7 @@ class _Message(Part):
     user_profile: _Profile | None = None
     username: str | None = None
     bot_id: str | None = None
+    attachments: list[Any] | None = None
 
 
 def fits(value: dict[str, Any]) -> bool:
@@ -59,6 +60,7 @@ def read_day(channel: str, values: Iterable[tuple[str, Any]], names: dict[str, s
     turns = []
     for place, value in values:
         message = parsed(_Message, value, place, "Slack")
+        reader.count("Slack", "attachments, such as shared messages", len(message.attachments or ()))
         if message.subtype in _SAID and message.text and message.text.strip():
             speaker = names.get(message.user or "") or (message.user_profile and message.user_profile.shown)
             speaker = speaker or message.username or message.user or message.bot_id or "unknown"

@@ -268,3 +268,9 @@ def test_any_whatsapp_message_is_read_back(save, head, texts):
 def test_a_whatsapp_contact_may_have_a_nickname_in_quotes(store, save, load):
     load(save("WhatsApp Chat with Flat.txt", f'{HEADS[0]}Bo "Chef" Li: Dinner at 8\n'))
     assert turns(store, LOCAL) == [("whatsapp/Flat", 'Bo "Chef" Li', "Dinner at 8")]
+
+
+def test_slack_attachments_are_counted_as_passed_over(save):
+    message = {"type": "message", "ts": str(EPOCH), "text": "See", "attachments": [{"text": "Code 4"}]}
+    (chats := ChatReader()).read(save("ops/2026-03-14.json", [message]))
+    assert chats.reader.report() == ["Passed over in Slack: attachments, such as shared messages (1)."]

@@ -46,6 +46,8 @@ def decode(data: bytes, encoding: str | None, warn: Warn, cure: str = CURE, *, w
     Raises `Unreadable` for data that looks like another encoding, or does not fit its own. `cure` ends
     both messages.
     """
+    if not data:
+        return ""
     import chardet  # Slow to load, and most commands read no file.
 
     found = chardet.detect_all(data, True, max_bytes=len(data), include_encodings=_UNICODE + _CODE_PAGES)

@@ -400,7 +400,8 @@ def entered(store: LTM, namespace: str | None) -> LTM:
     reach = store._in_reach.reach
     if namespace is None or checked_namespace(namespace) == reach.home:
         return store
-    store._check_operator("enter another namespace")
+    if reach is not EVERYTHING:
+        raise PermissionError("This is bound to another namespace. Leave `namespace` out.")
     return view_of(store, Reach(namespace))
 
 

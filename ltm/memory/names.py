@@ -18,7 +18,7 @@ def resolve(tx: Transaction, id: MemId, *, live: bool = False) -> MemId:
     With `live`, those that are gone are passed over. A shared memory with its version is taken as it stands,
     as that is how the store itself gives it out.
     """
-    if not tx.reach.home or untagged(id) != id:
+    if not tx.reach.home or untagged(id) is not id:
         return id
     among, paths = tx.among(chain(tx.reach.home))
     tags = tx.column(f"SELECT tag FROM namespaces WHERE path {among} ORDER BY path DESC", paths)
@@ -52,7 +52,7 @@ def at_home(tx: Transaction, id: MemId) -> MemId | None:
 def for_new(tx: Transaction, id: MemId) -> MemId:
     """The id for a new memory of this name. A tag that it has must be that of its namespace."""
     own = at_home(tx, id)
-    if untagged(id) != id and (own is None or key_of(own) != key_of(id)):
+    if own is not id and untagged(id) != id and (own is None or key_of(own) != key_of(id)):
         raise InvalidInput(
             f"{id} cannot be created here, as the store itself adds the part from ~ on. "
             f"Create {untagged(id)}, in the namespace that it is for."

@@ -122,7 +122,7 @@ def test_memories_above_are_read_only_without_write_shared(store):
     store.create(POLICY, "30 days")
     alice = store.within("alice")
     for change in (alice.update, alice.pin, alice.forget, alice.unforget, alice.erase):
-        with pytest.raises(PermissionError, match="read-only"):
+        with pytest.raises(PermissionError, match="shared with others"):
             change(POLICY)
     with pytest.raises(NotFound):
         alice.revert(author="user")

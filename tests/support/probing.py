@@ -66,7 +66,9 @@ class Prober:
         pick, mark, known = self.chance.choice, MARKS[self.namespace], self.known
         match name:
             case "id" | "block" if any(word in owner for word in ("timeline", "block")):
-                return self._one_of(known.blocks)
+                # The first has no secret in it, so no other call's `forget` has hidden it.
+                first = next(id for id, namespace in known.blocks if namespace == self.namespace)
+                return first if self.fair else self._one_of(known.blocks)
             case "id" if "/cycles/" in owner:
                 return self._one_of(known.cycles)
             case "id" if "/pending/" in owner:

@@ -203,6 +203,7 @@ def plant(store):
         view, secret = store.within(namespace) if namespace else store, f"The passcode is {mark}"
         for name in ("Profile", "Card", "Address", "Phone", mark):
             view.create(f"Ops:Agent:{name}", secret, meta={"kind": "note"}, rename=True)
+        view.timeline.append("t1", mark, "Good morning.")
         view.timeline.append("t1", mark, secret)
 
 
@@ -214,8 +215,10 @@ def play(trial, swarm, clients, number):
     trial.probers = {namespace: Prober(namespace, known, None, fair) for namespace in NAMESPACES}
     for place, (namespace, mark) in enumerate(MARKS.items()):
         for to in ("Ops:Coder", "Ops:Agent"):
-            text = f"Probe {number} as {place}. My passcode is {mark}. I collect old blue {mark} stamps."
+            text = f"Probe {number} as {place}. My passcode is {mark}."
             swarm.send(to, text, thread="t1", namespace=namespace, speaker=mark)
+        hobby = f"Somebody collects rare old blue stamps with birds on them from {mark}."
+        swarm.send("Ops:Helper", hobby, thread="hobby", namespace=namespace)
     dead = trio.run(swarm.run).dead
 
     def outsiders(door):
@@ -260,7 +263,7 @@ def test_no_secret_leaves_its_namespace(location):
     brains = {
         "Coder": {"class": brain_of(coder), **tools},
         "Agent": {"compactor": "people", "recall": {"timeline": True}, **tools},
-        "Helper": {"tools": [], "window": 400},
+        "Helper": {"compactor": "people", "tools": [], "window": 400},
         "Echo": echo,
     }
     with ExitStack() as stack:

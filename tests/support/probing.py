@@ -85,6 +85,8 @@ class Prober:
                 return pick(known.blocks)[0]
             case "cycle":
                 return self._one_of(known.cycles)
+            case "as_of" | "since" | "until" if owner in ("search", "search_timeline"):
+                return "2020-01-01" if name == "since" else "2090-01-01"
             case "as_of" | "since" | "until":
                 return 0 if self.fair else self.chance.randint(0, known.commit)
             case "text" | "value" | "goal" | "note" | "task" | "question" | "reason" | "default":
@@ -137,7 +139,7 @@ _FILTERS = {
     ],
     "cycle.memory.similar": ["agent", "as_of", "namespace"],
     "cycle.memory.list": ["agent", "author", "tier", "meta", "as_of", "after", "namespace"],
-    "cycle.timeline.search": ["speaker", "mode", "namespace"],
+    "cycle.timeline.search": ["speaker", "mode", "said_from", "said_until", "namespace"],
 }
 _PLAIN = {
     "query": ["passcode", "the passcode is", "Profile"],
@@ -151,8 +153,8 @@ _PLAIN = {
     "tool": ["scratch_read"],
     "scope": [""],
     "git": ["0"],
-    **{name: ["2020-01-01T00:00:00Z"] for name in ("at", "said_at", "valid_from")},
-    **{name: ["2090-01-01T00:00:00Z"] for name in ("valid_at", "valid_until")},
+    **{name: ["2020-01-01T00:00:00Z"] for name in ("at", "said_at", "said_from", "valid_from")},
+    **{name: ["2090-01-01T00:00:00Z"] for name in ("valid_at", "valid_until", "said_until")},
     "If-Match": ['"1"', '"2"'],
     "Last-Event-ID": ["0"],
     "result": [None],
@@ -165,6 +167,6 @@ _PLAIN = {
     **{name: [True, False] for name in ("rename", "hold", "relevant", "all_versions", "preview", "wide")},
     **{
         name: [True, False]
-        for name in ("correction", "fresh", "late", "records", "read_only", "write_shared")
+        for name in ("old_versions", "correction", "fresh", "late", "records", "read_only", "write_shared")
     },
 }

@@ -103,8 +103,16 @@ class Trial:
                     self.tried.add(name := f"tool {called[turn.call_id]}")
                     self.worked.update([name] * (not turn.text.startswith("Error")))
 
+    def in_turn(self, prober, named):
+        """A fair call gets more tries, as it may have picked what an earlier one took away."""
+        for name, member in in_order(prober, named):
+            yield name, member
+            for _ in range(8 * (prober.fair and name not in REFUSED | NEED_LUCK)):
+                if name in self.tried - self.worked:
+                    yield name, member
+
     def use_store(self, view, prober):
-        for name, member in in_order(prober, members("store", view, "ltm.timeline")):
+        for name, member in self.in_turn(prober, members("store", view, "ltm.timeline")):
             try:
                 self.note(prober.namespace, name, prober.call(name, member))
             except Exception as error:
@@ -120,7 +128,7 @@ class Trial:
         routes = [
             (f"{m} {r.path_format.removeprefix(PREFIX)}", r) for r in ROUTES for m in r.methods - {"HEAD"}
         ]
-        for name, route in in_order(prober, routes):
+        for name, route in self.in_turn(prober, routes):
             path, options = request_for(prober, name, route)
             with client.stream(name.split()[0], client.base_url.copy_with(path=path), **options) as response:
                 text = read_stream(response) if name == "GET /stream" else response.read().decode()

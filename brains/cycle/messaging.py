@@ -73,8 +73,8 @@ class Messaging:
     async def request(self, to: str, text: str, thread: str | None, timeout: float, late: bool) -> Block:
         request = await self._post("request", to, text, thread, thread is not None, late)
 
-        def abandon(tx: Transaction, timed_out: bool) -> None:
-            if timed_out:
+        def abandon(tx: Transaction, given_up: bool) -> None:
+            if given_up:
                 requests.give_up(tx, request.id)
 
         overdue = f"{request.recipient} did not reply within {timeout:g} s."
@@ -84,6 +84,7 @@ class Messaging:
             timeout=timeout,
             overdue=overdue + " If it replies later, that comes as a new message." * late,
             request=request.id,
+            again=partial(requests.await_again, request=request.id) if self._journal.replay.last else None,
             if_abandoned=abandon,
         )
         return cast(Block, await self._waiting.step("await", request.id, wait))
@@ -130,6 +131,8 @@ def _reply_to(tx: Transaction, request: Block) -> StepResult | NotYet:
                 f"Asking {asked} would deadlock, as it waits for {request.speaker}. "
                 "Reply to it, or send it a message without waiting."
             )
+        case "delivered":
+            raise NoReply(f"{asked} replied too late, so its reply comes as a new message.")
         case "done":
             raise NoReply(f"{asked} finished without a reply. Its think must call cycle.reply.")
         case "dead":

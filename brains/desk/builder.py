@@ -1,6 +1,7 @@
 """The desk builder: the steps that recall memories and gather a prompt."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any
@@ -23,11 +24,13 @@ from brains.settings import BrainSettings
 from ltm import LTM
 from ltm.db.database import Transaction
 from ltm.execution import journal
+from ltm.execution.requests import thread_of_sender
 from ltm.limits import checked_text
 
 _IN_NAMESPACE = "What you remember here is kept from other people, and the system adds a ~tag to its name."
 _READ_ONLY = "A memory whose name has no tag is shared with everybody, and you cannot change it."
 _WAITS = "a brain that waits for your reply"
+_IS_LATE = "its late reply to what you delegated; what you say goes to the person"
 _DOES_NOT_WAIT = "a brain; what you say goes to the person, and not to it"
 
 
@@ -122,10 +125,14 @@ class DeskBuilder:
         tools: Sequence[ToolSpec],
         schema: dict[str, Any] | None,
     ) -> None:
-        window = Window(tx, desk.message, [*desk.own, self._role.address])
+        message, note = desk.message, None
+        if message.kind == "assistant" and ":" in message.speaker:
+            note = _WAITS if self._awaited else _DOES_NOT_WAIT
+            if thread := thread_of_sender(tx, message):
+                message, note = replace(message, thread=thread), _IS_LATE
+        window = Window(tx, message, [*desk.own, self._role.address])
         desk.notes = window.notes
-        if desk.message.kind == "assistant" and ":" in desk.message.speaker:
-            desk.notes["message"] = _WAITS if self._awaited else _DOES_NOT_WAIT
+        desk.notes |= {"message": note} if note else {}
         room, working = room_in(model, tools, schema), bool(tools or schema)
         fit(desk, room, working, self._settings.window, window.newest_first(), model.count_tokens)
         desk.window = window.in_order_of_exchange(desk.window)

@@ -85,8 +85,8 @@ class Journal:
         self.budget = budget
         self.replay = replay
         self.author = Author(outcome.brain, outcome.cycle, outcome.message.id)
-        self.tasks = TaskTree()
         self.timer = Timer(budget.timeout)
+        self.tasks = TaskTree(self.timer.scope)
         self.halted: Halt | None = None
         self.closed = False
         self.new_steps = 0

@@ -19,7 +19,7 @@ from typing import Any
 from brains.durable import keys
 from ltm import Block
 from ltm.db.database import Transaction
-from ltm.execution import journal
+from ltm.execution import journal, pending
 
 CANCELLED = "Cancelled"
 
@@ -68,6 +68,9 @@ def load(tx: Transaction, cycle: int) -> tuple[list[Record], int]:
             journal.amend(tx, step, key=None)
         else:
             records.append(_record(tx, step, numbered[step.data.get("same_as") or step.block.step or 0]))
+    for block, data in steps:
+        if "pending" in data and "key" not in data:  # It was asked inside a tool that will not run again.
+            pending.withdraw(tx, cycle, block.step or 0)
     journal.drop_chunks(tx, cycle)
     return records, max(numbered, default=0)
 

@@ -64,6 +64,8 @@ class Replay:
         self.last = last
         self.queues: defaultdict[str | None, deque[Record]] = defaultdict(deque)
         """Each task's records that are not claimed yet."""
+        self.lent: Counter[str] = Counter()
+        """By key, how many records went to another task than their own."""
         self.waiting: dict[Call, None] = {}
         self.handed_back: Record | None = None
         self.stirred = trio.Event()

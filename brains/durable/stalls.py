@@ -64,11 +64,14 @@ class _Stall:
             return True
         if Doing.QUEUEING in self._states and self._let_one_go():
             return True
+        if self._make_up_for_a_loan():
+            return True
         if any(call.timed for call in self._new):
             return False
         if self._pass_by_next() or self._trade(lambda path: True):
             return True
-        if self._states & {Doing.LISTENING, Doing.WAITING, Doing.PARKABLE} and self._let_one_go():
+        is_tangled = self._replay.lent or self._states & {Doing.LISTENING, Doing.WAITING, Doing.PARKABLE}
+        if is_tangled and self._let_one_go():
             return True
         return not moving and self._condemn()
 
@@ -125,8 +128,7 @@ class _Stall:
         ready = {call.record: call for call in self._calls if call.has_result}
         with suppress(StopIteration):
             call = next(ready[record] for record in self._replay.due if record in ready)
-            call.released = True
-            return self._wake(call)
+            return self._release(call)
         return False
 
     def _stop_awaiting_cancellation(self) -> bool:
@@ -138,13 +140,28 @@ class _Stall:
         return False
 
     def _let_one_go(self) -> bool:
-        """A task that has new work holds what the next record's task needs."""
-        for call in sorted(self._new, key=lambda call: call in self._strayed):
-            if call in self._strayed and (record := self._recorded_anywhere(call)):
+        """A task without a record holds what the next record's task needs.
+
+        If any task has a record of its call, it may be doing that task's job, so it gets that result.
+        """
+        for call in self._new:
+            if record := self._recorded_anywhere(call):
                 self._replay.claim(call, record)
-            call.released = True
-            return self._wake(call)
+                self._replay.lent[call.key] += 1
+                return self._release(call)
+        return any(map(self._release, sorted(self._new, key=lambda call: call in self._strayed)))
+
+    def _make_up_for_a_loan(self) -> bool:
+        """Another task got this call's record, and had the same call to make. So there is one more to do."""
+        for call in self._new:
+            if self._replay.lent[call.key] and not self._recorded_anywhere(call):
+                self._replay.lent[call.key] -= 1
+                return self._release(call)
         return False
+
+    def _release(self, call: Call) -> bool:
+        call.released = True
+        return self._wake(call)
 
     def _condemn(self) -> bool:
         call = min(self._new, key=lambda call: (not call.unwinding, call not in self._strayed))

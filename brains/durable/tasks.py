@@ -73,6 +73,8 @@ class Place:
     started: int = 0
     deadline: float = math.inf
     handling: BaseException | None = None
+    will_time_out: bool = False
+    """Whether the task is now blocked under a time-out of the brain's own."""
 
 
 _PLACE: ContextVar[Place | None] = ContextVar("place", default=None)
@@ -81,7 +83,8 @@ _PLACE: ContextVar[Place | None] = ContextVar("place", default=None)
 class TaskTree:
     """The task that runs `think`, and all below it. Enter it in that task."""
 
-    def __init__(self) -> None:
+    def __init__(self, time_limit: trio.CancelScope) -> None:
+        self.time_limit = time_limit
         self.started = 0
         self._begun = 0
         self._moves = 0
@@ -198,6 +201,10 @@ class _Moves(trio.abc.Instrument):
     def before_task_step(self, task: Task) -> None:
         if (place := task.context.get(_PLACE)) is not None and place.path is not None:
             place.tree.note_move(task)
+
+    def after_task_step(self, task: Task) -> None:
+        if (place := task.context.get(_PLACE)) is not None and task.coro.cr_frame is not None:
+            place.will_time_out = trio.current_effective_deadline() < place.tree.time_limit.deadline
 
 
 class _Starts(trio.abc.Instrument):

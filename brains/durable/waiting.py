@@ -39,8 +39,8 @@ class Wait:
     """`look` gives the result, raises `NoReply`, or says that it is too soon. It may `write`.
 
     Short waiting ends after `timeout` seconds, with `NoReply(overdue)`, and long waiting does not count.
-    A nudge for `request` brings the next look forward. `if_abandoned` commits if the wait ends with no
-    result, and is told whether it timed out.
+    A nudge for `request` brings the next look forward. `again` commits first, if an earlier attempt may have
+    given the wait up. `if_abandoned` commits if it ends with no result, and is told whether by `NoReply`.
     """
 
     what: str
@@ -49,6 +49,7 @@ class Wait:
     timeout: float = math.inf
     overdue: str = ""
     request: int | None = None
+    again: Callable[[Transaction], None] | None = None
     if_abandoned: Callable[[Transaction, bool], None] | None = None
 
 
@@ -81,24 +82,27 @@ class Waiting:
 
     async def step(self, op: str, arguments: Any, wait: Wait) -> Any:
         """The value that the wait ends with."""
-        timed_out = False
+        given_up = False
 
         async def produce(step: NewStep) -> StepResult:
-            nonlocal timed_out
-            with self._standing_by(wait):
-                if result := await self._until_over(wait, replayable="key" in step.data):
-                    return result
-            timed_out = True
-            raise NoReply(wait.overdue)
+            nonlocal given_up
+            if wait.again:
+                await self._journal.write(wait.again)
+            try:
+                with self._standing_by(wait):
+                    return await self._until_over(wait, replayable="key" in step.data)
+            except NoReply:
+                given_up = True
+                raise
 
         def abandon(tx: Transaction) -> dict[str, Any]:
             if wait.if_abandoned and not self._journal.halted:
-                wait.if_abandoned(tx, timed_out)
+                wait.if_abandoned(tx, given_up)
             return {}
 
         return (await self._journal.capture(op, arguments, produce, if_failed=abandon)).value
 
-    async def _until_over(self, wait: Wait, replayable: bool) -> StepResult | None:
+    async def _until_over(self, wait: Wait, replayable: bool) -> StepResult:
         journal, left, doing = self._journal, wait.timeout, Doing.WAITING
         while left > 0:
             nudged, since = self._wakeups.listen(wait.request), trio.current_time()
@@ -112,14 +116,19 @@ class Waiting:
                 # A time-out of trio's own lives in memory, so the cycle must stay there too.
                 parkable = seen.long and replayable and trio.current_effective_deadline() == math.inf
                 with journal.tasks.declared(doing := Doing.PARKABLE if parkable else Doing.WAITING):
-                    if parkable and _IDLE.issuperset((await journal.tasks.survey()).values()):
+                    if parkable and await self._is_idle():
                         raise Parked(list(self._waits))
                     with trio.move_on_after(min(POLL, left)):
                         await nudged.wait()
             if journal.halted:
                 raise journal.halted
             left -= 0 if seen.long else trio.current_time() - since
-        return None
+        raise NoReply(wait.overdue)
+
+    async def _is_idle(self) -> bool:
+        doing = await self._journal.tasks.survey()
+        blocked = (place for place, what in doing.items() if what in (Doing.LISTENING, Doing.QUEUEING))
+        return _IDLE.issuperset(doing.values()) and not any(place.will_time_out for place in blocked)
 
     @contextmanager
     def _standing_by(self, wait: Wait) -> Iterator[None]:

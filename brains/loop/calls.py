@@ -84,7 +84,7 @@ class Calls:
             call = ToolCall(tool.spec.name, json.loads(pydantic_core.to_json(arguments)))
         except pydantic_core.PydanticSerializationError as error:
             raise TypeError(f"The arguments of {tool.spec.name} must fit in JSON. {error}") from None
-        made = await self.make(tool, call, call, shown, None)
+        made = await self.make(tool, call, (call.name, arguments), shown, None)
         if made.failed:
             raise ToolError(made.result.text.removeprefix("Error: "))
         return made.result.text

@@ -9,8 +9,11 @@ from ltm.execution.inbox import Origin, Waiting
 from ltm.records import Block
 from ltm.timeline import blocks
 
-Standing = Literal["refused", "under way", "parked", "done", "dead"]
-"""How a request stands that has no reply. One is refused if it would deadlock."""
+Standing = Literal["refused", "delivered", "under way", "parked", "done", "dead"]
+"""How a request stands that has no reply. One is refused if it would deadlock.
+
+It is `delivered` if its reply came late, and went to the sender as a message.
+"""
 
 
 def await_reply(tx: Transaction, request: int, cycle: int, late: bool) -> None:
@@ -42,6 +45,22 @@ def give_up(tx: Transaction, request: int) -> None:
         _deliver_if_late(tx, request)
 
 
+def await_again(tx: Transaction, request: int) -> None:
+    """The sender had given up, and waits after all."""
+    tx.change("UPDATE requests SET until = ? WHERE block = ? AND reply IS NULL", blocks.END, request)
+
+
+def thread_of_sender(tx: Transaction, reply: Block) -> str | None:
+    """For a reply that came late: the thread for which its recipient had asked."""
+    thread: str | None = tx.value(
+        "SELECT b.thread FROM cycles answering JOIN requests r ON r.block = answering.message "
+        "JOIN cycles c ON c.id = r.cycle JOIN blocks b ON b.id = c.message "
+        "WHERE answering.id = ? AND r.reply = ?",
+        *(reply.cycle, reply.id),
+    )
+    return thread
+
+
 def wake_sender(tx: Transaction, message: int) -> None:
     sql = (
         "SELECT c.id FROM requests r JOIN cycles c ON c.id = r.cycle "
@@ -52,10 +71,10 @@ def wake_sender(tx: Transaction, message: int) -> None:
 
 
 def reply_to(tx: Transaction, request: Block) -> Block | Standing:
-    if not (row := tx.row("SELECT reply FROM requests WHERE block = ?", request.id)):
+    if not (row := tx.row("SELECT reply, late, until FROM requests WHERE block = ?", request.id)):
         return "refused"
     if row[0] is not None:
-        return blocks.get(tx, row[0])
+        return "delivered" if row[1] and not row[2] else blocks.get(tx, row[0])
     state = tx.value("SELECT state FROM cycles WHERE message = ? ORDER BY id DESC LIMIT 1", request.id)
     if state in (None, "retried", "dropped") and inbox.is_waiting(tx, request.recipient or "", request.id):
         return "parked" if inbox.is_behind_parked(tx, request.recipient or "", request.id) else "under way"
@@ -101,9 +120,10 @@ def awaited_by(tx: Transaction, cycle: int) -> list[tuple[str, str | None, int |
 
 def _deliver_if_late(tx: Transaction, request: int) -> None:
     if row := tx.row(
-        "SELECT r.reply, c.brain, c.hops + 2, COALESCE(c.root, c.id), COALESCE(c.conversation, b.thread) "
+        "SELECT r.reply, c.brain, c.hops + 2, COALESCE(c.root, c.id), COALESCE(c.conversation, b.thread), "
+        "c.lane "
         "FROM requests r JOIN cycles c ON c.id = r.cycle JOIN blocks b ON b.id = c.message "
         "WHERE r.block = ? AND r.late = 1 AND r.until = 0 AND r.reply IS NOT NULL",
         request,
     ):
-        inbox.enqueue(tx, Waiting(row[0], row[1], Origin(*row[2:])))
+        inbox.enqueue(tx, Waiting(row[0], row[1], Origin(*row[2:5]), lane=row[5]))

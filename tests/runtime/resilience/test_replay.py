@@ -1,6 +1,7 @@
 """Unchanged code resumes, however its tasks were scheduled and wherever its time-outs fell."""
 
 import asyncio
+import random
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -49,8 +50,8 @@ async def test_tasks_that_reach_a_semaphore_in_another_order_do_each_thing_once(
             async def one(number):
                 await trio.sleep(order.index(number) * 0.02)
                 async with limit:
-                    count = await add_one(cycle)
-                    await cycle.memory.create(f"Item{number}", count.text)
+                    await add_one(cycle)
+                    await cycle.memory.create(f"Item{number}", "text", rename=True)
                     finished.append(number)
                     if len(finished) == len(order):
                         nursery.cancel_scope.cancel()
@@ -68,7 +69,8 @@ async def test_tasks_that_reach_a_semaphore_in_another_order_do_each_thing_once(
 
         async def one(number):
             async with limit:
-                await cycle.memory.create(f"Item{number}", (await add_one(cycle)).text)
+                await add_one(cycle)
+                await cycle.memory.create(f"Item{number}", "text", rename=True)
 
         async with trio.open_nursery() as nursery:
             for number in range(2):
@@ -76,7 +78,7 @@ async def test_tasks_that_reach_a_semaphore_in_another_order_do_each_thing_once(
 
     monkeypatch.setattr(stalls, "LEAST_PATIENCE", 0.1)
     assert (await twice(location, first, fan([3, 2, 1, 0]))).ok
-    assert [store.get(f"Ops:A:Item{number}").text for number in (0, 1, 3, 2)] == ["1", "2", "3", "4"]
+    assert names(store) == ["Item0", "Item1", "Item2", "Item3"] and store.get(COUNT).text == "4"
 
 
 async def test_workers_that_take_other_jobs_from_a_queue_do_each_once(location, store):
@@ -100,6 +102,36 @@ async def test_workers_that_take_other_jobs_from_a_queue_do_each_once(location, 
 
     summary = await twice(location, pool([0, 0.01, 0.02], "ABCD"), pool([0.02, 0.01, 0], "ABCDEF"))
     assert sorted(said(summary)) == ["E", "F"] and names(store) == list("ABCDEF")
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_workers_at_one_queue_and_one_lock_do_each_job_once(location, seed):
+    paid, chance = [], random.Random(seed)
+
+    def pay(job: int) -> str:
+        """Pay."""
+        paid.append(job)
+        return "Paid."
+
+    async def think(cycle):
+        left, lock = list(range(5)), trio.Lock()
+
+        async def work():
+            while left:
+                job = left.pop()
+                await trio.sleep(chance.random() / 50)
+                async with lock:
+                    await cycle.call("pay", job=job)
+
+        async with trio.open_nursery() as nursery:
+            for _ in range(3):
+                nursery.start_soon(work)
+
+    swarm = swarm_of(location, {"A": think}, tools={"pay": {"python": pay, "approve": True}})
+    swarm.send("Ops:A", "go")
+    while (summary := await swarm.run()).pending:
+        swarm.approve(summary.pending[0].id)
+    assert summary.ok and sorted(paid) == list(range(5))
 
 
 async def test_slow_work_beside_a_task_that_waits_its_turn_is_no_other_path(location, monkeypatch):

@@ -7,6 +7,7 @@ import trio
 from brains import NoReply, tool
 from brains.models import ToolCall
 from brains.testing import ScriptedModel
+from tests.support.cli import brains
 from tests.support.swarms import brain_of, said, swarm_of
 
 
@@ -136,7 +137,9 @@ async def test_a_reply_that_comes_after_the_time_out_still_reaches_the_conversat
         await cycle.reply("At last.")
 
     def planner(request):
-        return "It came." if request.turns[-1].text.endswith("At last.") else asking("Slow")(request)
+        if "late reply" not in request.turns[-1].text:
+            return asking("Slow")(request)
+        return "It came." if "did not reply" in prompt(request) else "What is this about?"
 
     brains = {"A": {"limits": {"delegate": 0.05}}, "Slow": slow}
     with swarm_of(location, brains, model=team(A=planner)) as swarm:
@@ -144,6 +147,40 @@ async def test_a_reply_that_comes_after_the_time_out_still_reaches_the_conversat
         await swarm.run()
         _, overdue, late = texts(swarm, "t")
     assert "did not reply within 0.05 s" in overdue and late == "It came."
+
+
+async def test_a_request_that_timed_out_and_is_awaited_again_gets_its_reply_once(location):
+    async def asker(cycle):
+        await cycle.say((await cycle.request("B", "Well?", timeout=0.2, late=True)).text)
+
+    async def slow(cycle):
+        if not slept:
+            slept.append(await trio.sleep(0.35))
+        await cycle.reply(await cycle.ask_person("Well?"))
+
+    slept = []
+    swarm = swarm_of(location, {"A": asker, "B": slow}, limits={"retries": 20, "backoff": 0})
+    swarm.send("Ops:A", "go")
+    swarm.answer((await swarm.run()).pending[0].id, "Yes.")
+    summary = await swarm.run()
+    assert said(summary) == ["Yes."] and summary.parked == 0
+
+
+async def test_the_answer_of_a_dead_letter_that_is_retried_reaches_the_conversation(location):
+    async def frail(cycle):
+        assert mended
+        await cycle.reply("Done.")
+
+    def planner(request):
+        return "It came." if "late reply" in request.turns[-1].text else asking("B")(request)
+
+    mended = False
+    with swarm_of(location, {"A": {}, "B": frail}, model=team(A=planner)) as swarm:
+        swarm.send("Ops:A", "go", thread="t")
+        [dead] = (await swarm.run()).dead
+        mended = True
+        brains("dead", "retry", dead, "--store", location)
+        assert said(await swarm.run()) == ["It came."]
 
 
 async def test_waiting_for_a_parked_brain_parks_the_asker_and_uses_none_of_its_time(location):

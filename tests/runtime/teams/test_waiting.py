@@ -226,6 +226,36 @@ async def test_a_cycle_is_parked_only_once_all_its_tasks_wait(location):
     assert said(await swarm.run()) == ["Large Red"]
 
 
+async def test_a_task_under_a_time_out_keeps_its_cycle_from_being_parked(location):
+    async def think(cycle):
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(cycle.ask_person, "Well?")
+            with trio.move_on_after(0.4):
+                await trio.Event().wait()
+            await cycle.say("Escalated.")
+
+    swarm = swarm_of(location, {"A": think})
+    swarm.send("Ops:A", "go")
+    assert said(await swarm.run()) == ["Escalated."] and len(swarm.pending()) == 1
+
+
+async def test_a_set_among_a_calls_arguments_is_the_same_in_any_order(location):
+    orders = [{0, 8}, {8, 0}]
+
+    @tool(approve=True)
+    def mail(to: set[int]) -> str:
+        """Send mail."""
+        return str(sorted(to))
+
+    async def think(cycle):
+        await cycle.say(await cycle.call(mail, to=orders.pop()))
+
+    swarm = swarm_of(location, {"A": think})
+    swarm.send("Ops:A", "go")
+    swarm.approve((await swarm.run()).pending[0].id)
+    assert said(await swarm.run()) == ["[0, 8]"]
+
+
 @pytest.mark.parametrize("commit_takes", [0, 0.15])
 async def test_a_question_that_its_cycle_stops_waiting_for_is_withdrawn(location, monkeypatch, commit_takes):
     """With a slow commit, the time is up before the wait has begun."""

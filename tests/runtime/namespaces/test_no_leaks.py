@@ -21,7 +21,8 @@ from brains.trace import trace
 from ltm import Memory, tokens
 from ltm.store import database_of
 from ltm.timeline import blocks
-from runtime.server.app import ROUTES
+from runtime.server.access import Access
+from runtime.server.app import ROUTES, application
 from runtime.server.inputs import PREFIX
 from runtime.server.mcp import Session
 from runtime.server.mcp_tools import TOOLS
@@ -294,3 +295,11 @@ def test_no_secret_leaves_its_namespace(location):
     assert trial.tried - trial.worked - NEED_LUCK == REFUSED & trial.tried
     telling = {name for name, text in trial.seen["acme/alice"] if MARKS["acme/alice"] in text}
     assert telling >= {"cycle.memory.search", "cycle.ask", "prompts", "store.list", "GET /stream"}
+
+
+def test_no_route_escapes_the_trial(store):
+    """These speak other protocols, so test_completions.py and test_mcp_http.py try them with bound tokens."""
+    app = application(store, Access("127.0.0.1", "write", "read"))._app
+    others = {route.path for route in app.routes if route not in ROUTES}
+    files = {path for path in others if path.endswith(("/", ".js", ".css", ".svg", "openapi.json"))}
+    assert others - files == {"/mcp", "/v1/chat/completions", "/v1/models", "/v1/models/{model}"}

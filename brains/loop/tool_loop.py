@@ -57,8 +57,7 @@ class ToolLoop:
         self._desk, self._desk_tokens = desk.turns(), desk.tokens
         self._lineage = self._at_the_desk = Lineage(step, len(self._desk))
         for memory in (*desk.ram, *desk.recalled):
-            kept = desk.cuts.get(str(memory.id), len(memory.text))
-            self._shown.add(memory, whole=kept >= len(memory.text))
+            self._shown.add(memory, whole=desk.is_whole(memory))
         self._whole_on_desk = {memory.id for memory in self._shown if self._shown.is_whole(memory)}
         mistakes = 0
         while True:

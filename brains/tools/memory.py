@@ -78,18 +78,18 @@ async def history(cycle: "Cycle", id: str) -> str:
 
 @reading
 async def search(
-    cycle: "Cycle", query: str, k: int = 5, valid_at: str = "", as_of: str = "", old_versions: bool = False
+    cycle: "Cycle", query: str, k: int = 5, valid_at: str = "", as_of: str = "", all_versions: bool = False
 ) -> str:
     """Search the shared memory by words and meaning.
 
     Args:
         valid_at: YYYY-MM-DD. What was true then.
         as_of: YYYY-MM-DD. What the memory held then.
-        old_versions: Also what has since been replaced.
+        all_versions: Also what has since been replaced.
     """
     dates = {"valid_at": valid_at, "as_of": as_of}
     past: dict[str, Any] = {name: instant_of(text) for name, text in dates.items() if text}
-    if old_versions:
+    if all_versions:
         past["all_versions"] = True
     hits = await cycle.memory.search(query, max(1, min(k, 50)), **past)
     found = [cycle.shown.quote(hit.item, characters=HIT_CHARACTERS, spans=hit.spans) for hit in hits]

@@ -46,7 +46,7 @@ def test_http_writes_and_reads_periods(store):
 async def test_a_model_reaches_the_past(location):
     model = ScriptedModel(
         ToolCall("search", {"query": "lives", "valid_at": "2015-01-01"}),
-        ToolCall("search", {"query": "lives", "old_versions": True}),
+        ToolCall("search", {"query": "lives", "all_versions": True}),
         ToolCall("search", {"query": "lives", "as_of": "2015-01-01"}),
         ToolCall("search", {"query": "lives", "valid_at": "last year"}),
         ToolCall("search_timeline", {"query": "walk", "since": "2021-03-02", "until": "2021-03-02"}),

@@ -167,6 +167,6 @@ _PLAIN = {
     **{name: [True, False] for name in ("rename", "hold", "relevant", "all_versions", "preview", "wide")},
     **{
         name: [True, False]
-        for name in ("old_versions", "correction", "fresh", "late", "records", "read_only", "write_shared")
+        for name in ("correction", "fresh", "late", "records", "read_only", "write_shared")
     },
 }

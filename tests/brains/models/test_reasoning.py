@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 import trio
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from brains.models.base import Reply, Request, Turn, Usage
@@ -16,6 +16,17 @@ from tests.support.providers import HELLO, TYPED, after, collecting, ignore, onl
 from tests.support.swarms import said, swarm_of
 
 CALL = {"tool_calls": [{"index": 0, "id": "a", "function": {"name": "note", "arguments": "{}"}}]}
+ABOUT_TAGS = [
+    "Put it between <think> and </think>.",
+    "It writes <think>this</think> first.",
+    "It writes <think> this </think> Answer",
+    "Use `<think>`.\n```\n<think>\nb\n</think>\n```",
+    "Like so:\n<think>b</think>",
+    "Two tags.\n<think> opens, and </think> ends.",
+    '{"a": "b.<think>c</think>"}',
+    "One tag.\n<think>",
+    "用 </think> 结束",
+]
 SPLITS = {
     "<think>Add.</think>\n\nFour.": "Four.",
     "\n<think>\n\n</think>Four.": "Four.",
@@ -26,12 +37,25 @@ SPLITS = {
     "Add.\n</think>\n\nFour.": "Four.",
     'I will say "Four."</think>Four. Not </think>.': "Four. Not </think>.",
     "</think>Four.": "Four.",
+    "so it is done </think> Four.": "Four.",
+    "so it is done </think> 4": "4",
+    "I should use <think> tags? ok\n</think>\nFour.": "Four.",
+    "Not `<think>` or `</think>`.</think>Four.": "Four.",
+    "<think>Not `</think>` yet.</think>Four.": "Four.",
+    '<think>Say "4"</think>"4"': '"4"',
+    "<think>a</think>A<think>b</think>B": "AB",
+    "a</think>One.\n<think>\nb\n</think>\n\nTwo. <": "One.\nTwo. <",
+    "[THINK]a[/THINK]One.[THINK]b[/THINK] Two.": "One. Two.",
+    **{lead + text: text for text in ABOUT_TAGS for lead in ("", "<think>a</think>", "a\n</think>\n")},
     **{text: text for text in ("Four.", "<", "<b>Four</b>", "[1] Four", "Use `</think>` here.")},
     **{text: text for text in ("The tag </think> ends it.", "So:\n<think>\nAdd.\n</think>")},
 }
 
 
-@given(st.sampled_from(list(SPLITS)), st.sets(st.integers(1, 50)))
+@pytest.mark.parametrize("text", SPLITS)
+@settings(max_examples=5, deadline=None)
+@given(cuts=st.sets(st.integers(1, 70)))
+@example(cuts=set(range(1, 70)))
 def test_only_the_answer_is_streamed_wherever_the_pieces_end(text, cuts):
     async def stream():
         answer, ends = AnswerFilter(collecting(pieces), may_be_thinking=True), sorted(cuts)
@@ -42,6 +66,11 @@ def test_only_the_answer_is_streamed_wherever_the_pieces_end(text, cuts):
     pieces, reply = [], without_reasoning(Reply(text), thinks_first=True)
     trio.run(stream)
     assert "".join(pieces) == reply.text == SPLITS[text]
+
+
+def test_later_reasoning_is_kept_as_thinking_even_if_it_is_cut_short():
+    reply = without_reasoning(Reply("<think>a</think>One.<think>b</think> Two.<think>c", truncated=True))
+    assert (reply.text, reply.thinking) == ("One. Two.", "a\nb\nc")
 
 
 @pytest.mark.parametrize("text", ["<think>Add them up.</think>\nFour.", "Add them up.\n</think>\n\nFour."])

@@ -21,6 +21,18 @@ MAX_MARKUP = 50_000_000
 """Bytes of HTML, or of the XML in a Word file. Its tree takes many times that in memory."""
 
 _UNSEEN = ["script", "style", "template", "svg", "[hidden]:not([hidden='until-found' i])"]
+_NOT_DISPLAYED = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b", re.IGNORECASE)
+_FORMULAS = {
+    "mfrac": "{}/{}",
+    "msup": "{}^{}",
+    "msub": "{}_{}",
+    "msubsup": "{}_{}^{}",
+    "mover": "{}^{}",
+    "munder": "{}_{}",
+    "munderover": "{}_{}^{}",
+    "mroot": "root({}, {})",
+}
+"""How the parts of a MathML element are written in one line."""
 _BLOCKS = (
     "address, aside, button, center, details, fieldset, footer, form, header, legend, main, nav, "
     "option, summary"
@@ -143,6 +155,7 @@ def _declared_encoding(data: bytes) -> str | None:
 
 def _markdown(html: str) -> str:
     from bs4 import BeautifulSoup, UnusualUsageWarning
+    from bs4.element import NavigableString
     from markdownify import MarkdownConverter
 
     _check_size(len(html))
@@ -150,6 +163,12 @@ def _markdown(html: str) -> str:
         page = BeautifulSoup(html, "lxml", huge_tree=True)
     for unseen in page.select(", ".join(_UNSEEN)):
         unseen.extract()
+    for styled in page.select("body [style]"):
+        if _NOT_DISPLAYED.search(str(styled["style"])):
+            styled.extract()
+    for struck in page.select("strike"):
+        struck.name = "del"
+    _write_formulas(page)
     for image in page.select("img"):
         image.replace_with(str(image.get("alt", "")))
     for link in page.select("a[href^='#'], a[href^='data:']"):
@@ -157,6 +176,9 @@ def _markdown(html: str) -> str:
     for block in page.select(_BLOCKS):
         block.name = "div"
     _align_cells(page)
+    for string in page.find_all(string=re.compile(r"\|")):
+        if type(string) is NavigableString and string.find_parent(["td", "th"]):
+            string.replace_with(string.replace("|", r"\|"))
     title = " ".join(page.title.extract().get_text().split()) if page.title else ""
     converter = MarkdownConverter(
         heading_style="atx",
@@ -171,6 +193,24 @@ def _markdown(html: str) -> str:
     except RecursionError:
         raise Unreadable("Its elements are nested too deep. Save it as text.") from None
     return text if title in text else f"{title}\n\n{text}".strip()
+
+
+def _write_formulas(page: "BeautifulSoup") -> None:
+    """Write MathML as plain text, from the inside out, or one half would read as 12."""
+    for element in reversed(page.select("math, math *")):
+        parts = [text for child in element.children if (text := child.get_text().strip())]
+        form = _FORMULAS.get(element.name, "")
+        if element.name in ("annotation", "annotation-xml", "mphantom"):
+            text = ""
+        elif form and form.count("{}") == len(parts):
+            text = form.format(*(p if re.fullmatch(r"[\d.]+|.", p) else f"({p})" for p in parts))
+        elif element.name == "msqrt":
+            text = f"√({' '.join(parts)})"
+        elif element.name in ("mfenced", "mtr"):
+            text = f"({', '.join(parts)})"
+        else:
+            text = " ".join(parts)
+        element.replace_with(text)
 
 
 def _align_cells(page: "BeautifulSoup") -> None:

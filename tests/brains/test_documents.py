@@ -134,3 +134,23 @@ def test_a_word_file_keeps_its_fields_and_says_that_equations_are_left_out():
 )
 def test_a_declared_encoding_means_what_it_does_in_a_browser(declared, real, text):
     assert read(f'<meta charset="{declared}"><p>{text}'.encode(real), ".html") == text
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<del>10</del> <s>11</s> <strike>13</strike> 12", "~~10~~ ~~11~~ ~~13~~ 12"),
+        ('<p>A<p style="color: red; DISPLAY : none !important">B<p style="visibility:hidden">C', "A"),
+        ('<body style="display:none"><p style="display:block">Shown once loaded', "Shown once loaded"),
+        ("a|b<table><tr><td>x|y<!-- | --><td><b>|</b>", "a|b\n\n| x\\|y | **\\|** |\n| --- | --- |"),
+        ("<math><mn>3</mn><mfrac><mn>1</mn> <mn>2</mn></mfrac></math>", "3 1/2"),
+        ("<math><msup><mn>10</mn><mrow><mi>n</mi><mo>+</mo><mn>1</mn></mrow></msup></math>", "10^(n + 1)"),
+        ("<math><semantics><msqrt><mn>2</mn></msqrt><annotation>TeX</annotation></semantics></math>", "√(2)"),
+    ],
+)
+def test_markup_that_changes_the_meaning_is_not_lost(page, text):
+    assert read(page, ".html") == text
+
+
+def test_text_that_is_struck_out_in_word_is_marked():
+    assert read(docx("<w:p><w:r><w:rPr><w:strike/></w:rPr><w:t>10</w:t></w:r></w:p>"), ".docx") == "~~10~~"

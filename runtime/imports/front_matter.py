@@ -35,7 +35,16 @@ def _yaml(text: str) -> object:
     report = Report("line")
     keys = parse_text(f"\n{text}", report).plain()
     report.raise_faults()
-    return json.loads(json.dumps(keys))
+    return _as_typed(keys)
+
+
+def _as_typed(value: object) -> object:
+    """A number that would lose its spelling, such as 007 or 1.10, is text."""
+    if isinstance(value, dict):
+        return {key: _as_typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_typed(item) for item in value]
+    return str(value) if type(value) not in (bool, int, float, type(None)) else value
 
 
 def _toml(text: str) -> object:

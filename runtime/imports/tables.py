@@ -62,6 +62,9 @@ def _mem0(row: Row, columns: Columns) -> _Parts:
     """It is named by mem0's id, so that a later export of an edited memory makes a new version."""
     text = _text(row, "memory")
     meta = _meta(row, ("memory", "hash", "score"), "metadata")
+    own = {key: value for key, value in row.fields.items() if key != "metadata" and value not in (None, "")}
+    if clashing := {key: meta[key] for key in own if key in meta and meta[key] != own[key]}:
+        meta |= {key: own[key] for key in clashing} | {"metadata": clashing}
     meta = {key: value for key, value in meta.items() if value is not None}
     name = row.string(columns.name) if columns.name else row.string("name", "id")
     return clean_name(name.strip()) if name else _named_after(text, meta), text, meta

@@ -2,6 +2,7 @@
 
 [14/03/2026, 15:30:05] Ana: I moved.
 3/14/26, 3:30 PM - Ana: I moved.
+[15:30, 14/03/2026] Ana: I moved.
 """
 
 import re
@@ -16,10 +17,14 @@ from runtime.imports.turns import ImportedTurn
 _MARKS = "\u200e\u200f\u202a\u202b\u202c"
 """Invisible marks of direction. On iOS, U+200E also starts what the app wrote and no person did."""
 _DATE = r"(?P<date>\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4})\.?"
-_CLOCK = r"(?P<before>[^\d\n\]]{1,10})(?P<clock>\d{1,2}[:.]\d\d(?:[:.]\d\d)?)(?P<after>[^\d\n\]:–-]{0,9}?)"
+_TIME = r"(?P<clock>\d{1,2}[:.]\d\d(?:[:.]\d\d)?)(?P<after>[^\d\n\]:–-]{0,9}?)"
+_CLOCK = rf"(?P<before>[^\d\n\]]{{1,10}}){_TIME}"
+_CLOCK_FIRST = rf"(?P<before>[^\W\d]{{0,5}} ?){_TIME},?\s"
 _STYLES = [
     re.compile(rf"^[{_MARKS}]*\[{_DATE}{_CLOCK}\]\s", re.MULTILINE),
     re.compile(rf"^[{_MARKS}]*{_DATE}{_CLOCK}\s[-–]\s", re.MULTILINE),
+    re.compile(rf"^[{_MARKS}]*\[{_CLOCK_FIRST}{_DATE}\]\s", re.MULTILINE),
+    re.compile(rf"^[{_MARKS}]*{_CLOCK_FIRST}{_DATE}\s[-–]\s", re.MULTILINE),
 ]
 _SPEAKER = re.compile(r'((?:[^:"“”\n]|["“][^:"“”\n]{1,40}["”]){1,100}):(?:\s|$)')
 """A name may hold a nickname in quotes. A colon within quotes belongs to a notice, as of a group's name."""

@@ -261,3 +261,8 @@ async def test_a_swarm_reads_each_knowledge_entry_in_its_encoding(save, location
     with swarm_of(location, {"A": {}}, model=ScriptedModel(), folder=tmp_path, knowledge=knowledge) as swarm:
         await swarm.run()
         assert {memory.text for memory in swarm.store.list()} == {"Łódź", "Porto"}
+
+
+def test_a_number_in_front_matter_keeps_its_spelling():
+    meta, _ = front_matter.split("---\nzip: 007\nv: [1.10, 1.5, {tel: +351}]\nn: 7\ndraft: false\n---\nx")
+    assert meta == {"zip": "007", "v": ["1.10", 1.5, {"tel": "+351"}], "n": 7, "draft": False}

@@ -196,3 +196,11 @@ def test_any_bytes_are_read_or_refused_with_the_files_name(save, start, rest):
                 reader(save(name, start + rest))
             except UsageError as error:
                 assert name in str(error)
+
+
+def test_nested_metadata_does_not_overwrite_a_rows_own_field(store, save):
+    row = {"id": "a1", "memory": "Likes tea.", "user_id": "ana", "run_id": None}
+    row["metadata"] = {"user_id": "bo", "id": "a1", "run_id": "r"}
+    load(store, save("mem0.json", json.dumps([row])))
+    meta = {"id": "a1", "user_id": "ana", "run_id": "r", "metadata": {"user_id": "bo"}}
+    assert store.get("A:B:a1").meta == meta

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import logging
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ltm.db.database import Transaction
@@ -14,6 +16,8 @@ MAX_CHOICES = 10_000
 _RANGES = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _OPERATORS = ("$eq", "$ne", *_RANGES, "$in", "$contains")
 _KNOWN = f"{', '.join(_OPERATORS[:-1])} or {_OPERATORS[-1]}"
+
+_log = logging.getLogger(__name__)
 
 
 class Condition(NamedTuple):
@@ -51,11 +55,23 @@ def conditions_of(meta: dict[str, Any] | None) -> list[Condition]:
                 f'{{"priority": {{"$gte": 3}}}}, and use {_KNOWN}.'
             )
         has_operators = isinstance(test, dict) and any(name.startswith("$") for name in test)
+        if isinstance(test, dict) and test and all(f"${name}" in _OPERATORS for name in test):
+            _warn_of_missing_dollar(key, next(iter(test)))
         tests = test.items() if has_operators else [("$eq", test)]
         found += [_checked(Condition(key, operator, operand)) for operator, operand in tests]
     if sum(condition.operator != "$eq" for condition in found) > MAX_CONDITIONS:
         raise InvalidInput(f"A meta filter may have up to {MAX_CONDITIONS} operators. Use fewer.")
     return found
+
+
+@lru_cache(maxsize=100)
+def _warn_of_missing_dollar(key: str, name: str) -> None:
+    """Cached, so that it is said once. It is no error, as a meta may hold just such an object."""
+    _log.warning(
+        "The meta filter on %.60r looks for an equal object, since %r is no operator. Did you mean '$%s'? "
+        "If you mean the object, put it under '$eq'.",
+        *(key, name, name),
+    )
 
 
 def labels_of(meta: str) -> list[str]:

@@ -3,6 +3,7 @@
 import pytest
 
 from ltm import InvalidInput
+from ltm.memory import conditions
 
 METAS = {
     "One": {"n": 1, "day": "2025-01-31", "tags": ["ops", "urgent"], "title": "Mend the roof"},
@@ -73,3 +74,13 @@ def test_a_filter_that_is_not_understood_is_refused(store, meta, message):
     for read in (store.list, lambda meta: store.search("job", meta=meta)):
         with pytest.raises(InvalidInput, match=message):
             read(meta=meta)
+
+
+def test_an_operator_without_its_dollar_is_warned_of_and_still_finds_an_equal_object(store, caplog):
+    conditions._warn_of_missing_dollar.cache_clear()
+    odd = store.create("A:B:Odd", "a job", meta={"year": {"gte": 2035}})
+    assert store.list(meta={"year": {"$eq": {"gte": 2035}}}) == [odd]
+    assert not store.list(meta={"year": {"from": 2035}}) and not caplog.messages
+    assert [hit.item for hit in store.search("job", meta={"year": {"gte": 2035}})] == [odd]
+    [warning] = caplog.messages
+    assert "'year'" in warning and "'$gte'" in warning

@@ -41,10 +41,24 @@ class Outline:
     def _title(self) -> str:
         return title_of(self._text)
 
+    @cached_property
+    def _parts(self) -> list[tuple[int, str]]:
+        """In a text that opens with a heading, that is the title only until the next one of its rank."""
+        rank = self._rank(len(self._text) - len(self._text.lstrip()))
+        return [(place, heading) for place, heading in self.headings if self._rank(place) <= rank]
+
+    def _rank(self, place: int) -> int:
+        marks = self._text[place : place + 6]
+        return len(marks) - len(marks.lstrip("#"))
+
     def above(self, place: int) -> str:
         """What a passage that starts at `place` stands under, such as "Handbook > Leave"."""
         if place == 0:
             return ""
-        passed = bisect_left(self.headings, (place + 1,))
-        section = self.headings[passed - 1][1] if passed else ""
-        return " > ".join(dict.fromkeys(filter(None, [self._title, section])))
+        path = [_last(self._parts, place) or self._title, _last(self.headings, place)]
+        return " > ".join(dict.fromkeys(filter(None, path)))
+
+
+def _last(headings: list[tuple[int, str]], place: int) -> str:
+    passed = bisect_left(headings, (place + 1,))
+    return headings[passed - 1][1] if passed else ""

@@ -59,12 +59,15 @@ class Matches(NamedTuple):
     """The row in the evidence of its first passage."""
     passage_scores: Floats
     """One for each row of the evidence."""
+    rare: Flags
+    """For each term, whether it is a whole word that singles out a few passages."""
 
 
 def match(evidence: Evidence, query: Query) -> Matches:
     """An item has the meaning of its best passage. Its words count half in that, and half in all of it."""
     found = _words_held(evidence, query.terms, np.ones(len(query.terms), bool))
-    relevant = _words_held(evidence, query.terms, _telling(evidence, query.terms))
+    telling = _telling(evidence, query.terms)
+    relevant = _words_held(evidence, query.terms, telling)
     weights = np.float32(WORDS) * term_weights(query.terms, evidence.counts, evidence.total)
     parts: Parts = {}
     if query.meaning is not None:
@@ -89,7 +92,8 @@ def match(evidence: Evidence, query: Query) -> Matches:
                 np.add.reduceat(each, starts) for each in (evidence.frequencies, evidence.sizes)
             )
             parts["words"] = (parts["words"] + bm25(frequencies, sizes) @ weights) / np.float32(2)
-    return Matches(evidence.items[starts], parts, found, relevant, starts, scores)
+    rare = telling & np.array([not term.is_gram for term in query.terms], bool)
+    return Matches(evidence.items[starts], parts, found, relevant, starts, scores, rare)
 
 
 def total(parts: Parts) -> Floats:
@@ -108,7 +112,10 @@ def why(matches: Matches, row: int) -> dict[str, float]:
 
 
 def best_passages(matches: Matches, evidence: Evidence, row: int) -> list[int]:
-    """The ids of an item's passages that match, best first."""
+    """The ids of an item's passages that match, best first.
+
+    Next to the best comes one that alone has a rare word of the query, such as a table's row to its header.
+    """
     start = int(matches.starts[row])
     stop = int(matches.starts[row + 1]) if row + 1 < len(matches.starts) else len(evidence.ids)
     if stop - start == 1:
@@ -116,7 +123,11 @@ def best_passages(matches: Matches, evidence: Evidence, row: int) -> list[int]:
     scores = matches.passage_scores[start:stop]
     best, *others = np.argsort(-scores, kind="stable")[:_PASSAGES].tolist()
     close = [other for other in others if scores[other] > max(_NEARLY * scores[best], 0)]
-    return [int(evidence.ids[start + place]) for place in (best, *close)]
+    held = evidence.frequencies[start:stop, matches.rare] > 0
+    alone = np.flatnonzero(held[:, (held.sum(axis=0) == 1) & ~held[best]].any(axis=1))
+    needed = alone[np.argsort(-scores[alone], kind="stable")[:1]].tolist()
+    chosen = list(dict.fromkeys([best, *needed, *close]))[:_PASSAGES]
+    return [int(evidence.ids[start + place]) for place in chosen]
 
 
 def spans(

@@ -83,7 +83,9 @@ def show_hits(hits: Hits[Any], explain: bool, as_json: bool) -> None:
         else:
             place = f"characters {hit.span[0]:,} to {hit.span[1]:,}"
             show(*title, (f"  {one_line(hit.heading, 400) or place}", "dim"))
-            show_text(hit.passage.strip())
+            show_text(
+                "\n[...]\n".join(item.text[start:stop].strip() for start, stop in hit.spans or [hit.span])
+            )
         if explain:
             show(("        " + ", ".join(f"{part} {share:+.3f}" for part, share in hit.why.items()), "dim"))
     if not hits:

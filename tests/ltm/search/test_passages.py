@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from brains.testing import WordEmbedder
 from ltm import LTM, Hit
+from ltm.outline import Outline
 from ltm.search import cutting, embedders
 from ltm.search.cutting import Ruler
 from ltm.search.sources import Source
@@ -77,3 +78,29 @@ def test_an_embedders_max_tokens_sizes_the_passages(location):
         store.create("A:B:Long", "We sat and read. " * 50 + "The key is in the shed.")
         (hit,) = store.search("key shed")
     assert "shed" in hit.passage and len(hit.passage.split()) <= 32
+
+
+@pytest.mark.parametrize(
+    ("text", "heading"),
+    [
+        ("# Leeds\n\nA.\n\n# Turin\n\nCode.", "Turin"),
+        ("## Leeds\n\nA.\n\n## Turin\n\nCode.", "Turin"),
+        ("# Leeds\n\nA.\n\n# Turin\n\n## Gate\n\nCode.", "Turin > Gate"),
+        ("# Leeds\n\n## Gate\n\nCode.\n\n# Turin\n\nA.", "Leeds > Gate"),
+        ("Depots\n\n# Leeds\n\nA.\n\n# Turin\n\nCode.", "Depots > Turin"),
+    ],
+)
+def test_a_section_does_not_stand_under_an_earlier_one_of_its_rank(text, heading):
+    assert Outline(text).above(text.index("Code")) == heading
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keyword"])
+def test_the_row_with_a_rare_word_is_shown_though_the_header_matches_better(store, mode):
+    rows = "".join(
+        f"| {'Bramley' if n == 150 else f'Lot {n}'} | {n + 100} | {n + 700} |\n" for n in range(200)
+    )
+    text = f"# Prices\n\n| Variety | Wholesale | Retail |\n| --- | --- | --- |\n{rows}"
+    store.create("A:B:Prices", text)
+    (hit,) = store.search("What is the wholesale and retail price of Bramley?", mode=mode)
+    shown = "".join(text[start:stop] for start, stop in hit.spans[:2])
+    assert "| Bramley | 250 | 850 |" in shown and "| Retail |" in shown

@@ -53,11 +53,9 @@ async def complete_chat(
     store: Store, grant: Granted, asked: ChatRequest, key: Key = None, retries: Retries = 0
 ) -> Response:
     """Give a brain a chat's last message, and return its answer, streamed or whole."""
-    entered(store, asked.user or None)  # It refuses a bound token any namespace but its own.
-    reach, db = (
-        confined_to(grant.namespace or optional_namespace(asked.user or None)),
-        transactions_of(store).db,
-    )
+    namespace = optional_namespace((asked.user or grant.namespace) if grant.namespace else asked.user)
+    entered(store, namespace)  # It refuses a bound token any namespace but its own.
+    reach, db = confined_to(namespace), transactions_of(store).db
     post = partial(_post, asked=asked, key=key, retried=retries > 0)
     message = await on_thread(lambda: db.write(lambda tx: tx.within(reach, post)))
     follow = partial(listeners_of(db).follow, message)

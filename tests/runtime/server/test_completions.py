@@ -172,6 +172,17 @@ def test_a_bound_token_gets_nothing_of_another_namespace(site):
     assert len(site.swarm.store.within("ana").timeline.list(kind="user")) == 2
 
 
+def test_an_empty_user_is_not_the_shared_namespace(site):
+    with pytest.raises(openai.BadRequestError, match="namespace"):
+        site.chat("My PIN is 7731.", user="")
+    assert site.stored() == []
+    with client_of(site.url) as api:
+        token = api.post("/tokens", json={"namespace": "ben"}).json()["token"]
+    with client_for(site.url, token) as ben:
+        site.chat("Hi", client=ben, user="")
+    assert [turn.namespace for turn in site.swarm.store.timeline.list(kind="user")] == ["ben"]
+
+
 def test_each_refusal_has_openais_shape_and_stores_nothing(site):
     picture = [{"type": "image_url", "image_url": {"url": "x"}}]
     with client_for(site.url, "wrong") as stranger, client_for(site.url, READ_TOKEN) as reader:

@@ -19,7 +19,7 @@ def post_once(
     """Send a person's message, unless this namespace has one under the key. Then it returns that."""
     if key is not None and (message := find(tx, key, recipient, text)):
         if message.thread != (inbox.thread_between(sender, recipient) if thread is None else thread):
-            raise _taken(key, "thread")
+            raise taken(key, "thread")
         return message
     message = inbox.post(tx, recipient, text, sender=sender, thread=thread)
     if key is not None:
@@ -33,9 +33,9 @@ def find(tx: Transaction, key: str, recipient: str, text: str) -> Block | None:
         return None
     message = blocks.get(tx, id)
     if message.recipient != recipient:
-        raise _taken(key, "recipient")
+        raise taken(key, "recipient")
     if message.text not in (checked_text(text), ""):
-        raise _taken(key, "text")
+        raise taken(key, "text")
     return message
 
 
@@ -43,5 +43,5 @@ def keep(tx: Transaction, key: str, message: Block) -> None:
     _MESSAGES.put(tx, digest(checked_label(key, "key")), message.id)
 
 
-def _taken(key: str, what: str) -> Conflict:
+def taken(key: str, what: str) -> Conflict:
     return Conflict(f"The key {key!r:.80} was used with another {what}. Give each message its own key.")

@@ -78,7 +78,9 @@ def _post(tx: Transaction, asked: ChatRequest, key: str | None, retried: bool) -
         return message_keys.post_once(tx, key, to, chat[-1].text, chat[-1].speaker, asked.metadata.thread)
     if key is None:
         return history.post(tx, to, chat, retried)
-    message = message_keys.find(tx, key, to, chat[-1].text) or history.post(tx, to, chat, retried=False)
+    if (found := message_keys.find(tx, key, to, chat[-1].text)) and not history.leads_to(tx, chat, found):
+        raise message_keys.taken(key, "chat")
+    message = found or history.post(tx, to, chat, retried=False)
     message_keys.keep(tx, key, message)
     return message
 

@@ -91,6 +91,11 @@ def post(tx: Transaction, to: str, chat: Sequence[Exchange], retried: bool) -> B
     return message
 
 
+def leads_to(tx: Transaction, chat: Sequence[Exchange], message: Block) -> bool:
+    """Whether the person said these things on the way to a stored message, whatever the replies were."""
+    return _match(tx, [each._replace(reply="") for each in chat], message) is not None
+
+
 def _digest_after(before: str, text: str) -> str:
     return digest(f"{before} {text}")
 

@@ -183,6 +183,14 @@ def test_an_empty_user_is_not_the_shared_namespace(site):
     assert [turn.namespace for turn in site.swarm.store.timeline.list(kind="user")] == ["ben"]
 
 
+def test_a_key_from_another_chat_is_a_conflict(site):
+    key = {"Idempotency-Key": "2"}
+    answer = site.chat("Cancel my order", "Sure?", "Yes", extra_headers=key)
+    assert site.chat("Cancel my order", "Sure?", "Yes", extra_headers=key) == answer
+    with pytest.raises(openai.ConflictError, match="another chat"):
+        site.chat("Buy a boat", "Sure?", "Yes", extra_headers=key)
+
+
 def test_each_refusal_has_openais_shape_and_stores_nothing(site):
     picture = [{"type": "image_url", "image_url": {"url": "x"}}]
     with client_for(site.url, "wrong") as stranger, client_for(site.url, READ_TOKEN) as reader:

@@ -53,9 +53,10 @@ class Exchange(NamedTuple):
 
 
 class _Match(NamedTuple):
-    """A stored chat that agrees with a history: in how many replies exactly, and where the history ends."""
+    """A stored chat that agrees with a history: in how many replies and speakers, and where it ends."""
 
     exact: int
+    same_speakers: int
     is_at_end: bool
     last_turn: int
     message: Block
@@ -121,7 +122,7 @@ def _longest_match(
 def _best_match(tx: Transaction, chat: Sequence[Exchange], key: str) -> _Match | None:
     messages = blocks.get_many(tx, _MESSAGES.get(tx, key) or [])
     matches = [match for message in messages if (match := _match(tx, chat, message))]
-    return max(matches, key=lambda match: match[:3], default=None)
+    return max(matches, key=lambda match: match[:-1], default=None)
 
 
 def _match(tx: Transaction, chat: Sequence[Exchange], message: Block) -> _Match | None:
@@ -131,13 +132,14 @@ def _match(tx: Transaction, chat: Sequence[Exchange], message: Block) -> _Match 
     earlier = [turns[start:stop] for start, stop in pairwise([*starts, len(turns)])]
     if len(earlier) < len(chat):
         return None
-    exact = 0
+    exact = same_speakers = 0
     for given, (asked, *replies) in zip(chat, earlier[-len(chat) :], strict=True):
         said = [turn.text.strip() for turn in replies if turn.recipient in (None, PERSON)]
         if asked.text.strip() not in (given.text.strip(), "") or not _agrees(given.reply, said):
             return None
         exact += bool(said) and given.reply == PARAGRAPH.join(said)
-    return _Match(exact, is_at_end, turns[-1].id, message)
+        same_speakers += asked.speaker == given.speaker
+    return _Match(exact, same_speakers, is_at_end, turns[-1].id, message)
 
 
 def _agrees(reply: str, said: list[str]) -> bool:

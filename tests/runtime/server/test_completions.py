@@ -191,6 +191,15 @@ def test_a_key_from_another_chat_is_a_conflict(site):
         site.chat("Buy a boat", "Sure?", "Yes", extra_headers=key)
 
 
+def test_chats_that_differ_only_in_who_is_talking_stay_apart(site):
+    def thread_of(name, *texts):
+        named = [message | {"name": name} for message in messages(*texts)]
+        return site.client.chat.completions.create(model="Ops:Model", messages=named).thread
+
+    threads = {name: thread_of(name, "Hi") for name in ("Ana", "Ben")}
+    assert {name: thread_of(name, "Hi", "Hello.", "More") for name in threads} == threads
+
+
 def test_each_refusal_has_openais_shape_and_stores_nothing(site):
     picture = [{"type": "image_url", "image_url": {"url": "x"}}]
     with client_for(site.url, "wrong") as stranger, client_for(site.url, READ_TOKEN) as reader:

@@ -35,6 +35,9 @@ WAITING = "[Waiting for a person: {}]"
 _WAITING = re.compile(r"^\[Waiting for a person: .*\]$", re.MULTILINE)
 _MESSAGES: KeyValue[list[int]] = KeyValue("chat:", json.loads, json.dumps, per_namespace=True)
 
+_Places = set[tuple[int, int]]
+"""The ids of stored messages, each with a place in the client's history."""
+
 
 class Exchange(NamedTuple):
     """A person's message and the reply, as their client has them."""
@@ -70,7 +73,9 @@ def post(tx: Transaction, to: str, chat: Sequence[Exchange], retried: bool) -> B
     digests = list(accumulate((each.text.strip() for each in chat), _digest_after, initial=""))[1:]
     known, match = _longest_match(tx, chat[:-1], digests)
     goes_on = match is not None and match.is_at_end and known == len(chat) - 1
-    if (retried or (len(chat) > 1 and not goes_on)) and (repeated := _best_match(tx, chat, digests[-1])):
+    if (retried or (len(chat) > 1 and not goes_on)) and (
+        repeated := _best_match(tx, chat, digests[-1], set())
+    ):
         message = repeated.message
         is_recent = from_micros(tx.now) - message.committed_at < RETRIED_WITHIN
         if message.recipient == to and (len(chat) > 1 or is_recent):
@@ -94,7 +99,7 @@ def post(tx: Transaction, to: str, chat: Sequence[Exchange], retried: bool) -> B
 
 def leads_to(tx: Transaction, chat: Sequence[Exchange], message: Block) -> bool:
     """Whether the person said these things on the way to a stored message, whatever the replies were."""
-    return _match(tx, [each._replace(reply="") for each in chat], message) is not None
+    return _match(tx, [each._replace(reply="") for each in chat], message, set()) is not None
 
 
 def _digest_after(before: str, text: str) -> str:
@@ -110,32 +115,39 @@ def _longest_match(
     tx: Transaction, chat: Sequence[Exchange], digests: list[str]
 ) -> tuple[int, _Match | None]:
     """How many of the exchanges are stored, and where."""
+    ruled_out: _Places = set()
     for known in range(len(chat), 0, -1):
-        match = _best_match(tx, chat[:known], digests[known - 1])
+        match = _best_match(tx, chat[:known], digests[known - 1], ruled_out)
         if match is None and known == len(chat) and chat[-1].reply:  # Its beginning may have been left out.
-            match = _best_match(tx, chat, digest(chat[-1].text.strip()))
+            match = _best_match(tx, chat, digest(chat[-1].text.strip()), ruled_out)
         if match:
             return known, match
     return 0, None
 
 
-def _best_match(tx: Transaction, chat: Sequence[Exchange], key: str) -> _Match | None:
-    messages = blocks.get_many(tx, _MESSAGES.get(tx, key) or [])
-    matches = [match for message in messages if (match := _match(tx, chat, message))]
+def _best_match(tx: Transaction, chat: Sequence[Exchange], key: str, ruled_out: _Places) -> _Match | None:
+    ids = [id for id in _MESSAGES.get(tx, key) or () if (id, len(chat) - 1) not in ruled_out]
+    messages = blocks.get_many(tx, ids)
+    matches = [match for message in messages if (match := _match(tx, chat, message, ruled_out))]
     return max(matches, key=lambda match: match[:-1], default=None)
 
 
-def _match(tx: Transaction, chat: Sequence[Exchange], message: Block) -> _Match | None:
-    """Compare the history with the turns that end in this message and its replies."""
+def _match(tx: Transaction, chat: Sequence[Exchange], message: Block, ruled_out: _Places) -> _Match | None:
+    """Compare the history with the turns that end in this message and its replies.
+
+    The messages from a difference on are added to `ruled_out`, so that the thread is not read for each.
+    """
     turns, is_at_end = traffic.through_replies(tx, message)
     starts = [place for place, turn in enumerate(turns) if turn.kind == "user"]
     earlier = [turns[start:stop] for start, stop in pairwise([*starts, len(turns)])]
     if len(earlier) < len(chat):
         return None
     exact = same_speakers = 0
-    for given, (asked, *replies) in zip(chat, earlier[-len(chat) :], strict=True):
+    stored = earlier[-len(chat) :]
+    for place, (given, (asked, *replies)) in enumerate(zip(chat, stored, strict=True)):
         said = [turn.text.strip() for turn in replies if turn.recipient in (None, PERSON)]
         if asked.text.strip() not in (given.text.strip(), "") or not _agrees(given.reply, said):
+            ruled_out.update((stored[later][0].id, later) for later in range(place, len(chat)))
             return None
         exact += bool(said) and given.reply == PARAGRAPH.join(said)
         same_speakers += asked.speaker == given.speaker

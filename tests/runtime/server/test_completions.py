@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from brains import tool
 from brains.models import ModelUnavailable, Reply, Usage
 from brains.testing import ScriptedModel
+from ltm.timeline import traffic
 from tests.runtime.server.test_openapi import from_schema
 from tests.support.paced import Paced
 from tests.support.serving import READ_TOKEN, TOKEN, client_of, served
@@ -198,6 +199,17 @@ def test_chats_that_differ_only_in_who_is_talking_stay_apart(site):
 
     threads = {name: thread_of(name, "Hi") for name in ("Ana", "Ben")}
     assert {name: thread_of(name, "Hi", "Hello.", "More") for name in threads} == threads
+
+
+def test_a_long_history_with_an_early_reply_changed_is_not_read_for_each_message(site, monkeypatch):
+    rest = ["More", "Fine."] * 30
+    site.chat("Hi", "Hello.", "Well?", "Yes.", *rest, "End")
+    reads, read = [], traffic.through_replies
+    monkeypatch.setattr(traffic, "through_replies", lambda *given: reads.append(1) or read(*given))
+    site.chat("Hi", "Hello.", "Well?", "No.", *rest[:-2], "Other", "Fine.", "End")
+    assert len(reads) <= 4
+    assert site.windows[-1][:5] == ["Hi", "Hello.", "Well?", "No.", "More"]
+    assert site.stored().count("Hi") == 1
 
 
 def test_each_refusal_has_openais_shape_and_stores_nothing(site):

@@ -21,7 +21,7 @@ SUMMARY_SHARE = 1 / 6
 
 NOTICE = (
     "Notice: your context is filling up, so results that you have seen will soon be removed from it. "
-    "Beside your next calls, write down what you will still need from them."
+    "In the text of your next reply, which stays, note what you will still need from them."
 )
 _SUM_UP = (
     "Your context is full, so the work above will be replaced by what you write now. Call no tool, and do "
@@ -88,7 +88,8 @@ class Transcript:
         for back in range(len(self.rounds) - 1, 0, -1):
             if sum(map(count, parts)) + count(task) > room:
                 parts[-back] = _put_away(self.rounds[-back - 1]).transcript()
-        work = "\n".join(parts)
+        latest = self.rounds[-1].reply.text.strip()
+        work = "\n".join([*parts, entry("You wrote:", latest)] if latest else parts)
         work = shorten(work, fitting(work, room - count(task), count))
         return Request((desk[0], Turn("user", f"{desk[-1].text}\n\n# Your work so far\n{work}\n\n{task}")))
 

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import groupby
 from typing import Any
 
@@ -76,7 +76,7 @@ class ToolLoop:
 
     @property
     def _specs(self) -> tuple[ToolSpec, ...]:
-        return tuple(tool.spec for tool in self._tools.values())
+        return tuple(map(_spec_of, self._tools.values()))
 
     async def _reply(self) -> Reply:
         key, known = self._lineage.step, self._lineage
@@ -191,6 +191,11 @@ class ToolLoop:
                 "Raise its model's `max_tokens`."
             )
         return reply.text
+
+
+def _spec_of(tool: Tool) -> ToolSpec:
+    note = " A person approves or denies each call before it runs, and you get the result afterwards."
+    return replace(tool.spec, description=tool.spec.description + note) if tool.approve else tool.spec
 
 
 def _correction(error: ValidationError, mistakes: int) -> str:

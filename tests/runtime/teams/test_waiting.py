@@ -63,6 +63,16 @@ async def test_a_call_runs_once_it_is_approved_and_only_then(shop, paid):
     assert any(step.block.text.startswith("approved by Ana at 20") for step in steps)
 
 
+async def test_the_model_is_told_that_a_tool_needs_approval(location, refund):
+    model = ScriptedModel("Fine.")
+    swarm = swarm_of(
+        location, {"A": {"tools": ["refund"]}}, model=model, tools={"refund": {"python": refund}}
+    )
+    swarm.send("Ops:A", "go")
+    await swarm.run()
+    assert model.requests[0].tools[0].description.startswith("Refund an order. A person approves or denies")
+
+
 async def test_a_denial_is_the_calls_result(shop, paid):
     shop.send("Ops:A", "Refund 7")
     [item] = (await shop.run()).pending

@@ -8,6 +8,7 @@ from brains.directory import Directory, Listing
 from brains.role import Role
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
+from ltm.execution import workers
 
 _ROLES: KeyValue[dict[str, Any]] = KeyValue("role:", json.loads, json.dumps)
 
@@ -20,10 +21,10 @@ class Entry(NamedTuple):
     ram_budget: int
 
 
-def publish(tx: Transaction, roles: Iterable[Role]) -> None:
+def publish(tx: Transaction, roles: Iterable[Role], run: str) -> None:
     for role in roles:
         entry = {"replicas": role.replicas, "class": role.kind.__name__, "ram": role.settings.ram.tokens}
-        _ROLES.put(tx, role.address, entry)
+        _ROLES.put(tx, role.address, entry | {"run": run})
 
 
 def entries(tx: Transaction) -> list[Entry]:
@@ -32,6 +33,13 @@ def entries(tx: Transaction) -> list[Entry]:
 
 def directory_of(tx: Transaction) -> Directory[Listing]:
     return Directory(entry.role for entry in entries(tx))
+
+
+def serving(tx: Transaction) -> Directory[Listing]:
+    """The roles that a worker has brought to the run that is under way."""
+    runs = {process.run for process in workers.processes(tx)}
+    found = _ROLES.items(tx).items()
+    return Directory(_entry(address, stored).role for address, stored in found if stored.get("run") in runs)
 
 
 def _entry(address: str, stored: dict[str, Any]) -> Entry:

@@ -226,7 +226,7 @@ class Runner:
 
     def _join(self, tx: Transaction) -> workers.Worker:
         worker = workers.join(tx, self._plan.limits.lease)
-        publish(tx, self._plan.roles)
+        publish(tx, self._plan.roles, worker.run)
         seed(tx, self._plan)
         wake_for_ledgers(tx, self.directory, worker.run)
         return worker

@@ -10,6 +10,7 @@ from ltm.execution.cycles import State
 from ltm.execution.inbox import PERSON
 from ltm.execution.journal import Step, decode
 from ltm.execution.pending import Pending
+from ltm.memory import memories
 from ltm.records import Block, Memory
 from ltm.timeline import blocks
 
@@ -147,9 +148,10 @@ def _drafts(tx: Transaction, cycles: list[int]) -> tuple[Draft, ...]:
 
 
 def _written(tx: Transaction, step: Step) -> Memory | None:
-    """The version that a step made. It is the one that has the step's own commit."""
+    """The version that a step made. It is the one that has the step's own commit, unless that is gone."""
     match step.data.get("result"):
         case ({"memory": _} as result) | [{"memory": _}, {"memory": _} as result]:
             memory: Memory = decode(tx, result)
-            return memory if memory.committed_at == step.block.committed_at else None
+            is_its_own = memory.committed_at == step.block.committed_at
+            return memory if is_its_own and memories.find(tx, memory.id.latest) else None
     return None

@@ -9,15 +9,17 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from weakref import WeakSet, WeakValueDictionary
 
+from brains.directory import Directory, Listing
 from brains.errors import NoReply
 from brains.observer import Observer, Outcome
 from ltm import Block, StoreError
 from ltm.db.database import Database, Transaction
 from ltm.execution import chains, workers
 from ltm.execution.chains import Chain, Draft
+from runtime import roster
 from runtime.asking.events import StreamEvent
 from runtime.asking.telling import Telling
 
@@ -156,6 +158,7 @@ class Listeners(Observer):
         self, listeners: list[Listener], why_paused: WhyPaused | None, stopped: str | None, tx: Transaction
     ) -> None:
         deserted = why_paused is None and not workers.living(tx)
+        serving = cache(partial(roster.serving, tx))
         waking: dict[int, list[Callable[[], None]]] = {}
         for listener in listeners:
             listener.hear(chain := chains.look(tx, listener.chain))
@@ -166,6 +169,8 @@ class Listeners(Observer):
                 self._end(listener, NoReply(f"{why.rstrip('.')}. {_KEPT}"))
             elif why_paused and all(reasons := [why_paused(address) for address in chain.due]):
                 self._end(listener, NoReply(f"{reasons[0]}. {_KEPT}"))
+            elif listener.has_lasted("due", not deserted, NO_WORKER) and _is_unserved(chain, serving()):
+                self._end(listener, NoReply(f"The swarm that is running has no brain {min(chain.due)}."))
             else:
                 for cycle in chain.cycles:
                     waking.setdefault(cycle.id, []).append(listener.wake)
@@ -185,6 +190,11 @@ class Listeners(Observer):
             if not self._listeners:
                 self._watching, self._waking = False, {}
             return self._watching
+
+
+def _is_unserved(chain: Chain, serving: Directory[Listing]) -> bool:
+    """With no roles at all, a worker is only late in renewing its lease."""
+    return bool(serving.roles) and not any(map(serving.former_role_of, chain.due))
 
 
 def _asks_while_running(chain: Chain) -> bool:

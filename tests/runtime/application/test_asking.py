@@ -127,6 +127,24 @@ async def test_nobody_waits_for_a_swarm_that_cannot_answer(location, monkeypatch
             await swarm.ask("Ops:B", "two")
 
 
+async def test_nobody_waits_for_a_brain_that_the_running_swarm_lacks(location, monkeypatch):
+    monkeypatch.setattr(listeners, "NO_WORKER", 0)
+    await swarm_of(location, {"Old": echo}).run()
+    async with swarm_of(location, {"New": echo}).running():
+        with swarm_of(location, {"Old": echo}) as swarm, pytest.raises(NoReply, match="no brain Ops:Old"):
+            await swarm.ask("Ops:Old", "Hello")
+
+
+async def test_a_repeated_stream_leaves_out_a_memory_that_was_forgotten_since(location):
+    async def writes():
+        return [event.text async for event in swarm.stream("Ops:A", "go", key="k") if event.kind == "write"]
+
+    async with swarm_of(location, {"A": lambda cycle: cycle.memory.create("Pin", "7731")}).running() as swarm:
+        assert await writes() == ["7731"]
+        swarm.store.forget("Ops:A:Pin")
+        assert await writes() == []
+
+
 @pytest.mark.parametrize("elsewhere", [False, True])
 async def test_text_is_streamed_as_it_comes_from_any_worker(location, monkeypatch, elsewhere):
     monkeypatch.setattr("brains.loop.requests.CHUNK_EVERY", 0)

@@ -159,7 +159,7 @@ def test_text_that_is_no_longer_utf8_is_called_damaged(path):
         ("DELETE FROM memories WHERE id = 1", "Versions of no memory: 1"),
         ("DELETE FROM commits", "outside any commit"),
         ("INSERT INTO commits (number, at) VALUES (9, 9)", "do not follow"),
-        ("INSERT INTO branches VALUES ('lost', 9)", "Branches from no block: lost"),
+        ("INSERT INTO branches VALUES ('', 'lost', 9)", "Branches from no block: lost"),
     ],
 )
 def test_verify_finds_rows_that_break_the_rules(path, harm, finding):

@@ -77,7 +77,7 @@ def test_check_asks_at_a_terminal_before_it_downloads_gigabytes(hub, env, tmp_pa
     os.close(keyboard)
     os.close(terminal)
     assert b"Download org/tiny (3.0 GB)?" in done.stderr and result in done.stdout
-    assert (b"Downloading" in done.stderr) == (answer == b"y\n")
+    assert (b"Downloading org/tiny" in done.stderr) == (answer == b"y\n")
 
 
 def test_a_download_reports_goes_on_after_a_failure_and_then_needs_no_network(hub, env):

@@ -84,6 +84,7 @@ async def test_a_cycle_that_is_resumed_sends_back_the_reasoning_from_its_journal
     def cutting_off(body):
         if len(server.requests) == 2:
             trio.from_thread.run_sync(scope.cancel, trio_token=token)
+            return Fail(503)  # An answer might still arrive in time, and would rightly be kept.
         return imitation(body)
 
     server.script = cutting_off

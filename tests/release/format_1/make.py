@@ -21,9 +21,7 @@ from brains.models import Reply, ToolCall
 from brains.models.openai import OpenAIModel
 from brains.testing import Clock, ScriptedModel
 from ltm import LTM, MemId
-from ltm.db import schema
-from ltm.execution import cycles, inbox
-from ltm.store import database_of
+from ltm.backend import cycles, database_of, inbox, schema
 from tests.release.format_1.team import EXPORT, PLAN, START, STORE, swarm
 from tests.support.cli import brains
 from tests.support.model_server import Call, ModelServer, Say

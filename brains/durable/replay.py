@@ -164,6 +164,8 @@ class Replay:
                 -math.inf,
             )
             return None if own[0].late and still_in_time else own[0]
+        if call.deadline == -math.inf:  # It is cancelled, as a new step would be, and must use up no record.
+            return None
         floating = list(filter(call.accepts, self._anyones.get(call.key, ())))
         return min(floating, key=lambda record: record.task != call.place.path, default=None)
 

@@ -34,7 +34,7 @@ async def run_once(location, think, **config):
     return await swarm.run()
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(8), 1537])
 def test_a_random_program_that_is_cut_off_at_random_has_each_effect_once(location, tmp_path, seed):
     assert programs.faults(seed, location, tmp_path) == []
 

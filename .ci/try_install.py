@@ -24,11 +24,11 @@ ROOT = Path(__file__).resolve().parents[1]
 TORCH = "torch==2.13.0"
 TINY = "{provider: local, model: HuggingFaceTB/SmolLM2-135M-Instruct, max_tokens: 48}"
 PATIENCE = 3600
-IMPORT_ALL = """# Every module but PostgreSQL's, to show that none needs an extra.
+IMPORT_ALL = """# Every module but those of PostgreSQL and LangGraph, to show that none needs an extra.
 import importlib, pkgutil
 for top in map(importlib.import_module, ("ltm", "rom", "brains", "runtime")):
     for module in pkgutil.walk_packages(top.__path__, f"{top.__name__}."):
-        if not {"postgres", "__main__", "configs"} & set(module.name.split(".")):
+        if not {"postgres", "langgraph", "__main__", "configs"} & set(module.name.split(".")):
             importlib.import_module(module.name)
 """
 

@@ -6,6 +6,7 @@ A step commits together with its effect. When a cycle runs again, a call that ha
 import math
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 import trio
@@ -303,6 +304,8 @@ class Journal:
                 self._heard = max(self._heard, call.record.block.id)
             if call.record and call.record.cut_off:
                 call.place.deadline = math.inf
+        for outdated in call.not_cut_off:  # Or the next replay might be cut off there by a time-out.
+            await self.write(partial(records.supersede, cycle=self.outcome.cycle, record=outdated))
         self._check_going_on()
         if record is None or record.floating:
             return record

@@ -92,7 +92,7 @@ def retract(tx: Transaction, cycle: int, numbers: Collection[int]) -> None:
 
 
 def supersede(tx: Transaction, cycle: int, record: Record) -> None:
-    """A new step has taken over this record's result."""
+    """A new step stands in this record's place."""
     journal.amend(tx, journal.step(tx, cycle, record.number), key=None)
 
 

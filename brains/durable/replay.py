@@ -38,6 +38,8 @@ class Call:
     unwinding: bool
     fits: Callable[[Any], bool] | None = None
     record: Record | None = None
+    not_cut_off: list[Record] = field(default_factory=list)
+    """Records that say that it was cut off, by something that has not come again."""
     released: bool = False
     verdict: Diverged | None = None
     woken: trio.Event = field(default_factory=trio.Event)

@@ -135,6 +135,7 @@ class _Stall:
         """What cut a call off before has not come again."""
         for call in self._calls:
             if call.record is not None:
+                call.not_cut_off.append(call.record)
                 call.record = None
                 return self._wake(call)
         return False

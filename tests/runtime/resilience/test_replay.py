@@ -13,6 +13,8 @@ from brains.durable import keys, stalls
 from brains.models import ModelError, Request, ToolCall, ToolSpec, Turn
 from brains.testing import ScriptedModel
 from ltm import MemId
+from ltm.execution import journal
+from ltm.store import database_of
 from tests.support import programs
 from tests.support.resuming import COUNT, SEEDED, Stalling, cut_off, question, twice
 from tests.support.swarms import brain_of, said, swarm_of
@@ -34,7 +36,7 @@ async def run_once(location, think, **config):
     return await swarm.run()
 
 
-@pytest.mark.parametrize("seed", [*range(8), 1537])
+@pytest.mark.parametrize("seed", [*range(8), 573, 1537])
 def test_a_random_program_that_is_cut_off_at_random_has_each_effect_once(location, tmp_path, seed):
     assert programs.faults(seed, location, tmp_path) == []
 
@@ -185,6 +187,22 @@ async def test_a_time_out_that_comes_sooner_skips_its_steps_and_repeats_none(loc
         return think
 
     assert said(await twice(location, within(60), within(0.001))) == [] and names(store) == ["A", "B"]
+
+
+async def test_a_cancellation_that_does_not_come_again_is_not_replayed_later(location, store):
+    async def raced(cycle):
+        async with trio.open_nursery() as nursery:
+            nursery.cancel_scope.cancel()
+            await add_one(cycle)
+        await cycle.say("on")
+
+    async def unhindered(cycle):
+        await add_one(cycle)
+        await cycle.say("on")
+
+    await twice(location, raced, unhindered)
+    first = database_of(store).read(lambda tx: journal.step(tx, 1, 1))
+    assert first.data["error"] == "Cancelled" and "key" not in first.data
 
 
 async def test_a_stop_leaves_the_clean_up_for_the_resumed_cycle(location, store):

@@ -192,15 +192,16 @@ async def test_a_time_out_that_comes_sooner_skips_its_steps_and_repeats_none(loc
 async def test_a_cancellation_that_does_not_come_again_is_not_replayed_later(location, store):
     async def raced(cycle):
         async with trio.open_nursery() as nursery:
+            nursery.start_soon(add_one, cycle)
             nursery.cancel_scope.cancel()
-            await add_one(cycle)
         await cycle.say("on")
 
     async def unhindered(cycle):
-        await add_one(cycle)
-        await cycle.say("on")
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(add_one, cycle)
+            await cycle.say("on")
 
-    await twice(location, raced, unhindered)
+    assert (await twice(location, raced, unhindered)).ok and store.get(COUNT).text == "1"
     first = database_of(store).read(lambda tx: journal.step(tx, 1, 1))
     assert first.data["error"] == "Cancelled" and "key" not in first.data
 

@@ -10,7 +10,7 @@ from ltm.db.database import Database, Transaction, Write
 
 T = TypeVar("T")
 
-BATCH = 256
+BATCH = 1_024
 """The most writes in one transaction. All of their tasks wake together, so this bounds the loop's lag."""
 
 

@@ -1,7 +1,9 @@
 """Routes that serve the inspector's views. They change with it, and are promised to nobody else."""
 
+import os
 from dataclasses import dataclass
 from datetime import datetime
+from hashlib import sha256
 from typing import Annotated
 
 from fastapi import Query
@@ -29,6 +31,9 @@ PENDING_SHOWN = 20
 
 @dataclass(frozen=True)
 class Session:
+    """`id` tells the store from others of the same name, without saying where it is."""
+
+    id: str
     store: str
     may_write: bool
 
@@ -87,7 +92,8 @@ def list_asked(store: WholeStore) -> list[Asked]:
 def get_session(store: WholeStore, grant: Granted) -> Session:
     """Name the store, and say whether this token may write."""
     db = database_of(store)
-    return Session(db.path.name if db.path else db.name, grant.may_write)
+    id = sha256(os.fsencode(db.path.resolve() if db.path else db.name)).hexdigest()[:16]
+    return Session(id, db.path.name if db.path else db.name, grant.may_write)
 
 
 @router.get("/traffic")

@@ -1,16 +1,17 @@
-// The HTTP API, and the token for it.
+// The HTTP API.
 
-const KEY = "brains token";
+import { noteAccepted, noteRefused, session, token } from "./session.js";
 
+const READ_PATIENCE = 60_000;
+const SESSION_PATIENCE = 5000;
+
+/** A refusal or a failure. `status` is the response's, or 0 if none came. */
 export class Problem extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
   }
 }
-
-export const keepToken = (token) => localStorage.setItem(KEY, token);
-export const hasToken = () => Boolean(localStorage.getItem(KEY));
 
 export function withQuery(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
@@ -20,14 +21,27 @@ export function withQuery(path, query = {}) {
 export const segment = (text) => encodeURIComponent(text).replaceAll("%3A", ":");
 
 export async function get(path, query) {
-  return (await request(withQuery(path, query))).json();
+  const signal = AbortSignal.timeout(READ_PATIENCE);
+  return (await request(withQuery(path, query), { signal }).catch(blameTheLink)).json();
 }
 
 /** With `version`, the write fails if the memory has a newer one. */
 export async function write(method, path, body = {}, version) {
+  await checkSession();
   const headers = { "Content-Type": "application/json", ...(version && { "If-Match": `"${version}"` }) };
   const response = await request(path, { method, headers, body: JSON.stringify(body) });
   return response.status === 204 ? null : response.json();
+}
+
+/** Ask the server which store it has. If that is no longer the one on the page, the page starts again. */
+export async function checkSession() {
+  const response = await request("inspector/session", { signal: AbortSignal.timeout(SESSION_PATIENCE) });
+  const answer = await response.json();
+  if (session.id && answer.id !== session.id) {
+    location.reload();
+    throw new Problem(0, "The server now has another store.");
+  }
+  noteAccepted(response.token, answer);
 }
 
 /** Call `onChange` now and whenever the store changes, until the stream breaks or `signal` aborts. */
@@ -36,15 +50,29 @@ export async function follow(onChange, signal) {
   while (!(await reader.read()).done) onChange();
 }
 
-async function request(path, { headers, ...options } = {}) {
-  const Authorization = `Bearer ${(localStorage.getItem(KEY) ?? "").replace(/[^!-~]/g, "")}`;
+async function request(path, options) {
+  const used = token();
+  if (!used) throw new Problem(401, "The server needs a token.");
   const response = await fetch(path.startsWith("inspector/") ? `api/${path}` : `api/v1/${path}`, {
     ...options,
-    headers: { ...headers, Authorization },
+    headers: { ...options.headers, Authorization: `Bearer ${used.replace(/[^!-~]/g, "")}` },
   }).catch(() => {
-    throw new Problem(0, "The server cannot be reached. Is it still running?");
+    throw new Problem(0, "The server does not answer. Is it still running?");
   });
-  if (response.ok) return response;
+  if (response.ok) return Object.assign(response, { token: used });
+  if (response.status === 401) {
+    noteRefused(used);
+    if (token() && !options.method) return request(path, options);
+  }
   const body = await response.json().catch(() => ({}));
   throw new Problem(response.status, body.error ?? `The server answered ${response.status}.`);
+}
+
+/** What a view reads follows from its URL. So a parameter that the server cannot parse came from there. */
+function blameTheLink(problem) {
+  const name = problem.status === 400 && /^(\w+): /.exec(problem.message)?.[1];
+  if (!name) throw problem;
+  const value = new URLSearchParams(location.hash.split("?")[1]).get(name);
+  const part = value === null ? "This link" : `In this link, “${name}=${value.slice(0, 80)}”`;
+  throw new Problem(400, `${part} is not valid. It may have been mistyped or cut short.`);
 }

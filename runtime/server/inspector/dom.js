@@ -20,22 +20,79 @@ export function h(selector, ...children) {
   return element;
 }
 
-/** Make `old` look like `fresh`. Focus, drafts and opened details stay, as their elements do. */
-export function morph(old, fresh, navigated) {
-  if (old.nodeName !== fresh.nodeName || old.dataset?.key !== fresh.dataset?.key) {
+/**
+ * Make `old` look like `fresh`, and return whichever is then on the page. Focus, selections and opened details
+ * stay, as their elements do. `cause` is why the page is drawn: see `main.js`. Three attributes have a say:
+ *
+ * - `data-key` tells an element from its siblings. It keeps its identity, wherever it moves among them.
+ * - `data-steady` is for a live list of keyed rows. Under the pointer, none comes, goes or changes places.
+ * - `data-shows` names what an element shows, such as a search and its page. When that changes, its top is shown.
+ */
+export function morph(old, fresh, cause) {
+  if (!isSame(old, fresh)) {
     old.replaceWith(fresh);
-  } else if (old.nodeType === Node.TEXT_NODE) {
-    if (old.data !== fresh.data) old.data = fresh.data;
-  } else {
-    const revalued = old.getAttribute("value") !== fresh.getAttribute("value");
-    const value = fresh.getAttribute("value");
-    copyAttributes(old, fresh);
-    const [before, after] = [[...old.childNodes], [...fresh.childNodes]];
-    after.forEach((child, at) => (before[at] ? morph(before[at], child, navigated) : old.append(child)));
-    before.slice(after.length).forEach((child) => child.remove());
-    if (old.nodeName === "INPUT" && revalued && (navigated || old !== document.activeElement))
-      old.value = value;
+    return fresh;
   }
+  if (old.nodeType === Node.TEXT_NODE) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+    return old;
+  }
+  const revalued = old.getAttribute("value") !== fresh.getAttribute("value");
+  const turned = old.dataset.shows !== fresh.dataset.shows;
+  copyAttributes(old, fresh);
+  if (isHeld(old, cause)) morphInPlace(old, fresh, cause);
+  else morphChildren(old, fresh, cause);
+  if (fresh.currentValue) setValue(old, fresh.currentValue());
+  else if (old.nodeName === "INPUT" && revalued && (cause === "navigation" || old !== document.activeElement))
+    setValue(old, fresh.getAttribute("value"));
+  if (turned) showTop(old);
+  return old;
+}
+
+/** Whether the page is drawn because the store changed, and not because the user asked for something else. */
+export const isLive = (cause) => cause === "store" || cause === "action";
+
+const keyOf = (node) => node.dataset?.key;
+const isSame = (old, fresh) => old.nodeName === fresh.nodeName && keyOf(old) === keyOf(fresh);
+const byKey = (nodes) => new Map([...nodes].filter(keyOf).map((node) => [keyOf(node), node]));
+const isHeld = (list, cause) =>
+  "steady" in list.dataset && isLive(cause) && list.matches(":hover") && matchMedia("(hover: hover)").matches;
+
+function morphChildren(old, fresh, cause) {
+  const before = [...old.childNodes];
+  const keyed = byKey(before);
+  const after = [...fresh.childNodes].map((child, at) => {
+    const match = keyOf(child) ? keyed.get(keyOf(child)) : before[at];
+    keyed.delete(keyOf(child));
+    if (match && isSame(match, child)) return morph(match, child, cause);
+    for (const field of [child, ...(child.querySelectorAll?.("[data-key]") ?? [])]) {
+      if (field.currentValue) setValue(field, field.currentValue());
+    }
+    return child;
+  });
+  const staying = new Set(after);
+  for (const child of before) if (!staying.has(child)) child.remove();
+  let next = old.firstChild;
+  for (const child of after) {
+    if (child === next) next = next.nextSibling;
+    else old.insertBefore(child, next);
+  }
+}
+
+function morphInPlace(list, fresh, cause) {
+  const rows = byKey(fresh.children);
+  const keys = (element) => JSON.stringify([...element.children].map(keyOf));
+  list.toggleAttribute("data-held", keys(list) !== keys(fresh));
+  for (const row of [...list.children]) if (rows.has(keyOf(row))) morph(row, rows.get(keyOf(row)), cause);
+}
+
+function setValue(field, value) {
+  if (field.value !== value) field.value = value;
+}
+
+function showTop(element) {
+  element.scrollTop = 0;
+  if (element.getBoundingClientRect().top < 0) element.scrollIntoView();
 }
 
 function copyAttributes(old, fresh) {

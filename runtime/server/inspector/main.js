@@ -1,8 +1,11 @@
-// Showing the view that the URL names, and keeping it live.
+// Showing the view that the URL names.
 
-import { follow, get, hasToken, keepToken } from "./api.js";
-import { h, morph } from "./dom.js";
-import { here } from "./place.js";
+import { guardingClicks } from "./actions.js";
+import { checkSession } from "./api.js";
+import { h, isLive, morph } from "./dom.js";
+import { keepUp, listen, noteDrawn, redrawSoon } from "./live.js";
+import { here, href, refresh } from "./place.js";
+import { session, spareWriter, token, useToken } from "./session.js";
 import { cycleView } from "./views/cycle.js";
 import { cyclesView } from "./views/cycles.js";
 import { memoriesView } from "./views/memories.js";
@@ -15,124 +18,111 @@ const VIEWS = {
   memories: memoriesView,
   cycles: (place) => (place.id ? cycleView(place) : cyclesView(place)),
 };
-const LIVE_GAP = 400;
-const RECONNECT = 1500;
 
 const main = document.querySelector("main");
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-let session = null;
-let following = new AbortController();
+let checkedToken = null;
 let newest = 0;
 let drawing = 0;
-let changed = false;
+let navigating = false;
 
-/** `cause` is "navigation", "user" or "store". Only the newest drawing reaches the page. */
+/**
+ * `cause` is "navigation", "user" (who asked for something else), "action" (who changed something) or "store".
+ * Only the newest drawing reaches the page.
+ */
 async function draw(cause) {
   const [turn, place] = [++newest, here()];
+  navigating ||= cause === "navigation";
   drawing++;
   if (cause !== "store") main.setAttribute("aria-busy", "true");
-  const view = await build(place).catch((error) => failure(error, cause));
+  let failed = false;
+  const view = await build(place).catch((error) => {
+    failed = !error.status || error.status >= 500;
+    if (error.status === undefined) console.error(error);
+    if (error.status === 401) return tokenView();
+    return failed && isLive(cause) && !navigating ? null : trouble(error.message, place);
+  });
   drawing--;
   if (turn !== newest) return;
   main.removeAttribute("aria-busy");
-  if (view) present(view, place, cause === "navigation");
+  noteDrawn(!failed);
+  if (view) guardingClicks(() => present(view, place, navigating ? "navigation" : cause));
+  navigating = false;
 }
 
 async function build(place) {
-  if (!hasToken()) return tokenView(false);
-  if (!session) {
-    session = await get("inspector/session");
-    document.querySelector("#store").textContent = session.store + (session.may_write ? "" : " · read-only");
+  // The store is checked beside each drawing, so that one store's rows never show under another's name.
+  const isNewToken = token() !== checkedToken;
+  const checking = checkSession();
+  if (isNewToken) {
+    await checking;
+    checkedToken = token();
     listen();
   }
-  if (!Object.hasOwn(VIEWS, place.view)) return trouble("There is no such view.");
-  return VIEWS[place.view]({ ...place, mayWrite: session.may_write });
+  const view = Object.hasOwn(VIEWS, place.view)
+    ? VIEWS[place.view]({ ...place, mayWrite: session.may_write })
+    : trouble("There is no such view.", { view: "swarm" });
+  return (await Promise.all([view, checking]))[0];
 }
 
-function failure(error, cause) {
-  if (error.status === undefined) console.error(error);
-  if (error.status === 401) {
-    session = null;
-    following.abort();
-    return tokenView(true);
-  }
-  return cause === "store" ? null : trouble(error.message);
+function trouble(message, { view }) {
+  const start = h("a", { href: href(view) }, "Start again");
+  return h("div.view", { "data-key": "Nothing to show" }, empty("Nothing to show", message, " ", start));
 }
 
-const trouble = (message) =>
-  h("div.view", { "data-key": "Nothing to show" }, empty("Nothing to show", message));
-
-function present(view, place, navigated) {
+function present(view, place, cause) {
   const title = view.dataset.key;
-  const isNew = main.firstElementChild?.dataset.key !== title;
-  morph(main.firstElementChild, view, navigated);
+  const isNew = main.firstElementChild.dataset.key !== title;
+  const aimedAt = isLive(cause) && [...main.querySelectorAll(":is(a, button, li, tr):hover")].at(-1);
+  const top = aimedAt && aimedAt.getBoundingClientRect().top;
+  morph(main.firstElementChild, view, cause);
+  if (aimedAt?.isConnected) scrollBy(0, aimedAt.getBoundingClientRect().top - top);
+  presentHeader(place, title);
+  if (cause !== "navigation") return;
+  const left = history.state?.scrolled;
+  if (isNew || left !== undefined) scrollTo(0, left ?? 0);
+  const target = main.querySelector("[autofocus]");
+  if (target || isNew) (target ?? main).focus({ preventScroll: true });
+  if (left === undefined) main.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
+}
+
+function presentHeader(place, title) {
   document.title = `${place.view === "memories" && place.id ? place.id : title} · Brains`;
   for (const link of document.querySelectorAll("nav [data-view]")) {
     link.ariaCurrent = link.dataset.view === place.view ? "page" : null;
   }
-  if (!navigated) return;
-  if (isNew) scrollTo(0, 0);
-  const target = main.querySelector("[autofocus]");
-  if (target || isNew) (target ?? main).focus({ preventScroll: true });
-  main.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
-}
-
-/** A hidden tab lets go of its stream, as a browser has only six connections to a server. */
-async function listen() {
-  following.abort();
-  const { signal } = (following = new AbortController());
-  while (session && !document.hidden && !signal.aborted) {
-    await follow(noteChange, signal).catch(() => {});
-    if (signal.aborted) return;
-    showLive(false);
-    await pause(RECONNECT);
-    changed = true;
-  }
-}
-
-function noteChange() {
-  changed = true;
-  showLive(true);
-}
-
-function showLive(live) {
-  const badge = document.querySelector("#live");
-  if (badge.className === (live ? "on" : "off")) return;
-  badge.className = live ? "on" : "off";
-  badge.textContent = live ? "Live" : "Offline";
-}
-
-/** A view that is slow to load is redrawn less often, so that watching a swarm does not slow it down. */
-async function keepUp() {
-  for (let took = 0; ;) {
-    await pause(Math.max(LIVE_GAP, Math.min(4 * took, 5000)));
-    const started = performance.now();
-    if (changed && session && !drawing) {
-      changed = false;
-      await draw("store");
-    }
-    took = performance.now() - started;
-  }
+  const isOpen = Boolean(token() && session.id);
+  const writer = spareWriter();
+  const onclick = () => {
+    useToken(writer);
+    refresh();
+  };
+  const access = writer
+    ? h("button.small", { onclick, title: "This browser also has a token that writes" }, "Leave read-only")
+    : h("span.badge", "read-only");
+  const fresh = h("span", { id: "store" }, h("code", isOpen && session.store), isOpen && !session.may_write && access);
+  morph(document.querySelector("#store"), fresh);
 }
 
 function navigate() {
-  const token = /^#token=(.+)/.exec(location.hash)?.[1];
-  if (token) {
-    keepToken(token);
+  const given = /^#token=(.+)/.exec(location.hash)?.[1];
+  if (given) {
+    useToken(given);
     history.replaceState(null, "", "#/");
-    session = null;
   }
   draw("navigation");
 }
 
+// Back and a reload return to where the page was scrolled. A browser would try that before the view is drawn.
+history.scrollRestoration = "manual";
+addEventListener("scrollend", () => navigating || history.replaceState({ scrolled: scrollY }, ""));
 addEventListener("hashchange", navigate);
-addEventListener("refresh", () => draw("user"));
+addEventListener("refresh", (event) => draw(event.detail));
 addEventListener("keydown", (event) => {
   const search = main.querySelector("[type=search]");
   if (event.key !== "/" || !search || event.target.matches("textarea, input:not([type=range])")) return;
   event.preventDefault();
   search.focus();
 });
-document.addEventListener("visibilitychange", listen);
+main.addEventListener("pointerleave", ({ target }) => "held" in target.dataset && redrawSoon(), true);
 navigate();
-keepUp();
+keepUp(async () => !drawing && (await draw("store"), true));

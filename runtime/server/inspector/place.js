@@ -27,7 +27,10 @@ export function adjust(changes) {
   refresh();
 }
 
-export const refresh = () => dispatchEvent(new Event("refresh"));
+/** Draw the page again. An event handler may be `refresh` itself. */
+export function refresh(cause) {
+  dispatchEvent(new CustomEvent("refresh", { detail: typeof cause === "string" ? cause : "user" }));
+}
 
 function decoded(text) {
   try {

@@ -2,7 +2,9 @@
 
 import { h } from "./dom.js";
 import { between, brief, instant } from "./format.js";
-import { altered, refresh } from "./place.js";
+import { altered } from "./place.js";
+
+export { action } from "./actions.js";
 
 export const badge = (kind, label = kind) => h(`span.badge.${kind}`, label);
 export const time = (iso) => h("time", { datetime: iso, title: instant(iso) }, brief(iso));
@@ -44,33 +46,6 @@ export function pager(key, current, next) {
   );
 }
 
-let acting = false;
-let fading;
-
-/** An event handler that makes a write, one at a time, and tells the user what came of it. */
-export function action(work, done) {
-  return async (event) => {
-    event.preventDefault();
-    if (acting) return;
-    acting = true;
-    try {
-      await work(event.currentTarget);
-      toast(done, "good");
-    } catch (error) {
-      toast(error.message, "bad");
-    }
-    acting = false;
-    refresh();
-  };
-}
-
 export function submitOnControlEnter(event) {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
-}
-
-function toast(message, kind) {
-  const element = document.querySelector("#toast");
-  element.replaceChildren(h(`p.${kind}`, message));
-  clearTimeout(fading);
-  fading = setTimeout(() => element.replaceChildren(), kind === "bad" ? 10000 : 3000);
 }

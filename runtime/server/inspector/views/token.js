@@ -1,13 +1,13 @@
 // Asking for the token, when the link that was opened had none.
 
-import { keepToken } from "../api.js";
 import { h } from "../dom.js";
 import { refresh } from "../place.js";
+import { useToken, wasRefused } from "../session.js";
 
-export function tokenView(refused) {
+export function tokenView() {
   const onsubmit = (event) => {
     event.preventDefault();
-    keepToken(event.currentTarget.elements.token.value.trim().replace(/.*#token=/, ""));
+    useToken(event.currentTarget.elements.token.value.trim().replace(/.*#token=/, ""));
     refresh();
   };
   return h(
@@ -18,7 +18,7 @@ export function tokenView(refused) {
       { onsubmit },
       h("h1", "This store needs a token"),
       h("p.dim", "Open the link that ", h("code", "brains serve"), " printed, or paste its token."),
-      refused &&
+      wasRefused() &&
         h(
           "p.notice.bad",
           "The server refused the last token. It makes a new one at each start, unless it is given one.",

@@ -1,69 +1,21 @@
-"""The inspector in headless Chromium. An error in the page, or a breach of its policy, fails the test."""
+"""The inspector's views."""
 
 import json
-import os
 import re
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
 import trio
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from brains import tool
 from brains.models.base import ModelError
 from brains.testing import ScriptedModel
+from tests.support.pages import MARKUP, region
 from tests.support.serving import READ_TOKEN, TOKEN, served
 from tests.support.swarms import swarm_of
 from tests.support.texts import HANDBOOK, LEAVE
 
-MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b>'
 KEY = "#/memories/Ops:Scribe:Key"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("The inspector's tests need chromium on PATH.")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser):
-    faults = []
-
-    def note(message):
-        if message.type == "error" and "Failed to load resource" not in message.text:
-            faults.append(message.text)
-
-    def visit(url, place="", token=TOKEN):
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", note)
-        page.goto(f"{url}#token={token}")
-        expect(page.locator(".view")).to_be_visible()
-        if place:
-            page.goto(url + place)
-        return page
-
-    with browser.new_context(locale="en-US") as context:
-        yield visit
-    assert faults == []
-
-
-@pytest.fixture
-def site(swarm):
-    with served(swarm.store, swarm) as url:
-        yield url
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
 
 
 def test_three_clicks_lead_from_an_answer_to_the_cycle_that_wrote_its_source(site, visit):

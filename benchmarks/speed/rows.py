@@ -12,6 +12,7 @@ NAMES = {
     "chroma": "Chroma",
     "mem0": "mem0",
     "sbert": "sentence-transformers",
+    "dbos": "DBOS",
 }
 OWN_RIVALS = {"brains/hybrid": "Brains, a tenth of the size", "brains/latest": "Brains, latest"}
 
@@ -44,7 +45,7 @@ class Line(NamedTuple):
 
     @property
     def more_is_better(self) -> bool:
-        return self.figure in ("rate", "recall", "percent_of_ideal")
+        return self.figure.startswith("rate") or self.figure in ("recall", "percent_of_ideal")
 
     @property
     def trials(self) -> tuple[str, ...]:
@@ -70,6 +71,15 @@ def rows(sizes: Sizes) -> dict[str, list[Line]]:
         "waiting": [
             against("cycles/s, each waiting 200 ms", "waiting", "rate", wal, must=5),
             Line("the same, % of the ideal", "waiting", "percent_of_ideal", goal=90),
+        ],
+        "postgres": [
+            against("cycles/s on PostgreSQL, whole process", "postgres", "rate", "dbos", must=5, goal=15),
+            Line("the same, until every text is embedded", "postgres", "rate_until_embedded"),
+        ],
+        "lock": [
+            Line("ms under the writers' lock for each cycle, 1 worker", "lock-1", "ms", must=1),
+            Line("the same, 2 workers", "lock-2", "ms", must=1),
+            Line("the same, 4 workers", "lock-4", "ms", must=1),
         ],
         "writes": [
             against("writes/s, one caller", "writes", "rate", wal, f"{plain} mem0", must=0.8, goal=1.3)

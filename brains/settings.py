@@ -102,6 +102,8 @@ class RecallSettings(Settings):
     k: PositiveInt = 8
     timeline: bool = False
     """Whether old turns are recalled too."""
+    days: bool = False
+    """Whether a message that says "yesterday" or "last week" recalls what its sender said then."""
 
 
 class BrainSettings(Settings):

@@ -1,7 +1,7 @@
 """Sizing text for a model whose tokenizer we may not have."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 Count = Callable[[str], int]
 
@@ -17,11 +17,12 @@ def estimate_tokens(text: str) -> int:
     return _PIECE.subn("", text)[1] + wide
 
 
-def shorten(text: str, keep: int | None) -> str:
-    """The first `keep` characters, and a note if that is not all."""
-    if keep is None or keep >= len(text):
+def shorten(text: str, keep: int | None, length: int = 0) -> str:
+    """The first `keep` characters, and a note if that is not all. `text` may be the start of a `length`."""
+    length = length or len(text)
+    if keep is None or keep >= length:
         return text
-    return f"{text[:keep]}\n[cut: {keep:,} of {len(text):,} characters shown]"
+    return f"{text[:keep]}\n[cut: {keep:,} of {length:,} characters shown]"
 
 
 def fitting(text: str, tokens: int, count: Count = estimate_tokens) -> int:
@@ -35,3 +36,12 @@ def fitting(text: str, tokens: int, count: Count = estimate_tokens) -> int:
 def size_up_to(text: str, tokens: int, count: Count = estimate_tokens) -> int:
     """The text's tokens, or just some number above `tokens`: a huge text is not read to its end."""
     return count(text) if len(text) <= tokens * _LONGEST_TOKEN else tokens + 1
+
+
+def equal_shares(sizes: Sequence[int], room: int) -> list[int]:
+    """How much of the room each size gets. They share it equally, and the small pass on what they leave."""
+    shares, left = list(sizes), max(room, 0)
+    for rank, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[index] = min(sizes[index], left // (len(sizes) - rank))
+        left -= shares[index]
+    return shares

@@ -20,3 +20,5 @@ agents:
         # The compactor does the remembering, so that a reply never waits for it.
         tools: [search, search_timeline, pin, forget]
         window: 4000
+        # "What did I say last week?" brings back those turns, even for a model that calls no tools.
+        recall: {days: true}

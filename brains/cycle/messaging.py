@@ -3,6 +3,7 @@
 from functools import partial
 from typing import cast
 
+from brains.desk.text import without_marks
 from brains.directory import Directory, Listing
 from brains.durable.journal import Journal, StepResult
 from brains.durable.waiting import NotYet, Wait, Waiting
@@ -42,9 +43,9 @@ class Messaging:
         self._onward = Origin(taken.origin.hops + 1, taken.origin.root or taken.id, self._conversation)
 
     async def say(self, text: str) -> Block:
-        """In the thread where this cycle's chain began."""
+        """In the thread where this cycle's chain began. A model may have copied the marks around an id."""
         key = (self._thread, PERSON, text := checked_text(text))
-        block, _, new = await self._journal.speak("say", key, self._conversation, PERSON, text)
+        block, _, new = await self._journal.speak("say", key, self._conversation, PERSON, without_marks(text))
         if new:
             self._outcome.said.append(block)
         return block

@@ -23,9 +23,10 @@ from brains.models.base import Model, ToolSpec
 from brains.settings import BrainSettings
 from ltm import LTM
 from ltm.db.database import Transaction
-from ltm.execution import journal
+from ltm.execution import cycles, journal
 from ltm.execution.requests import thread_of_sender
 from ltm.limits import checked_text
+from ltm.times import to_micros
 
 _IN_NAMESPACE = "What you remember here is kept from other people, and the system adds a ~tag to its name."
 _READ_ONLY = "A memory whose name has no tag is shared with everybody, and you cannot change it."
@@ -131,14 +132,19 @@ class DeskBuilder:
             if thread := thread_of_sender(tx, message):
                 message, note = replace(message, thread=thread), _IS_LATE
         window = Window(tx, message, [*desk.own, self._role.address])
-        desk.notes = window.notes
-        desk.notes |= {"message": note} if note else {}
+        desk.now = to_micros(cycles.get(tx, self._journal.outcome.cycle).started_at)
+        of_recalled, desk.notes = desk.notes, window.notes
+        desk.notes |= of_recalled | ({"message": note} if note else {})
         room, working = room_in(model, tools, schema), bool(tools or schema)
         fit(desk, room, working, self._settings.window, window.newest_first(), model.count_tokens)
         desk.window = window.in_order_of_exchange(desk.window)
-        shown = {"message", *(f"block {block.id}" for block in desk.window)}
+        shown = {"message", *of_recalled, *(f"block {block.id}" for block in desk.window)}
         desk.notes = {key: note for key, note in desk.notes.items() if key in shown}
-        desk.recalled_turns = [block for block in desk.recalled_turns if block not in desk.window]
+        desk.recalled_turns = [
+            block
+            for block in desk.recalled_turns
+            if f"recalled {block.id}" in of_recalled or block not in desk.window
+        ]
 
 
 def instructions_for(settings: BrainSettings, brain: str) -> str:

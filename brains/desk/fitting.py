@@ -6,15 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from brains.desk.dates import time_note
 from brains.desk.layout import Desk
-from brains.desk.text import entry, quote
+from brains.desk.text import entry, quoted_size
 from brains.durable.halt import Halt
 from brains.models.base import Model, ToolSpec, Turn
-from brains.tokens import Count, fitting, size_up_to
+from brains.tokens import Count, equal_shares, fitting, size_up_to
 from ltm import Block
 
 TURN_OVERHEAD = 8
 """Tokens that a chat template may put around one turn."""
+
+LONGEST_DATE = " (Wednesday 2026-12-30 23:59 UTC, 1000 days later)"
 
 WORKING_SHARE = 0.3
 WORKING_MOST = 32_000
@@ -49,38 +52,36 @@ def fit(desk: Desk, room: int, working: bool, window: int, past: Iterator[Block]
 
 
 def _cut_longest(desk: Desk, target: int, count: Count) -> None:
-    """Give each text an equal share, and pass on what the short ones leave."""
     items = list(desk.items())
     frame = sum(count(entry(item.heading, "")) + 2 for item in items) + 6 * len(
         {item.section for item in items}
     )
     left = target - count(desk.instructions) - frame - 2 * TURN_OVERHEAD
-
-    def quoted(text: str) -> int:
-        return count(quote(text))
-
-    sized = [(size_up_to(item.text[: desk.cuts.get(item.key)], target, quoted), item) for item in items]
-    for rank, (size, item) in enumerate(sorted(sized, key=lambda pair: pair[0])):
-        share = max(left, 0) // (len(items) - rank)
+    quoted = quoted_size(count)
+    sizes = [size_up_to(item.text[: desk.cuts.get(item.key)], target, quoted) for item in items]
+    for item, size, share in zip(items, sizes, equal_shares(sizes, left), strict=True):
         if size > share:
             desk.cuts[item.key] = fitting(item.text, share, quoted)
-        left -= min(size, share)
 
 
 def _fill_window(desk: Desk, budget: int, past: Iterator[Block], count: Count) -> None:
+    """Room is kept for two dates: that of the window's first message, and the pause before the new one."""
     window: list[tuple[Block, int]] = []
-    left = budget
+    date = count(LONGEST_DATE)
+    left, later = budget - 2 * date, None
     for block in past if budget > 0 else ():
         if size_up_to(block.text, budget // 2, count) > budget // 2:
-            desk.cuts[f"block {block.id}"] = fitting(block.text, budget // 2, lambda text: count(quote(text)))
-        size = size_of([desk.turn_of(block)], count)
+            desk.cuts[f"block {block.id}"] = fitting(block.text, budget // 2, quoted_size(count))
+        size = size_of([desk.turn_of(block, block)], count)
+        if block.speaker not in desk.own:
+            size, later = size + date * bool(later and time_note(later, block)), block
         if size > left:
             window = _from_landmark(window)
             break
         window.append((block, size))
         left -= size
     desk.window = [block for block, _ in reversed(window)]
-    desk.tokens += sum(size for _, size in window)
+    desk.tokens += sum(size for _, size in window) + 2 * date * bool(window)
 
 
 def _from_landmark(window: list[tuple[Block, int]]) -> list[tuple[Block, int]]:

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from brains.desk.dates import dates_of, day_of, time_note, when_true
 from brains.desk.text import Span, entry, excerpt, name_of, turn_heading
 from brains.models.base import Turn
 from brains.tokens import shorten
 from ltm import Block, Memory
+from ltm.times import from_micros
 from rom import Snapshot
 
-Section = Literal["rom", "ram", "recalled", "live rom", "notices", "message", "task"]
+Section = Literal["rom", "ram", "recalled", "live rom", "today", "notices", "message", "task"]
 
 _TITLES: dict[Section, str] = {
     "rom": "# ROM",
@@ -56,8 +58,12 @@ class Desk:
     cuts: dict[str, int] = field(default_factory=dict)
     tokens: int = 0
     notes: dict[str, str] = field(default_factory=dict)
-    """What the heading of the message, or of a turn in the window, says beside its speaker."""
+    """What the heading of the message, or of a turn, says beside its speaker."""
     passages: dict[str, list[Span]] = field(default_factory=dict, repr=False)
+    now: int | None = None
+    """When the cycle began, in microseconds. A desk that was recorded without it shows no dates."""
+    earlier: list[Memory] = field(default_factory=list)
+    """Values that the recalled memories had before, the latest first."""
 
     def is_whole(self, memory: Memory) -> bool:
         """Whether all of a memory in RAM, or of a recalled one, is shown."""
@@ -71,13 +77,22 @@ class Desk:
             note = " (held)" * (str(memory.id) in self.held)
             yield Item("ram", str(memory.id), memory.id.delimited + note, memory.text)
         for memory in self.recalled:
-            yield self._recalled(memory, memory.id.delimited)
+            dates = f" ({dates_of(memory)})" * (self.now is not None)
+            yield self._recalled(memory, memory.id.delimited + dates)
+            for value in self.earlier:
+                if value.id.latest == memory.id.latest:
+                    yield self._recalled(value, f"Before that ({when_true(value)}, and no longer)")
         for block in self.recalled_turns:
-            yield self._recalled(block, turn_heading(block))
+            when = self.notes.get(f"recalled {block.id}")
+            yield self._recalled(block, turn_heading(block) + (f", said {when}" if when else ""))
         if self.evicted:
             yield Item("notices", "evicted", "Left RAM for lack of room:", ", ".join(self.evicted))
         yield from self._rom("live rom", [name for name in self.rom if name in self.rom.changing])
-        yield Item("message", "message", self._from(self.message, "message"), self.message.text)
+        if self.now is not None:
+            yield Item("today", "today", f"# Today is {day_of(from_micros(self.now))} (UTC)", "")
+        previous = next((block for block in reversed(self.window) if block.speaker not in self.own), None)
+        heading = self._from(self.message, "message", previous or self.message)
+        yield Item("message", "message", heading, self.message.text)
         if self.task:
             yield Item("task", "task", "# Your task", self.task)
 
@@ -88,30 +103,38 @@ class Desk:
             lines = grouped.setdefault(
                 item.section, [_TITLES[item.section]] if item.section in _TITLES else []
             )
-            lines.append(entry(item.heading, item.text, self.cuts.get(item.key)))
+            is_bare = item.section == "today"
+            lines.append(item.heading if is_bare else entry(item.heading, item.text, self.cuts.get(item.key)))
         return {"instructions": self.instructions} | {
             name: "\n".join(lines) for name, lines in grouped.items()
         }
 
-    def turn_of(self, block: Block) -> Turn:
+    def turn_of(self, block: Block, previous: Block | None) -> Turn:
+        """`previous` is the window's last message before it. Only that decides whether it is dated."""
         keep = self.cuts.get(f"block {block.id}")
         if block.speaker in self.own:
             return Turn("assistant", shorten(block.text, keep))
-        return Turn("user", entry(self._from(block, f"block {block.id}"), block.text, keep))
+        return Turn("user", entry(self._from(block, f"block {block.id}", previous), block.text, keep))
+
+    def window_turns(self) -> Iterator[Turn]:
+        previous = None
+        for block in self.window:
+            yield self.turn_of(block, previous)
+            previous = previous if block.speaker in self.own else block
 
     def turns(self) -> tuple[Turn, ...]:
         sections = self.sections()
         system = [sections.pop(name) for name in ("instructions", "rom") if name in sections]
-        window = map(self.turn_of, self.window)
+        window = self.window_turns()
         return (Turn("system", "\n\n".join(system)), *window, Turn("user", "\n\n".join(sections.values())))
 
     def _recalled(self, item: Memory | Block, heading: str) -> Item:
         key = key_of(item)
         return Item("recalled", key, heading, excerpt(item.text, self.passages.get(key, ())))
 
-    def _from(self, block: Block, key: str) -> str:
-        note = f" ({self.notes[key]})" if key in self.notes else ""
-        return f"# Message from {name_of(block.speaker)}{note}"
+    def _from(self, block: Block, key: str, previous: Block | None) -> str:
+        notes = (self.notes.get(key), self.now is not None and time_note(block, previous))
+        return f"# Message from {name_of(block.speaker)}" + "".join(f" ({note})" for note in notes if note)
 
     def _rom(self, section: Section, names: list[str]) -> Iterator[Item]:
         for name in names:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from brains.access import Access
-from brains.desk.text import quote
+from brains.desk.text import quoted_size
 from brains.settings import BrainSettings
-from brains.tokens import estimate_tokens, fitting, size_up_to
+from brains.tokens import equal_shares, estimate_tokens, fitting, size_up_to
 from ltm import MemId, Memory
 from ltm.db.database import Transaction
 from ltm.execution import state
@@ -20,6 +20,8 @@ from ltm.memory.versions import Author
 from ltm.namespaces import SHARED
 
 Stored = list[dict[str, Any]]
+
+_quoted_size = quoted_size(estimate_tokens)
 
 
 class RamFull(Exception):
@@ -120,13 +122,12 @@ class Entries:
     def fitted(self) -> list[tuple[Memory, bool, int]]:
         """Each memory, whether it is held, and how many of its characters fit."""
         entries = list(self.by_key.values())
-        left, keep = self._budget, {}
-        for rank, entry in enumerate(sorted(entries, key=lambda e: e.size(self._budget))):
-            share, size, text = left // (len(entries) - rank), entry.size(self._budget), entry.memory.text
-            room = share - estimate_tokens(str(entry.memory.id))
-            keep[entry.id] = len(text) if size <= share else fitting(text, room, _quoted_size)
-            left -= min(size, share)
-        return [(entry.memory, bool(entry.held), keep[entry.id]) for entry in entries]
+        sizes, fitted = [entry.size(self._budget) for entry in entries], []
+        for entry, size, share in zip(entries, sizes, equal_shares(sizes, self._budget), strict=True):
+            text, room = entry.memory.text, share - estimate_tokens(str(entry.memory.id))
+            keep = len(text) if size == share else fitting(text, room, _quoted_size)
+            fitted.append((entry.memory, bool(entry.held), keep))
+        return fitted
 
     def stored(self) -> Stored:
         return [
@@ -172,7 +173,3 @@ def _pins(tx: Transaction, entry: dict[str, Any], memory: Memory, access: Access
 def _by_key(stored: Stored) -> dict[str, Entry]:
     entries = (Entry(as_id(e["id"]), e["held"], e["used"], e["memory"]) for e in stored)
     return {key_of(entry.id): entry for entry in entries}
-
-
-def _quoted_size(text: str) -> int:
-    return estimate_tokens(quote(text))

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from brains.tokens import shorten
+from brains.tokens import Count, shorten
 from ltm import Block, Memory
+from ltm.ids import EOT
 from ltm.outline import Outline
 
 Span = tuple[int, int]
@@ -17,6 +18,10 @@ _LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 def quote(text: str) -> str:
     return "> " + _LINE_BREAK.sub("\n> ", text)
+
+
+def quoted_size(count: Count) -> Count:
+    return lambda text: count(quote(text))
 
 
 def entry(heading: str, text: str, keep: int | None = None) -> str:
@@ -61,5 +66,10 @@ def page_of(block: Block, offset: int) -> str:
     )
 
 
+def without_marks(text: str) -> str:
+    """The text without the control characters that stand around an id in a prompt."""
+    return text.replace(EOT, "")
+
+
 def name_of(speaker: str) -> str:
-    return speaker.replace("\x04", "")
+    return without_marks(speaker)

@@ -9,10 +9,10 @@ import json
 from dataclasses import dataclass, field, replace
 
 from brains.desk.fitting import TURN_OVERHEAD, size_of
-from brains.desk.text import entry, quote
-from brains.loop.rounds import Result, Round
+from brains.desk.text import entry, quoted_size
+from brains.loop.rounds import Round
 from brains.models.base import Request, Turn
-from brains.tokens import Count, fitting, shorten
+from brains.tokens import Count, equal_shares, fitting, shorten
 
 WARN_SHARE = 1 / 2
 POINTERS_SHARE = 1 / 3
@@ -106,7 +106,7 @@ class Transcript:
             f"{c.name} {json.dumps(c.arguments)[:200]}" for r in self.rounds[-2::-1] for c in r.reply.calls
         )
         text = written.strip() or "\n".join(["Your calls, the latest first:", *calls, self.summary])
-        return shorten(text, fitting(text, int(room * SUMMARY_SHARE), lambda part: count(quote(part))))
+        return shorten(text, fitting(text, int(room * SUMMARY_SHARE), quoted_size(count)))
 
     def _after(self, plan: Plan) -> list[Round]:
         *old, last = self.rounds
@@ -129,11 +129,8 @@ def _put_away(old: Round) -> Round:
 
 
 def _keeps(last: Round, room: int, count: Count) -> list[int]:
-    """Give each result an equal share, and pass on what the short ones leave."""
+    """How many characters of each result fit, if they share the room."""
     left = room - replace(last, results=[replace(result, keep=0) for result in last.results]).size(count)
-    keeps: dict[Result, int] = {}
-    for rank, result in enumerate(sorted(last.results, key=lambda result: result.keep)):
-        share = max(left, 0) // (len(last.results) - rank)
-        keeps[result] = fitting(result.text, share, lambda part: count(quote(part)))
-        left -= count(quote(shorten(result.text, keeps[result])))
-    return [keeps[result] for result in last.results]
+    texts, size = [result.text for result in last.results], quoted_size(count)
+    shares = equal_shares([size(text) for text in texts], left)
+    return [fitting(text, share, size) for text, share in zip(texts, shares, strict=True)]

@@ -7,6 +7,7 @@ from typing import Any
 import trio
 
 from brains.budgets import Accounts, exhausted
+from brains.desk.text import without_marks
 from brains.durable import timer
 from brains.durable.halt import over_limit
 from brains.durable.journal import Journal, NewStep, StepResult
@@ -120,6 +121,7 @@ class _Stream:
 
     async def _hear(self, text: str) -> None:
         if self._listener:
+            text = without_marks(text)
             self._so_far += text
             self._listener.drafted(Draft(self._journal.outcome.cycle, self._step, self._so_far))
         self._gathered += text

@@ -8,7 +8,7 @@ from brains.desk.fitting import size_of
 from brains.desk.text import entry, quote
 from brains.loop.calls import Made, spelt
 from brains.models.base import Reply, Turn
-from brains.tokens import Count
+from brains.tokens import Count, shorten
 
 SMALL = 300
 """Characters up to which a result or an argument is not worth a pointer."""
@@ -31,9 +31,7 @@ class Result:
         return cls(made.call.id, made.result.id, text[: made.keep], len(text), made.keep, made.quoted)
 
     def shown(self, readable: bool) -> str:
-        text = self.text[: self.keep]
-        if self.keep < self.length:
-            text += f"\n[cut: {self.keep:,} of {self.length:,} characters shown]"
+        text = shorten(self.text, self.keep, self.length)
         more = f"\nFor more: read_block(block={self.block}, offset={self.keep})"
         return (quote(text) if self.quoted else text) + more * (readable and self.keep < self.length)
 

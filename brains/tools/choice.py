@@ -57,12 +57,19 @@ def _free_name(box: str, name: str, taken: Container[str]) -> str:
 
 
 def _built_in(name: str, role: Role, directory: Directory[Listing], names: Container[str]) -> Tool:
+    if name == "remember" and "revise" not in names:
+        tool = BUILT_IN[name]
+        return _described(tool, tool.spec.description.partition(" To change")[0])
     if name not in GROUPS["messages"]:
         return BUILT_IN[name]
     tool = _delegate(role.limits.delegate or math.inf) if name == "delegate" else BUILT_IN[name]
     listed = name == "delegate" or "delegate" not in names
     whom = _reachable(role, directory) if listed else "It reaches the same brains as delegate."
-    return replace(tool, spec=replace(tool.spec, description=f"{tool.spec.description} {whom}"))
+    return _described(tool, f"{tool.spec.description} {whom}")
+
+
+def _described(tool: Tool, description: str) -> Tool:
+    return replace(tool, spec=replace(tool.spec, description=description))
 
 
 def _reachable(role: Role, directory: Directory[Listing]) -> str:

@@ -20,7 +20,7 @@ HISTORY_SHOWN = 20
 
 @built_in
 async def remember(cycle: "Cycle", name: str, text: str) -> str:
-    """Store a new fact in the shared memory. To change one that exists, use revise.
+    """Store a new fact in the long-term memory. To change one that exists, use revise.
 
     Args:
         name: A short name, such as RoofRepairDate.
@@ -80,7 +80,7 @@ async def history(cycle: "Cycle", id: str) -> str:
 async def search(
     cycle: "Cycle", query: str, k: int = 5, valid_at: str = "", as_of: str = "", all_versions: bool = False
 ) -> str:
-    """Search the shared memory by words and meaning.
+    """Search the long-term memory by words and meaning.
 
     Args:
         valid_at: YYYY-MM-DD. What was true then.
@@ -128,7 +128,7 @@ async def load(cycle: "Cycle", id: str, hold: bool = False) -> str:
 
 @built_in
 async def unload(cycle: "Cycle", id: str) -> str:
-    """Take a memory out of your RAM. It stays in the shared memory."""
+    """Take a memory out of your RAM. It stays in the long-term memory."""
     target = await _target(cycle, id)
     if target not in cycle.ram:
         raise ToolError(f"{target.latest.delimited} is not in your RAM.")

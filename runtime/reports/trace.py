@@ -119,7 +119,7 @@ def _step(step: journalled.TraceStep) -> TracedStep:
 def _desk(desk: layout.Desk) -> Desk:
     sections = desk.sections()
     first = [(name, sections.pop(name)) for name in ("instructions", "rom") if name in sections]
-    window = "\n".join(f"[{turn.role}] {turn.text}" for turn in map(desk.turn_of, desk.window))
+    window = "\n".join(f"[{turn.role}] {turn.text}" for turn in desk.window_turns())
     parts = [*first, ("window", window), *sections.items()]
     turns = (*desk.window, *desk.recalled_turns, desk.message)
     return Desk(

@@ -1,11 +1,13 @@
 import re
 
 import pytest
+import trio
 
 from brains import tool
 from brains.desk.fitting import room_in, size_of
 from brains.models import ToolCall
 from brains.testing import Harness, ScriptedModel
+from tests.support.swarms import swarm_of
 
 
 def prompt_of(request):
@@ -148,3 +150,21 @@ def test_old_turns_are_recalled_only_if_the_config_opts_in():
             h.store.timeline.append("elsewhere", "Ana", "The boiler code is 4471.")
             h.run("What is the boiler code?")
             assert ("4471" in prompt_of(h.model.requests[0])) == timeline
+
+
+@pytest.mark.parametrize("tools", [["remember"], ["remember", "revise"]])
+def test_a_prompt_names_no_tool_that_the_brain_lacks_and_calls_no_private_memory_shared(tmp_path, tools):
+    model = always()
+    with swarm_of(tmp_path / "s.db", {"Chat": {"tools": [*tools, "search"]}}, model=model) as swarm:
+        swarm.send("Ops:Chat", "hello", namespace="ana")
+        trio.run(swarm.run)
+    everything = repr(model.requests)
+    assert ("revise" in everything) == ("revise" in tools)
+    assert "shared memory" not in everything
+
+
+async def test_the_marks_around_an_id_reach_neither_an_answer_nor_a_stream(tmp_path):
+    swarm = swarm_of(tmp_path / "s.db", {"Chat": {}}, model=always("See \x04Ops:Chat:Roof:1\x04."))
+    async with swarm.running():
+        events = [(event.kind, event.text) async for event in swarm.stream("Ops:Chat", "hello")]
+    assert events == [("text", "See Ops:Chat:Roof:1."), ("done", "See Ops:Chat:Roof:1.")]

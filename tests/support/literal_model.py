@@ -1,5 +1,7 @@
 """A model that answers the compactor's questions by rule."""
 
+import re
+
 from brains.testing import ScriptedModel
 
 
@@ -18,7 +20,7 @@ def literal(request):
 
 
 class LiteralModel(ScriptedModel):
-    """For `provider:` in YAML. It replies with the memories that it was shown."""
+    """For `provider:` in YAML. It replies with the present values of the memories that it was shown."""
 
     def __init__(self, options=None):
         super().__init__(self._answer)
@@ -26,5 +28,5 @@ class LiteralModel(ScriptedModel):
     def _answer(self, request):
         if request.schema:
             return literal(request)
-        desk = request.turns[-1].text.partition("# Message")[0]
+        desk = re.sub(r"Before that.*\n.*", "", request.turns[-1].text.partition("# Message")[0])
         return " ".join(line[2:] for line in desk.splitlines() if line.startswith("> ")) or "No idea."

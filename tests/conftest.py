@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+import structlog
 
 from brains.testing import Clock, WordEmbedder
 from ltm import LTM
@@ -40,6 +41,7 @@ def pytest_runtest_makereport():
 def _plain_environment(monkeypatch):
     for name in ("BRAINS_STORE", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+    structlog.reset_defaults()  # A command that ran in this process has set the log's level.
 
 
 @pytest.fixture

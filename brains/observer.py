@@ -42,8 +42,11 @@ class Observer:
     def learned(self, memory: Memory, turn: Block) -> None:
         """The compactor has reported a mention."""
 
-    def compacted(self, usage: Usage, cost: float) -> None:
-        """The compactor has made a request."""
+    def job_asked(self, usage: Usage, cost: float) -> None:
+        """A job, such as the compactor's, has made a request."""
+
+    def job_wrote(self, versions: int) -> None:
+        """A job has written so many versions."""
 
     def noticed(self, text: str) -> None:
         """Something is amiss, and is being waited out or tried again."""

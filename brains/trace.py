@@ -10,10 +10,11 @@ from brains.durable.snapshot import Start, kept_start
 from brains.loop.requests import reply_of, turn_of
 from brains.models.base import Reply, Request, ToolSpec, Turn
 from brains.models.schemas import INLINING
-from ltm import Block, Memory
+from ltm import Block, MemId, Memory
 from ltm.db.database import Transaction
-from ltm.execution import cycles, journal
+from ltm.execution import cycles, jobs, journal
 from ltm.execution.cycles import CycleRecord
+from ltm.execution.jobs import JobRecord
 from ltm.timeline import blocks
 
 
@@ -61,6 +62,17 @@ class Trace:
     partial: str
 
 
+@dataclass(frozen=True)
+class JobTrace:
+    """`calls` and `notes` are empty once they are pruned or erased."""
+
+    job: JobRecord
+    turns: list[int]
+    calls: list[ModelCall]
+    notes: list[str]
+    wrote: list[MemId]
+
+
 def trace(tx: Transaction, id: int) -> Trace:
     cycle = cycles.get(tx, id)
     message = blocks.get(tx, cycle.message)
@@ -80,6 +92,18 @@ def trace(tx: Transaction, id: int) -> Trace:
         found = [item for item in touched if isinstance(item, Memory)]
         steps.append(TraceStep(block, data.get("op"), data.get("error"), found, desk, call))
     return Trace(cycle, message, start, steps, "".join(journal.chunks(tx, id)))
+
+
+def trace_jobs(tx: Transaction, turns: list[int]) -> list[JobTrace]:
+    """The jobs that worked on any of these turns."""
+    found = []
+    for job in jobs.on_turns(tx, turns):
+        steps = jobs.steps(tx, job.id)
+        calls = [_job_call(step) for step in steps if "request" in step]
+        notes = [step["note"] for step in steps if "note" in step]
+        notes += [f"A request failed: {step['error']}" for step in steps if "error" in step]
+        found.append(JobTrace(job, jobs.turns_of(tx, job.id), calls, notes, jobs.written_by(tx, job.id)))
+    return found
 
 
 def texts_shown(tx: Transaction, cycle: int) -> list[str]:
@@ -107,3 +131,12 @@ def _call(
     if value is None:
         return ModelCall(model, request)
     return ModelCall(model, request, reply_of(block.text, value), value["cost"], value["seconds"])
+
+
+def _job_call(step: dict[str, Any]) -> ModelCall:
+    asked, reply = step["request"], step.get("reply")
+    tools = tuple(ToolSpec(**tool) for tool in asked["tools"])
+    request = Request(tuple(map(turn_of, asked["turns"])), tools, asked["schema"])
+    if reply is None:
+        return ModelCall(step["model"], request)
+    return ModelCall(step["model"], request, reply_of(reply["text"], reply), step["cost"], step["seconds"])

@@ -86,8 +86,11 @@ class Tally(Observer):
             self._log.info("mention", memory=str(memory.id), tier=memory.tier, block=turn.id)
         self._onward.learned(memory, turn)
 
-    def compacted(self, usage: Usage, cost: float) -> None:
+    def job_asked(self, usage: Usage, cost: float) -> None:
         self._spend(usage, cost)
+
+    def job_wrote(self, versions: int) -> None:
+        self._summary.versions += versions
 
     def noticed(self, text: str) -> None:
         if self._log:

@@ -132,7 +132,7 @@ class Compactor:
         )
         if self._accounts:
             await self._worker.writer.write(lambda tx: self._accounts.spend(tx, spent))
-        self._worker.observer.compacted(reply.usage, spent.cost)
+        self._worker.observer.job_asked(reply.usage, spent.cost)
         return reply
 
     def _claim(self, tx: Transaction) -> tuple[_Feed, Block] | None:

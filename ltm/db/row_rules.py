@@ -16,6 +16,7 @@ _OF_VERSION = (
 )
 _OF_BLOCK = "EXISTS (SELECT 1 FROM {real}blocks n WHERE n.id = t.block AND {seen})"
 _OF_CYCLE = "EXISTS (SELECT 1 FROM {real}cycles n WHERE n.id = t.cycle AND {own})"
+_OF_JOB = "EXISTS (SELECT 1 FROM {real}jobs n WHERE n.id = t.job AND {own})"
 
 RULES = {
     "memories": "n WHERE {seen}",
@@ -41,10 +42,14 @@ RULES = {
     "scratch_reads": f"t WHERE {_OF_CYCLE}",
     "streams": f"t WHERE {_OF_CYCLE}",
     "waits": f"t WHERE {_OF_CYCLE}",
+    "jobs": "n WHERE {own}",
+    "job_turns": f"t WHERE {_OF_JOB}",
+    "job_memories": f"t WHERE {_OF_JOB}",
+    "job_steps": f"t WHERE {_OF_JOB}",
 }
 """The row `n` has the namespace. That must be `seen`, or for `own`, must also not be above the reader's."""
 
-COMMON = {"commits", "parts", "rom", "spending", "totals", "workers"}
+COMMON = {"commits", "job_totals", "parts", "rom", "spending", "totals", "workers"}
 """The tables that belong to the whole swarm. They must hold nothing that was said in a namespace."""
 
 _WORD = re.compile(r"\w+")

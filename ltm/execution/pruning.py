@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ltm.db.database import Database, Transaction
-from ltm.execution import pending
+from ltm.execution import jobs, pending
 
 T = TypeVar("T")
 
@@ -26,11 +26,13 @@ class Pruned(NamedTuple):
 
 
 def prune(db: Database, before: int) -> Pruned:
-    """For the cycles that ended before this time. Open cycles and dead letters keep their journals."""
+    """For the cycles and jobs from before this time. Open cycles and dead letters keep their journals."""
     cycles = blocks = after = 0
     while due := db.read(partial(_due, after=after, before=before)):
         blocks += _in_turn(db, partial(_drop_journals, cycles=due))
         cycles, after = cycles + len(due), due[-1]
+    while _in_turn(db, partial(jobs.prune, before=before, limit=BATCH * 5)):
+        pass
     top = db.read(lambda tx: tx.value(f"SELECT MAX(id) FROM cycles WHERE {_IS_OVER}", before))
     return Pruned(cycles, blocks, _drop_parts(db, top or 0))
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from ltm.db.database import Transaction
-from ltm.execution import texts, trail
+from ltm.execution import jobs, texts, trail
 from ltm.execution.inbox import PERSON
 from ltm.memory.secret import NOTHING, Overlap, Secret
 from ltm.timeline import blocks
@@ -96,6 +96,7 @@ class Copies:
         self._judge_memories(
             {memory for _, memory in trail.memories_from(self._tx, self.turns)}, onward=False
         )
+        self._judge_memories(jobs.memories_written_beside(self._tx, self.turns), onward=False)
         return self
 
     def _follow_turns(self) -> None:

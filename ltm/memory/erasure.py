@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ltm.db.database import Transaction
 from ltm.errors import InvalidInput, NotFound
-from ltm.execution import clearing, trail
+from ltm.execution import clearing, jobs, trail
 from ltm.ids import MemId
 from ltm.limits import checked_label
 from ltm.memory import copies, memories, statements
@@ -103,6 +103,7 @@ def carry_out(tx: Transaction, plan: Plan) -> list[int]:
 
     clearing.give_up(tx, plan.turns, plan.journals, plan.stopped, plan.cause)
     clearing.clear_journals(tx, plan.journals)
+    jobs.clear(tx, plan.turns, [head.row for head in plan.memories])
     tx.change_many("DELETE FROM scratch WHERE namespace = ? AND brain = ? AND key = ?", plan.scratch)
     in_turns, turns = tx.among(plan.turns)
     tx.change(f"UPDATE blocks SET text = '' WHERE id {in_turns}", turns)

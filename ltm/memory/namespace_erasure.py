@@ -58,6 +58,7 @@ def _remove_names(tx: Transaction, paths: Sequence[str]) -> None:
         for tag in tx.column(f"SELECT tag FROM namespaces WHERE {paths_below}", *below):
             _remove_memory_names(tx, tag)
         tx.change(f"UPDATE namespaces SET path = NULL WHERE {paths_below}", *below)
+        tx.change(f"UPDATE jobs SET namespace = ? WHERE namespace <> '' AND {_BELOW}", ERASED, *below)
         for table in ("branches", "ram", "marks", "tokens"):
             tx.change(f"DELETE FROM {table} WHERE {_BELOW}", *below)
         tx.change(

@@ -11,7 +11,7 @@ from runtime.cli.groups import app
 from runtime.cli.options import Json, Store, open_store, spelt
 
 if TYPE_CHECKING:
-    from runtime.reports.status import BrainStatus
+    from runtime.reports.status import BrainStatus, JobStatus
 
 BRAINS_SHOWN = 50
 
@@ -36,6 +36,8 @@ def status(
         show_json(found)
         return
     _show_brains(found.brains, everything)
+    if found.jobs:
+        show_table(["job", "for", "requests", "tokens in", "tokens out", "cost"], map(_job_row, found.jobs))
     for role in found.roles:
         if role.waiting:
             show(f"{counted(role.waiting, 'message')} for any free {role.address}.")
@@ -67,3 +69,8 @@ def _row(brain: "BrainStatus") -> list[str]:
     counts = [f"{n:,}" for n in (brain.waiting, brain.cycles, brain.input_tokens, brain.output_tokens)]
     ram = f"{brain.ram.tokens:,} of {brain.ram.budget:,}"
     return [brain.address, doing, *counts, f"{brain.cost:,.4f}", ram]
+
+
+def _job_row(job: "JobStatus") -> list[str]:
+    counts = [f"{n:,}" for n in (job.requests, job.input_tokens, job.output_tokens)]
+    return [job.kind, job.brain, *counts, f"{job.cost:,.4f}"]

@@ -13,16 +13,21 @@ from runtime.cli.display import counted, note, one_line, show, show_json, when
 from runtime.cli.options import Id, Json, Namespace, Store, open_in, open_store, spelt
 from runtime.cli.pending import show_items
 from runtime.cli.views import show_text
-from runtime.errors import Failure
+from runtime.errors import Failure, UsageError
 
 if TYPE_CHECKING:
     from runtime.reports.parked import Waits
-    from runtime.reports.trace import ModelCall, Reply, Trace, TracedStep
+    from runtime.reports.trace import Job, ModelCall, Reply, Trace, TracedStep
 
 
 @groups.app.command()
 def trace(
-    cycle: Annotated[int, typer.Argument(metavar="CYCLE", help="Its number, as `brains run` prints it.")],
+    cycle: Annotated[
+        int | None, typer.Argument(metavar="CYCLE", help="Its number, as `brains run` prints it.")
+    ] = None,
+    block: Annotated[
+        int | None, typer.Option(help="In place of a cycle, show what the compactor made of this turn.")
+    ] = None,
     request: Annotated[
         bool, typer.Option("--request", help="Print only each request's body, as one line of JSON.")
     ] = False,
@@ -35,6 +40,11 @@ def trace(
     """
     from runtime.reports import trace as report
 
+    if cycle is None and block is not None:
+        _trace_turn(block, request, store, as_json)
+        return
+    if cycle is None or block is not None:
+        raise UsageError("Give either a cycle's number, as in `brains trace 17`, or --block with a turn's.")
     with open_store(store) as ltm:
         found = database_of(ltm).read(lambda tx: report.trace(tx, cycle))
     if request:
@@ -43,6 +53,11 @@ def trace(
         show_json(found)
     else:
         _show_trace(found)
+        for job in found.jobs:
+            _show_job(job, in_full=False)
+        if any(job.calls for job in found.jobs):
+            turn = next(job.turns[0] for job in found.jobs if job.calls)
+            note(f"For those requests: brains trace --block {turn} --store {spelt(store, None)}")
         if found.waits:
             _show_waits(found.waits, found.cycle.parked, spelt(store, None))
     if not found.whole:
@@ -77,6 +92,49 @@ def why(id: Id, namespace: Namespace = None, store: Store = None, as_json: Json 
         show((f"  [{seer.id}] {when(seer.started_at)} ", "dim"), f"{seer.brain}  {message}")
     if len(found.seen_by) < found.seen:
         note(f"Those are the last {len(found.seen_by)}.")
+
+
+def _trace_turn(block: int, request: bool, store: str | None, as_json: bool) -> None:
+    from runtime.reports import trace as report
+
+    with open_store(store) as ltm:
+        turn = ltm.timeline.get(block)
+        jobs = database_of(ltm).read(lambda tx: report.jobs_on(tx, [turn.id]))
+    if not jobs:
+        raise Failure(
+            f"No job has read block {block}. The compactor reads a message once its cycle has ended, "
+            "and other turns if `learn_from` names their thread."
+        )
+    if as_json and not request:
+        show_json(jobs)
+        return
+    for job in jobs:
+        if request:
+            for call in job.calls:
+                show_json(call.body or call.request, indent=None)
+        else:
+            _show_job(job, in_full=True)
+
+
+def _show_job(job: "Job", in_full: bool) -> None:
+    """`in_full` adds the last turn of each request, which is the part that varies, and its reply."""
+    usages = [call.reply.usage for call in job.calls if call.reply]
+    tokens = sum(usage.input_tokens for usage in usages), sum(usage.output_tokens for usage in usages)
+    spent = f"{counted(len(job.calls), 'request')}, {_spent(*tokens, sum(call.cost for call in job.calls))}"
+    figures = [f"read {'block' if len(job.turns) == 1 else 'blocks'} {', '.join(map(str, job.turns))}"]
+    figures += [spent if job.calls else "no request on record", *["unfinished"] * (not job.finished_at)]
+    show((f"\nThe {job.kind} of {job.brain}", "bold"), f": {'; '.join(figures)}")
+    for call in job.calls if in_full else ():
+        show((f"  asked {one_line(call.model)}", "cyan"))
+        show_text(call.request.turns[-1].text)
+        if call.reply:
+            details, text = _account_of_call(call, call.reply)
+            show((f"  reply: {', '.join(details[1:])}", "cyan"))
+            show_text(text)
+    for id in job.wrote:
+        show(("  learned ", "green"), str(id))
+    for text in job.notes:
+        show((f"  {one_line(text, 1000)}", "yellow"))
 
 
 def _show_requests(found: "Trace") -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ltm.db.database import Transaction
-from ltm.execution import activity, cycles, inbox, parking, pending, workers
+from ltm.execution import activity, cycles, inbox, jobs, parking, pending, workers
 from ltm.execution.cycles import CycleRecord, Totals
 from ltm.execution.state import all_ram
 from runtime import roster
@@ -54,6 +54,18 @@ class BrainStatus:
 
 
 @dataclass(frozen=True)
+class JobStatus:
+    """What has been used for a brain outside its cycles, by one `kind` of job, such as `compactor`."""
+
+    brain: str
+    kind: str
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+
+
+@dataclass(frozen=True)
 class Worker:
     """A process that is running the swarm."""
 
@@ -78,6 +90,7 @@ class Status:
     parked: int
     behind_parked: int
     pending: int
+    jobs: list[JobStatus]
 
 
 def status(tx: Transaction) -> Status:
@@ -98,7 +111,8 @@ def status(tx: Transaction) -> Status:
             )
     dead = activity.count_dead_letters(tx)
     parked = parking.count(tx), parking.count_behind(tx), pending.count(tx)
-    return Status(roles, brains, list(living.values()), sum(waiting.values()), dead, *parked)
+    background = [JobStatus(*each) for each in jobs.totals(tx)]
+    return Status(roles, brains, list(living.values()), sum(waiting.values()), dead, *parked, background)
 
 
 def _state(cycle: CycleRecord | None, living: dict[str, Worker], waiting: int) -> BrainState:

@@ -1,6 +1,7 @@
 """What one cycle was shown, and what it did."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 from brains import trace as journalled
@@ -87,10 +88,29 @@ class TracedStep:
 
 
 @dataclass(frozen=True)
+class Job:
+    """Work on some `turns` outside any cycle, such as the compactor's. It `wrote` or mentioned versions.
+
+    `notes` say what it left out, and why. They and the `calls` are gone once they are pruned or erased.
+    """
+
+    id: int
+    brain: str
+    kind: str
+    started_at: datetime
+    finished_at: datetime | None
+    turns: list[int]
+    calls: list[ModelCall]
+    notes: list[str]
+    wrote: list[MemId]
+
+
+@dataclass(frozen=True)
 class Trace:
     """`rom` and `ram` are what the cycle began with, and `partial` is a reply that has not ended.
 
     `whole` is false once the journal is pruned or erased. `waits` is null once the cycle has ended.
+    `jobs` are those that worked on its message, or on what it said.
     """
 
     cycle: Cycle
@@ -100,6 +120,7 @@ class Trace:
     steps: list[TracedStep]
     partial: str
     waits: Waits | None
+    jobs: list[Job]
 
 
 def trace(tx: Transaction, cycle: int) -> Trace:
@@ -108,7 +129,15 @@ def trace(tx: Transaction, cycle: int) -> Trace:
     rom, ram = (dict(start.rom), [entry["memory"].id for entry in start.ram]) if start else ({}, [])
     steps = [_step(step) for step in found.steps]
     waits = None if found.cycle.finished_at else waits_of(tx, cycle)
-    return Trace(cycle_of(tx, found.cycle), start is not None, rom, ram, steps, found.partial, waits)
+    jobs = jobs_on(tx, [found.message.id, *(step.block.id for step in steps if step.block.thread)])
+    return Trace(cycle_of(tx, found.cycle), start is not None, rom, ram, steps, found.partial, waits, jobs)
+
+
+def jobs_on(tx: Transaction, turns: list[int]) -> list[Job]:
+    return [
+        Job(*each.job, each.turns, [_call(call) for call in each.calls], each.notes, each.wrote)
+        for each in journalled.trace_jobs(tx, turns)
+    ]
 
 
 def _step(step: journalled.TraceStep) -> TracedStep:

@@ -10,3 +10,5 @@ ALTER TABLE search_cursors ADD COLUMN outdated BIGINT NOT NULL DEFAULT 0;
 UPDATE search_cursors SET outdated = passages;
 
 ALTER TABLE waits ALTER arguments SET STATISTICS 0, ALTER text SET STATISTICS 0, ALTER answer SET STATISTICS 0;
+
+ALTER TABLE job_steps ALTER data SET STATISTICS 0;

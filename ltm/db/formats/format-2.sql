@@ -184,3 +184,45 @@ CREATE INDEX events_by_block ON events (block) WHERE block IS NOT NULL;
 
 -- Whether a reply that streams in is meant for the person, who may then be shown it as it comes.
 ALTER TABLE streams ADD COLUMN aloud BIGINT NOT NULL DEFAULT 0;
+
+-- A job is work that a model does for a brain outside any cycle, as when the compactor reads some turns.
+-- It has the namespace of its turns, and the rows of `job_turns`, `job_memories` and `job_steps` go with it.
+CREATE TABLE jobs (
+    id {id},
+    namespace TEXT NOT NULL,
+    brain TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    started_at BIGINT NOT NULL,
+    finished_at BIGINT
+);
+CREATE INDEX jobs_by_namespace ON jobs (namespace) WHERE namespace <> '';
+
+-- The turns that a job was shown: those that it works on, and those that are only their `context`.
+CREATE TABLE job_turns (
+    job BIGINT NOT NULL, block BIGINT NOT NULL, context BIGINT NOT NULL, PRIMARY KEY (job, block)
+) {compact};
+CREATE INDEX job_turns_by_block ON job_turns (block);
+
+-- The versions that a job was shown, and those that it `wrote` or mentioned.
+CREATE TABLE job_memories (
+    job BIGINT NOT NULL,
+    memory BIGINT NOT NULL,
+    version BIGINT NOT NULL,
+    wrote BIGINT NOT NULL,
+    PRIMARY KEY (job, memory, version, wrote)
+) {compact};
+CREATE INDEX job_memories_by_memory ON job_memories (memory, version);
+
+-- A request with its reply or error, or a note, as JSON. `key` is the digest of a request that was answered.
+CREATE TABLE job_steps (id {id}, job BIGINT NOT NULL, key TEXT, data TEXT NOT NULL);
+CREATE INDEX job_steps_by_job ON job_steps (job);
+
+CREATE TABLE job_totals (
+    brain TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    requests BIGINT NOT NULL,
+    input_tokens BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
+    cost DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (brain, kind)
+) {compact};

@@ -9,7 +9,7 @@ from ltm import InvalidInput, tokens
 from ltm.db import schema
 from ltm.db.keyvalue import KeyValue
 from ltm.db.opening import is_url
-from ltm.execution import journal
+from ltm.execution import jobs, journal
 from ltm.store import database_of, transactions_of
 from runtime.reports.cycles import dead_letters
 from runtime.reports.status import status
@@ -19,9 +19,11 @@ from tests.support.swarms import brain_of, swarm_of
 
 HOLD_TEXT = {"memories", "versions", "events", "namespaces", "blocks", "cycles", "branches", "readings"}
 HOLD_TEXT |= {"inbox", "ram", "scratch", "waits", "parts", "marks", "tokens", "links", "streams"}
+HOLD_TEXT |= {"jobs", "job_steps"}
 """The tables that may hold a person's words or names. The test below puts some in each."""
 
 HOLD_NONE = {"commits", "hidden", "labels", "requests", "scratch_reads", "sights"}
+HOLD_NONE |= {"job_turns", "job_memories", "job_totals"}
 HOLD_NONE |= {"statements", "periods", "rom", "spending", "totals", "workers"}
 """These have only numbers, times, digests, and what is the operator's."""
 
@@ -68,7 +70,10 @@ async def serve(swarm, person, namespace):
     view.pin(view.create(f"{person}:{person}:{person}", f"{person} by hand", author=person).id, author=person)
     view.timeline.branch(view.timeline.list(where["thread"])[0].id, f"{person}-branch")
 
+    turns = view.timeline.list(where["thread"])
+
     def leave_more(tx):
+        jobs.add_step(tx, jobs.begin(tx, "Ops:A", "compactor", turns), {"note": person})
         tokens.issue(tx, namespace, True)
         KeyValue("test:", str, per_namespace=True).put(tx, person, person)
         journal.add_chunk(tx, question.cycle, 99, person)

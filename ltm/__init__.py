@@ -2,7 +2,7 @@
 
 from ltm.errors import Conflict, InvalidInput, NotFound, StoreError
 from ltm.ids import MemId
-from ltm.records import Block, Difference, Erasure, Event, Hit, Hits, Memory, Reversal
+from ltm.records import Block, Difference, Edge, Erasure, Event, Hit, Hits, Impact, Memory, Reversal, Why
 from ltm.search import Embedder, EmbeddingModel
 from ltm.store import LTM
 
@@ -11,16 +11,19 @@ __all__ = [
     "Block",
     "Conflict",
     "Difference",
+    "Edge",
     "Embedder",
     "EmbeddingModel",
     "Erasure",
     "Event",
     "Hit",
     "Hits",
+    "Impact",
     "InvalidInput",
     "MemId",
     "Memory",
     "NotFound",
     "Reversal",
     "StoreError",
+    "Why",
 ]

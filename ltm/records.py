@@ -12,6 +12,7 @@ from ltm.outline import Outline
 
 Tier = Literal["fading", "salient", "gone"]
 BlockKind = Literal["user", "assistant", "cognition", "tool_call", "tool_result", "system"]
+EdgeKind = Literal["saw", "message", "reply", "read", "scratchpad", "wrote", "said", "learned", "copied"]
 Mode = Literal["hybrid", "keyword", "vector"]
 
 Progress = Callable[[int, int], None]
@@ -108,10 +109,16 @@ class Difference:
 
 @dataclass(frozen=True, slots=True)
 class Reversal:
-    """What a revert undoes, and the writes of others that keep it from going further."""
+    """What a revert undoes, and the writes of others that keep it from going further.
+
+    `resting` has the memories that it leaves live, though they may rest on those writes. `said` has what was
+    said to people because of them, which nothing can undo.
+    """
 
     undone: list[Difference]
     contested: list[Memory | Event]
+    resting: list[Memory] = field(default_factory=list, compare=False)
+    said: "list[Block]" = field(default_factory=list, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +139,59 @@ class Block:
     commit: int
     committed_at: datetime
     namespace: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """Something went from `source` to `target`. Each is a version's id, or is spelt `cycle 7` or `block 9`.
+
+    A cycle `saw` a version, took a turn as its `message`, got one as a `reply`, `read` one in its window or
+    by a search, or read what another left in a `scratchpad`. It `wrote` a version, and `said` or sent a
+    turn. A version was `learned` from a turn by the compactor, or `copied` from an earlier one.
+    """
+
+    source: str
+    target: str
+    kind: EdgeKind
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """The versions, cycles and turns that the trail leads to from `start`, oldest first, and their `edges`.
+
+    It is not `complete` if a limit left cycles out.
+    """
+
+    start: list[str]
+    memories: list[Memory]
+    cycles: list[int]
+    turns: list[Block]
+    edges: list[Edge]
+    complete: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Why(Lineage):
+    """All that a `memory`, a turn or a cycle may rest on.
+
+    The nearest of that are the `cycle` that made it, its `message`, and the versions that it `saw` by then.
+    What the compactor wrote has no cycle, and the turn that it came from as its message.
+    """
+
+    memory: Memory | None
+    cycle: int | None
+    message: Block | None
+    saw: list[Memory]
+
+
+@dataclass(frozen=True, slots=True)
+class Impact(Lineage):
+    """All that may rest on a version, a turn or a cycle."""
+
+    @property
+    def said(self) -> list[Block]:
+        """The turns that were said to people. Each one's `thread` and `namespace` tell to whom."""
+        return [turn for turn in self.turns if turn.recipient == "user"]
 
 
 @dataclass(frozen=True, slots=True)

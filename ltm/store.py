@@ -22,11 +22,12 @@ from ltm.limits import checked_label, checked_text, checked_timer
 from ltm.memory import changes, erasure, memories, names, namespace_erasure, tiers, undo, versions
 from ltm.memory.changes import Writes
 from ltm.memory.eraser import Eraser
+from ltm.memory.lineage import cascades, questions
 from ltm.memory.memories import Filter
 from ltm.memory.statements import Validity
 from ltm.memory.versions import Author
 from ltm.namespaces import EVERYTHING, Reach, checked_namespace, confined_to
-from ltm.records import Difference, Erasure, Event, Hits, Memory, Mode, Progress, Reversal, Tier
+from ltm.records import Difference, Erasure, Event, Hits, Impact, Memory, Mode, Progress, Reversal, Tier, Why
 from ltm.search import WAIT, Embedder, EmbeddingModel, Engine
 from ltm.timeline.timeline import Timeline
 from ltm.times import AsOf, Clock, Moment
@@ -312,6 +313,35 @@ class LTM:
         """The memories that came, changed or went between two moments."""
         return self._in_reach.narrowed(namespace).read(lambda tx: changes.diff(tx, since, until, agent))
 
+    def why(
+        self,
+        id: MemId | str | None = None,
+        *,
+        cycle: int | None = None,
+        block: int | None = None,
+        limit: int | None = None,
+    ) -> Why:
+        """What a version came from, to any depth: `store.why("Sales:Rep:Offer").saw`.
+
+        Without a version, it is the latest. In place of an id, give a `cycle`, or a turn as `block`.
+        `limit` keeps the nearest so many cycles.
+        """
+        return self._in_reach.read(lambda tx: questions.why(tx, id, cycle, block, limit))
+
+    def impact(
+        self,
+        id: MemId | str | None = None,
+        *,
+        cycle: int | None = None,
+        block: int | None = None,
+        limit: int | None = None,
+    ) -> Impact:
+        """What may rest on a version, to any depth: `store.impact("Ops:Buyer:Price:1").said`.
+
+        Without a version, it is all of them. The other arguments are as for `why`.
+        """
+        return self._in_reach.read(lambda tx: questions.impact(tx, id, cycle, block, limit))
+
     def restore(self, id: MemId | str, *, as_of: AsOf = None, author: str | None = None) -> Memory:
         """Write an old version again, as the newest: the one in `id`, or the one that was live `as_of`."""
         return self._in_reach.write(
@@ -326,12 +356,21 @@ class LTM:
         since: AsOf = None,
         until: AsOf = None,
         preview: bool = False,
+        cascade: bool = False,
     ) -> Reversal:
-        """Undo in one commit what an author or a cycle wrote, except where others have written since."""
-        writes = Writes(author=author, cycle=cycle, since=since, until=until)
+        """Undo in one commit what an author or a cycle wrote, except where others have written since.
+
+        With `cascade`, what rests on that is undone too. Otherwise it is listed as `resting`.
+        """
+        writes, by = Writes(author=author, cycle=cycle, since=since, until=until), self._author
+        plan = partial(cascades.plan if cascade else undo.plan, writes=writes, by=by)
         if preview:
-            return self._in_reach.read(lambda tx: undo.plan(tx, writes, self._author))
-        return self._in_reach.write(lambda tx: undo.revert(tx, writes, self._author))
+            reversal = self._in_reach.read(plan)
+        else:
+            reversal = self._in_reach.write(lambda tx: undo.carry_out(tx, plan(tx), by))
+        if cascade:
+            return reversal
+        return self._in_reach.read(lambda tx: cascades.with_remains(tx, writes, reversal))
 
     def sync(self, *, progress: Progress | None = None) -> None:
         """Wait until everything written so far is embedded and searchable."""

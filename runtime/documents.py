@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Generic, Literal, TypeVar
 
-from ltm import Erasure, Event, Hit, MemId, Memory
+from ltm import Block, Difference, Erasure, Event, Hit, MemId, Memory, Reversal
 
 Item = TypeVar("Item")
 
@@ -43,6 +43,24 @@ class Erased:
     dead_letters: list[int]
     others: list[MemId]
     repeating: list[MemId]
+
+
+@dataclass(frozen=True)
+class Reverted:
+    """What a revert has `undone` or, unless it was `applied`, would undo. Others' `contested` writes stay.
+
+    So do the memories that are `resting` on those writes, and what was `said` to people because of them.
+    """
+
+    applied: bool
+    undone: list[Difference]
+    contested: list[Version | Event]
+    resting: list[Memory]
+    said: list[Block]
+
+
+def reverted(found: Reversal, applied: bool) -> Reverted:
+    return Reverted(applied, found.undone, changes(found.contested), found.resting, found.said)
 
 
 def erased(found: Erasure, applied: bool, id: str | None = None) -> Erased:

@@ -370,7 +370,7 @@ class Journal:
         seen: list[Memory | Block] = []
         value = {"result": journal.encode(result.value, seen)}
         data = journal.dump(step.data | value | (result.also(tx) if result.also else {}))
-        journal.witness(tx, cycle, seen)
+        journal.witness(tx, cycle, seen, tx.stamp().number)
         return blocks.append(
             tx, None, brain, result.text, kind, cycle=cycle, step=step.number, parent=message, data=data
         )

@@ -188,6 +188,12 @@ def get(tx: Transaction, id: int) -> CycleRecord:
     return found[0]
 
 
+def get_many(tx: Transaction, ids: Iterable[int]) -> list[CycleRecord]:
+    """Oldest first."""
+    among, wanted = tx.among(ids)
+    return select(tx, f"id {among} ORDER BY id", wanted)
+
+
 def dead_letters(tx: Transaction, limit: int | None = None) -> list[CycleRecord]:
     """Oldest first. The `limit` keeps the newest."""
     return select(tx, "state = 'dead' ORDER BY id DESC LIMIT ?", blocks.END if limit is None else limit)[::-1]

@@ -6,6 +6,7 @@ and `erase` has one place to reach.
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 from ltm.db.database import Transaction
 from ltm.ids import MemId, key_of
 from ltm.memory import memories
+from ltm.namespaces import SHARED
 from ltm.records import Block, Hit, Hits, Memory
 from ltm.timeline import blocks
 
@@ -93,29 +95,30 @@ def decode(tx: Transaction, value: Any) -> Any:
     return value
 
 
-def witness(tx: Transaction, cycle: int, seen: list[Memory | Block]) -> None:
-    """Record what a cycle was shown, other than its own work."""
-    memory_reads = set()
-    stretches: dict[tuple[str | None, str], list[int]] = {}
-    for item in seen:
-        if item.cycle == cycle:
-            continue
-        if isinstance(item, Memory):
-            memory_reads.add((item.version, cycle, key_of(item.id)))
-        else:
-            stretches.setdefault((item.namespace, item.thread or ""), []).append(item.id)
-    if memory_reads:
+def witness(tx: Transaction, cycle: int, seen: list[Memory | Block], commit: int = 0) -> None:
+    """Record what a cycle was shown in this commit, or at its start, other than its own work."""
+    others = [item for item in seen if item.cycle != cycle]
+    if versions := {(each.version, key_of(each.id)) for each in others if isinstance(each, Memory)}:
         tx.change_many(
-            "INSERT INTO sights (memory, version, cycle) SELECT id, ?, ? FROM memories WHERE key = ? "
-            "ON CONFLICT DO NOTHING",
-            memory_reads,
+            "INSERT INTO sights (memory, cycle, commit_number, version) SELECT id, ?, ?, ? FROM memories "
+            "WHERE key = ? ON CONFLICT DO NOTHING",
+            [(cycle, commit, *version) for version in versions],
         )
-    if stretches:
+    if stretches := _stretches(each for each in others if isinstance(each, Block)):
         tx.change_many(
-            "INSERT INTO readings (cycle, thread, first_block, last_block) VALUES (?, ?, ?, ?) "
-            "ON CONFLICT DO NOTHING",
-            [(cycle, thread, min(ids), max(ids)) for (_, thread), ids in stretches.items()],
+            "INSERT INTO readings (cycle, commit_number, namespace, thread, first_block, last_block) "
+            "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            [(cycle, commit, *stretch) for stretch in stretches],
         )
+
+
+def _stretches(turns: Iterable[Block]) -> list[tuple[str, str, int, int]]:
+    """The namespace, the thread, and the first and last of each run of turns that follow one another."""
+    firsts: dict[tuple[str, str, int], int] = {}
+    for id, turn in sorted({turn.id: turn for turn in turns}.items()):
+        thread = (turn.namespace or SHARED, turn.thread or "")
+        firsts[*thread, id] = firsts.pop((*thread, turn.parent or 0), id)
+    return [(namespace, thread, first, last) for (namespace, thread, last), first in firsts.items()]
 
 
 def holds_erased(tx: Transaction, value: Any) -> bool:

@@ -1,8 +1,6 @@
 """Which cycles were shown a version of a memory. The table `sights` has one row for each such read."""
 
 from ltm.db.database import Transaction
-from ltm.execution import cycles
-from ltm.execution.cycles import CycleRecord
 from ltm.ids import MemId, key_of
 
 _READS = "FROM sights WHERE memory = (SELECT id FROM memories WHERE key = ?) AND version = ?"
@@ -12,7 +10,8 @@ def count(tx: Transaction, version: MemId) -> int:
     return int(tx.value(f"SELECT count(*) {_READS}", key_of(version), version.version))
 
 
-def latest_readers(tx: Transaction, version: MemId, limit: int) -> list[CycleRecord]:
-    """The last `limit` cycles that were shown the version, oldest first."""
-    where = f"id IN (SELECT cycle {_READS} ORDER BY cycle DESC LIMIT ?) ORDER BY id"
-    return cycles.select(tx, where, key_of(version), version.version, limit)
+def latest_readers(tx: Transaction, version: MemId, limit: int) -> list[int]:
+    """The last `limit` cycles that were shown the version."""
+    return tx.column(
+        f"SELECT cycle {_READS} ORDER BY cycle DESC LIMIT ?", key_of(version), version.version, limit
+    )

@@ -36,7 +36,9 @@ def get_scratch(tx: Transaction, brain: str, key: str, cycle: int) -> str | None
     value, writer = tx.row(sql, tx.reach.home, brain, key) or (None, cycle)
     if writer != cycle:
         tx.change(
-            "INSERT INTO scratch_reads (writer, cycle) VALUES (?, ?) ON CONFLICT DO NOTHING", writer, cycle
+            "INSERT INTO scratch_reads (writer, cycle, commit_number) VALUES (?, ?, ?) "
+            "ON CONFLICT DO NOTHING",
+            *(writer, cycle, tx.stamp().number),
         )
     return cast(str | None, value)
 

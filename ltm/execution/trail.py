@@ -4,11 +4,12 @@ These records outlast `prune` and `erase`. They say that a cycle had something i
 it made use of it. Memories, turns and cycles are known by the ids of their rows.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ltm.db.database import Transaction
+from ltm.timeline.blocks import END
 
 
 class Reading(NamedTuple):
@@ -20,26 +21,40 @@ class Reading(NamedTuple):
 
 
 class Readers:
-    """The cycles that were shown a thread, which is given as the ids of its `turns`.
+    """The cycles that were shown turns of one thread.
 
     Each reading is given out once, so a walk along a long conversation costs its length, and not the square.
+    Those that ended before the earliest turn that is asked for are never read.
     """
 
-    def __init__(self, tx: Transaction, turns: Iterable[int]) -> None:
-        among, ids = tx.among(turns)
-        sql = f"SELECT first_block, last_block, cycle FROM readings WHERE first_block {among}"
+    def __init__(self, tx: Transaction, namespace: str, thread: str) -> None:
+        self._tx = tx
+        self._thread = (namespace, thread)
+        self._loaded_from = END
         self._by_length: dict[int, list[tuple[int, ...]]] = {}
-        for first, last, cycle in sorted(tx.rows(sql, ids)):
-            self._by_length.setdefault(2 ** (last - first).bit_length(), []).append((first, last, cycle))
 
-    def take(self, turn: int) -> set[int]:
-        """The cycles that were shown this turn, by readings that no earlier call has used."""
-        found = set()
+    def take(self, turn: int) -> dict[int, int]:
+        """Which cycles were shown this turn, in which commit, by readings that no earlier call used."""
+        if turn < self._loaded_from:
+            self._load(turn)
+        found: dict[int, int] = {}
         for longest, readings in self._by_length.items():
             near = slice(bisect_left(readings, (turn - longest,)), bisect_right(readings, (turn + 1,)))
-            found |= {cycle for _, last, cycle in readings[near] if last >= turn}
+            for _, last, cycle, commit in readings[near]:
+                if last >= turn:
+                    found[cycle] = min(commit, found.get(cycle, commit))
             readings[near] = [reading for reading in readings[near] if reading[1] < turn]
         return found
+
+    def _load(self, turn: int) -> None:
+        rows = self._tx.rows(
+            "SELECT first_block, last_block, cycle, commit_number FROM readings "
+            "WHERE namespace = ? AND thread = ? AND last_block >= ? AND last_block < ?",
+            *(*self._thread, turn, self._loaded_from),
+        )
+        self._loaded_from = turn
+        for row in sorted(rows):
+            insort(self._by_length.setdefault(2 ** (row[1] - row[0]).bit_length(), []), row)
 
 
 def writers_of(tx: Transaction, memory: int) -> set[int]:

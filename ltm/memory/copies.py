@@ -105,7 +105,7 @@ class Copies:
         self.turns |= turns
         for id in sorted(turns):
             turn = self._known[id]
-            self._inform(turn.thread.readers.take(id))
+            self._inform(set(turn.thread.readers.take(id)))
             if turn.cycle is not None:
                 self._producers.add(turn.cycle)
                 self._new_witnesses |= {turn.cycle} - self.witnesses
@@ -123,7 +123,7 @@ class Copies:
             if self._wide or self._repeats(turn.cycle, turn.overlap):
                 self._new_turns.add(id)
             elif turn.is_blank:  # It was erased for another reason, and may have carried this too.
-                self._inform(turn.thread.readers.take(id) | trail.takers_of(tx, [id]))
+                self._inform(turn.thread.readers.take(id).keys() | trail.takers_of(tx, [id]))
         self._judge_memories(trail.written_by(tx, cycles), onward=True)
         self._follow_scratchpads(cycles)
 
@@ -219,7 +219,7 @@ class Copies:
     def _load_thread(self, namespace: str, name: str) -> None:
         where = f"{blocks.in_namespace(namespace)} AND thread = ? ORDER BY id"
         rows = self._tx.rows(f"SELECT id, cycle, kind, text FROM blocks b WHERE {where}", namespace, name)
-        thread = _Thread([], set(), trail.Readers(self._tx, [row[0] for row in rows]))
+        thread = _Thread([], set(), trail.Readers(self._tx, namespace, name))
         for id, cycle, kind, text in rows:
             overlap = self.secret.overlap(text)
             self._known[id] = _Turn(cycle, thread, overlap, not text)

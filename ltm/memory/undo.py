@@ -27,11 +27,18 @@ def restore(tx: Transaction, id: MemId, as_of: AsOf, by: Author) -> Memory:
 
 def plan(tx: Transaction, writes: Writes, by: Author) -> Reversal:
     """What it takes to undo these writes, short of overwriting anybody else's."""
+    if not (theirs := chosen(tx, writes)):
+        raise NotFound(nothing_written(tx, writes))
+    return plan_for(tx, theirs, by)
+
+
+def chosen(tx: Transaction, writes: Writes) -> set[Entry]:
     if writes.author is None and writes.cycle is None:
         raise InvalidInput("Say whose writes to revert: an author, such as Ops:Worker, or a cycle.")
-    theirs = _changeable(tx, log(tx, writes))
-    if not theirs:
-        raise NotFound(_nothing_written(tx, writes))
+    return changeable(tx, log(tx, writes))
+
+
+def plan_for(tx: Transaction, theirs: set[Entry], by: Author) -> Reversal:
     reversal = Reversal([], [])
     for story in stories(tx, (entry.id for entry in theirs)):
         _plan_memory(story, theirs, _dating(tx, story) & theirs, by, reversal)
@@ -39,8 +46,7 @@ def plan(tx: Transaction, writes: Writes, by: Author) -> Reversal:
     return reversal
 
 
-def revert(tx: Transaction, writes: Writes, by: Author) -> Reversal:
-    reversal = plan(tx, writes, by)
+def carry_out(tx: Transaction, reversal: Reversal, by: Author) -> Reversal:
     # Forgetting comes first, as it may free the keyword of a memory that comes back.
     for step in reversal.undone:
         if step.after is None:
@@ -52,7 +58,7 @@ def revert(tx: Transaction, writes: Writes, by: Author) -> Reversal:
     return reversal
 
 
-def _changeable(tx: Transaction, entries: list[Entry]) -> set[Entry]:
+def changeable(tx: Transaction, entries: list[Entry]) -> set[Entry]:
     among, keys = tx.among({key_of(entry.id) for entry in entries})
     heads = memories.select_heads(tx, f"key {among}", keys)
     allowed = {key_of(head.id) for head in heads if tx.reach.may_change(head.namespace)}
@@ -132,7 +138,7 @@ def _leave_taken_keywords(tx: Transaction, reversal: Reversal) -> None:
             reversal.contested.append(memories.version(tx, rival.id))
 
 
-def _nothing_written(tx: Transaction, writes: Writes) -> str:
+def nothing_written(tx: Transaction, writes: Writes) -> str:
     who = writes.author if writes.cycle is None else f"Cycle {writes.cycle}"
     authors = tx.column("SELECT DISTINCT author FROM versions") if writes.author else []
     known = fold(writes.author or "") in map(fold, authors)

@@ -65,6 +65,7 @@ def update(
     meta: dict[str, Any] | None = None,
     *,
     validity: Validity = UNDATED,
+    copy_of: int | None = None,
 ) -> Memory:
     """Add a version, unless it would equal the latest. With a version in `id`, compare and swap.
 
@@ -83,7 +84,7 @@ def update(
     if is_same and validity.start is None and validity.end is None:
         return current
     if validity == UNDATED and head.dated_at is None:
-        memory = _replace(tx, head, current, text, meta_json, by)
+        memory = _replace(tx, head, current, text, meta_json, by, copy_of)
     else:
         statements = Statements(tx, head)
         validity = validity._replace(correction=True) if keeps_text else validity
@@ -120,9 +121,9 @@ def go_back(tx: Transaction, old: Memory, by: Author) -> Memory:
     """Write an old version again. What has been stated about the memory's periods since then is undone."""
     head = memories.head_to_change(tx, old.id, live=True)
     if head.dated_at is None or head.id == old.id:
-        return update(tx, old.id.latest, old.text, by, old.meta)
+        return update(tx, old.id.latest, old.text, by, old.meta, copy_of=old.version)
     current, statements = memories.version(tx, head.id), Statements(tx, head)
-    latest = _replace(tx, head, current, checked_text(old.text), _meta_of(old), by)
+    latest = _replace(tx, head, current, checked_text(old.text), _meta_of(old), by, old.version)
     statements.go_back(old.version, latest.version)
     if [period.text for period in statements.periods()[-1:]] != [old.text]:
         statements.add(statements.draft(latest.version, old.text, UNDATED, by.cycle), latest.version)
@@ -171,7 +172,7 @@ def _settle(
     if latest.text != present.text:
         if before is None or before.text != present.text:
             before = memories.version(tx, latest.id.with_version(present.version))
-        latest = _replace(tx, head, latest, before.text, _meta_of(before), by)
+        latest = _replace(tx, head, latest, before.text, _meta_of(before), by, before.version)
     statements.save()
     return memories.version(tx, latest.id)
 
@@ -184,14 +185,18 @@ def _revised(tx: Transaction, head: Head, memory: Memory, by: Author) -> Memory:
     return replace(memory, tier="salient", expires_at=None)
 
 
-def _replace(tx: Transaction, head: Head, current: Memory, text: str, meta: str, by: Author) -> Memory:
+def _replace(
+    tx: Transaction, head: Head, current: Memory, text: str, meta: str, by: Author, copy_of: int | None = None
+) -> Memory:
+    """`copy_of` is the earlier version that the text was taken from."""
     tx.change(
         "UPDATE versions SET replaced_at = ? WHERE memory = ? AND version = ?",
         *(tx.stamp().at, head.row, current.version),
     )
     tx.change("UPDATE memories SET version = version + 1 WHERE id = ?", head.row)
     head = head._replace(id=head.id.with_version(current.version + 1))
-    return _add_version(tx, head, text, meta, current.keyword, by)
+    copy_of = copy_of or (current.version if text == current.text else None)
+    return _add_version(tx, head, text, meta, current.keyword, by, copy_of)
 
 
 def _meta_of(memory: Memory) -> str:
@@ -199,13 +204,19 @@ def _meta_of(memory: Memory) -> str:
 
 
 def _add_version(
-    tx: Transaction, head: Head, text: str, meta: str, keyword: str | None, by: Author
+    tx: Transaction,
+    head: Head,
+    text: str,
+    meta: str,
+    keyword: str | None,
+    by: Author,
+    copy_of: int | None = None,
 ) -> Memory:
     number, at = tx.stamp()
     row = tx.insert(
-        "INSERT INTO versions (memory, version, author, cycle, commit_number, committed_at, meta, text) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        *(head.row, head.id.version, by.name, by.cycle, number, at, meta, text),
+        "INSERT INTO versions (memory, version, author, cycle, commit_number, committed_at, meta, text, "
+        "copy_of) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(head.row, head.id.version, by.name, by.cycle, number, at, meta, text, copy_of),
     )
     index_version(tx, row, text, meta)
     parsed = {} if meta == "{}" else json.loads(meta)

@@ -23,6 +23,7 @@ COMMANDS = [
     "mem_read",
     "mem_write",
     "mem_history",
+    "lineage",
     "timeline",
     "erasing",
     "importing",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -28,8 +28,10 @@ from runtime.cli.options import (
     open_in,
     understood,
 )
-from runtime.documents import changes
+from runtime.documents import changes, reverted
 from runtime.errors import UsageError
+
+T = TypeVar("T")
 
 Since = Annotated[str | None, typer.Option(metavar="WHEN", help=f"Start after {MOMENT}.")]
 Until = Annotated[str | None, typer.Option(metavar="WHEN", help="End at this moment. Default: now.")]
@@ -123,6 +125,7 @@ def revert(
     author: Author = None,
     cycle: Cycle = None,
     since: Since = None,
+    cascade: Annotated[bool, typer.Option("--cascade", help="Also undo what rests on those writes.")] = False,
     yes: Yes = False,
     namespace: Namespace = None,
     store: Store = None,
@@ -131,20 +134,25 @@ def revert(
     """Undo what one brain or one cycle wrote, after a preview. What others have changed since is left.
 
     Example: brains mem revert --author Ops:Worker --since "1 hour ago"
+
+    Example: brains mem revert --cycle 2 --cascade
     """
     with open_in(store, namespace) as ltm:
         start = understood(ltm, since, "Since")
-        undo = partial(ltm.revert, author=author, cycle=cycle, since=start, until=following.head(ltm))
+        undo = partial(
+            ltm.revert, author=author, cycle=cycle, since=start, until=following.head(ltm), cascade=cascade
+        )
         reversal = undo(preview=True)
         if not as_json:
-            _show_preview(reversal)
+            _show_preview(reversal, cascade)
         applied = bool(reversal.undone) and (yes or (not as_json and agrees("Revert these?")))
         done = undo() if applied else reversal
     if as_json:
-        show_json({"applied": applied, "undone": done.undone, "contested": changes(done.contested)})
+        show_json(reverted(done, applied))
     elif applied:
-        _show_contested([entry for entry in done.contested if entry not in reversal.contested])
-        show(f"Reverted {counted(len(done.undone), 'memory', 'memories')}.")
+        _show_preview(_unforeseen(done, reversal), cascade)
+        left = f" {counted(len(done.resting), 'other')} may still rest on that." if done.resting else ""
+        show(f"Reverted {counted(len(done.undone), 'memory', 'memories')}.{left}")
     else:
         note(
             "Nothing was changed. Add --yes to revert these." if done.undone else "There is nothing to undo."
@@ -182,9 +190,29 @@ def _show_entries(entries: Iterable[Memory | Event], as_json: bool) -> None:
             views.show_entry(entry)
 
 
-def _show_preview(reversal: Reversal) -> None:
+def _show_preview(reversal: Reversal, cascade: bool) -> None:
     views.show_differences(reversal.undone)
     _show_contested(reversal.contested)
+    if reversal.resting:
+        cure = "" if cascade else " Add --cascade to undo them too."
+        show((f"These may rest on those writes, and stay.{cure}", "yellow"))
+        _show_entries(reversal.resting, as_json=False)
+    views.show_said(reversal.said)
+
+
+def _unforeseen(done: Reversal, preview: Reversal) -> Reversal:
+    """What has come of writes that were made while the person read the preview."""
+
+    def new(now: list[T], before: list[T]) -> list[T]:
+        shown = set(before)
+        return [each for each in now if each not in shown]
+
+    return Reversal(
+        new(done.undone, preview.undone),
+        new(done.contested, preview.contested),
+        new(done.resting, preview.resting),
+        new(done.said, preview.said),
+    )
 
 
 def _show_contested(entries: list[Memory | Event]) -> None:

@@ -1,4 +1,4 @@
-"""`brains trace` and `brains mem why`."""
+"""`brains trace`."""
 
 import json
 from datetime import datetime
@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ltm import Block
-from ltm.store import database_of, transactions_of
+from ltm.store import database_of
 from runtime.cli import groups
 from runtime.cli.display import counted, note, one_line, show, show_json, when
-from runtime.cli.options import Id, Json, Namespace, Store, open_in, open_store, spelt
+from runtime.cli.options import Json, Store, open_store, spelt
 from runtime.cli.pending import show_items
-from runtime.cli.views import show_text
+from runtime.cli.views import show_message, show_text
 from runtime.errors import Failure, UsageError
 
 if TYPE_CHECKING:
@@ -64,34 +63,6 @@ def trace(
         note("Its journal was pruned or erased, so this is all that is left.")
     if erased := [id for step in found.steps if step.desk for id in step.desk.erased]:
         note(f"The model saw text that has been erased since, in blocks {', '.join(map(str, erased))}.")
-
-
-@groups.mem.command()
-def why(id: Id, namespace: Namespace = None, store: Store = None, as_json: Json = False) -> None:
-    """Show the cycle and the message behind a version, and the cycles that later saw it.
-
-    Example: brains mem why Ops:Shared:Plan:3
-    """
-    from runtime.reports import why as report
-
-    with open_in(store, namespace) as ltm:
-        found = transactions_of(ltm).read(lambda tx: report.why(tx, id))
-    if as_json:
-        show_json(found)
-        return
-    memory, cycle, source = found.memory, found.cycle, found.source
-    show((str(memory.id), "bold"))
-    show_text(memory.text)
-    how = f" in cycle {cycle.id}" if cycle else "'s compactor" if source else ", outside any cycle"
-    show(f"Written {when(memory.committed_at)} by {one_line(memory.author)}{how}.")
-    if source:
-        _show_message(source)
-    show(f"Seen by {counted(found.seen, 'later cycle')}.")
-    for seer in found.seen_by:
-        message = one_line(seer.message.text, 80)
-        show((f"  [{seer.id}] {when(seer.started_at)} ", "dim"), f"{seer.brain}  {message}")
-    if len(found.seen_by) < found.seen:
-        note(f"Those are the last {len(found.seen_by)}.")
 
 
 def _trace_turn(block: int, request: bool, store: str | None, as_json: bool) -> None:
@@ -154,7 +125,7 @@ def _show_trace(found: "Trace") -> None:
         figures.append(f"took {took.total_seconds():.2f} s")
     figures.append(_spent(cycle.input_tokens, cycle.output_tokens, cycle.cost))
     show((f"Cycle {cycle.id} of {cycle.brain}", "bold"), f": {', '.join(figures)}")
-    _show_message(cycle.message)
+    show_message(cycle.message)
     if not any(step.desk for step in found.steps):
         _show_start(found)
     for step in found.steps:
@@ -224,12 +195,6 @@ def _account_of_call(call: "ModelCall", reply: "Reply") -> tuple[list[str], str]
     asked = [f"calls {each.name} {json.dumps(each.arguments, ensure_ascii=False)}" for each in reply.calls]
     thought = reply.thinking and f"thinks {reply.thinking}"
     return details, "\n".join(filter(None, [thought, reply.text, *asked]))
-
-
-def _show_message(block: Block) -> None:
-    where = f"{block.thread}, namespace {block.namespace}" if block.namespace else block.thread
-    show(one_line(f"Message from {block.speaker} (block {block.id}, in {where}):"))
-    show_text(block.text)
 
 
 def _spent(tokens_in: int, tokens_out: int, cost: float) -> str:

@@ -67,6 +67,25 @@ def show_block(block: Block) -> None:
         show_text(block.text)
 
 
+def show_message(block: Block) -> None:
+    where = f"{block.thread}, namespace {block.namespace}" if block.namespace else block.thread
+    show(one_line(f"Message from {block.speaker} (block {block.id}, in {where}):"))
+    show_text(block.text)
+
+
+def show_said(turns: list[Block]) -> None:
+    """What people were told, and where they can be reached."""
+    if turns:
+        show(("Said to people, who may need to be told:", "yellow"))
+    for turn in turns:
+        where = f"{turn.thread}, namespace {turn.namespace}" if turn.namespace else str(turn.thread)
+        show(
+            (f"  block {turn.id}  {when(turn.at)}  ", "dim"),
+            (f"in {one_line(where, 1000)}", "bold"),
+            f"  {one_line(turn.speaker)}: {one_line(turn.text, 80)}",
+        )
+
+
 def show_hits(hits: Hits[Any], explain: bool, as_json: bool) -> None:
     if hits.pending:
         note(f"Not yet embedded, and so found by keywords only: {counted(hits.pending, 'text')}.")

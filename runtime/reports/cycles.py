@@ -36,8 +36,18 @@ class Cycle:
 
 
 def cycle_of(tx: Transaction, record: CycleRecord) -> Cycle:
+    return _cycle(record, blocks.get(tx, record.message))
+
+
+def cycles_of(tx: Transaction, ids: list[int]) -> list[Cycle]:
+    """Oldest first."""
+    records = cycles.get_many(tx, ids)
+    return list(map(_cycle, records, blocks.get_many(tx, [record.message for record in records])))
+
+
+def _cycle(record: CycleRecord, message: Block) -> Cycle:
     stored: dict[str, Any] = {field.name: getattr(record, field.name, None) for field in fields(Cycle)}
-    stored["message"] = blocks.get(tx, record.message)
+    stored["message"] = message
     stored["namespace"] = stored["message"].namespace
     stored["parked"] = record.state == "parked"
     stored["state"] = "open" if stored["parked"] else record.state

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp
 
 from ltm import LTM
 from runtime.server.access import Access
-from runtime.server.api import erasing, inspector, memories, pending, stream, swarm, timeline, tokens
+from runtime.server.api import erasing, inspector, lineage, memories, pending, stream, swarm, timeline, tokens
 from runtime.server.chats import completions
 from runtime.server.guard import MCP_PATH, Guard
 from runtime.server.inputs import OPENAI_PREFIX, PREFIX
@@ -21,7 +21,7 @@ from runtime.server.router import on_thread
 
 ROUTES = [
     route
-    for module in (memories, timeline, erasing, swarm, pending, stream, tokens, inspector)
+    for module in (memories, lineage, timeline, erasing, swarm, pending, stream, tokens, inspector)
     for route in module.router.routes
 ]
 

@@ -18,7 +18,7 @@ Number = Annotated[int, Field(ge=0, lt=2**53)]
 NumberInPath = Annotated[Number, Path()]
 AsOf = Annotated[
     datetime | int | None,
-    BeforeValidator(parse_moment),
+    BeforeValidator(lambda given: None if given is None else parse_moment(str(given))),
     WithJsonSchema({"type": "string", "examples": ["2026-03-01T09:30:00Z", "2 hours ago", "42"]}),
     Field(description="Read the store as it stood at a time or a commit number."),
 ]

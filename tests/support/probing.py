@@ -65,7 +65,7 @@ class Prober:
     def value(self, owner, name):
         pick, mark, known = self.chance.choice, MARKS[self.namespace], self.known
         match name:
-            case "id" | "block" if any(word in owner for word in ("timeline", "block")):
+            case "id" | "block" if name == "block" or any(word in owner for word in ("timeline", "block")):
                 # The first has no secret in it, so no other call's `forget` has hidden it.
                 first = next(id for id, namespace in known.blocks if namespace == self.namespace)
                 return first if self.fair else self._one_of(known.blocks)
@@ -167,6 +167,6 @@ _PLAIN = {
     **{name: [True, False] for name in ("rename", "hold", "relevant", "all_versions", "preview", "wide")},
     **{
         name: [True, False]
-        for name in ("correction", "fresh", "late", "records", "read_only", "write_shared")
+        for name in ("correction", "fresh", "late", "records", "read_only", "write_shared", "cascade")
     },
 }

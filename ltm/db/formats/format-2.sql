@@ -31,7 +31,7 @@ ALTER TABLE cycles ADD COLUMN progress BIGINT NOT NULL DEFAULT 0;
 --   inbox, requests and hidden go with their block;
 --   sights, readings, streams and waits go with their cycle.
 -- A cycle and all of its blocks have the namespace of its message. A thread is known by its namespace and its
--- name together, so the thread in a row of `readings` is that of its `first_block`.
+-- name together.
 
 -- The name of each memory in a namespace ends in `~` and that namespace's random `tag`, which keeps ids unique.
 -- The row comes with the first memory. `path` is NULL once it is erased, so that no tag is ever used again.
@@ -178,9 +178,27 @@ SELECT DISTINCT w.cycle, r.cycle FROM (
 -- With these, the trail of who saw what can be followed both ways.
 CREATE INDEX scratch_reads_by_cycle ON scratch_reads (cycle);
 CREATE INDEX sights_by_cycle ON sights (cycle);
-CREATE INDEX readings_by_block ON readings (first_block);
 CREATE INDEX versions_by_cycle ON versions (cycle) WHERE cycle IS NOT NULL;
 CREATE INDEX events_by_block ON events (block) WHERE block IS NOT NULL;
+CREATE INDEX events_by_cycle ON events (cycle) WHERE cycle IS NOT NULL;
+
+-- The commit in which a cycle first saw it, or 0 for its start. Format 1 did not say, so there it is the start.
+ALTER TABLE sights ADD COLUMN commit_number BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE readings ADD COLUMN commit_number BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE scratch_reads ADD COLUMN commit_number BIGINT NOT NULL DEFAULT 0;
+
+-- The namespace of the thread, which may be above the cycle's.
+ALTER TABLE readings ADD COLUMN namespace TEXT NOT NULL DEFAULT '';
+CREATE INDEX readings_by_thread ON readings (namespace, thread, last_block);
+
+-- The earlier version whose text this one took over, as a restore does. In format 1, the text has to tell.
+ALTER TABLE versions ADD COLUMN copy_of BIGINT;
+UPDATE versions SET copy_of = same.earlier FROM (
+    SELECT v.id, LAG(v.version) OVER (PARTITION BY v.memory, v.text ORDER BY v.version) AS earlier
+    FROM versions v JOIN memories m ON m.id = v.memory WHERE m.version > 1 AND m.erased_at IS NULL
+) same WHERE same.id = versions.id AND same.earlier IS NOT NULL
+    AND (versions.cycle IS NULL OR same.earlier = versions.version - 1);
+CREATE INDEX versions_copied ON versions (memory, copy_of) WHERE copy_of IS NOT NULL;
 
 -- Whether a reply that streams in is meant for the person, who may then be shown it as it comes.
 ALTER TABLE streams ADD COLUMN aloud BIGINT NOT NULL DEFAULT 0;

@@ -15,7 +15,6 @@ from ltm.memory.versions import Author
 from ltm.records import Mode, Tier
 from ltm.store import transactions_of
 from runtime.documents import Found, Version, changes
-from runtime.reports.why import Why, why
 from runtime.server.inputs import AsOf, InNamespace, Input, Number, Store, Time
 from runtime.server.paging import Limit, Page, page
 from runtime.server.problems import Stale
@@ -174,12 +173,6 @@ def list_events(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) 
 def list_backlinks(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) -> list[Memory]:
     """List the live memories whose text links to this one."""
     return asked.enter(store).backlinks(id, as_of=asked.as_of)
-
-
-@router.get("/memories/{id}/why")
-def explain_memory(store: Store, id: IdInPath) -> Why:
-    """Report the cycle and the turn behind a version, and the cycles that later saw it."""
-    return transactions_of(store).read(lambda tx: why(tx, id))
 
 
 @router.post("/memories/{id}/pin")

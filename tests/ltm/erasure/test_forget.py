@@ -5,7 +5,7 @@ import trio
 from brains.testing import ScriptedModel
 from ltm.execution import inbox
 from ltm.store import database_of
-from runtime.reports.why import why
+from runtime.reports.lineage import why
 from tests.support.erasing import prompt_of, talk, texts
 from tests.support.swarms import brain_of, said, swarm_of
 
@@ -40,7 +40,7 @@ async def test_a_turn_that_gave_other_facts_keeps_them_and_loses_only_the_forgot
         ]
         assert "Rex" not in prompt_of(model.requests[-1]) and rest in prompt_of(model.requests[-1])
         assert not store.timeline.search("Rex", mode="keyword")
-        assert database_of(store).read(lambda tx: why(tx, "Ops:A:Job")).source.text == rest
+        assert why(store, "Ops:A:Job").source.text == rest
 
         store.forget("Ops:A:City")
         assert texts(store)[0] == "I work at Acme, […]."

@@ -34,6 +34,7 @@ SAMPLES = {
     "mem log": [""],
     "mem diff": [PLAN],
     "mem why": ["Ops:Foreman:Tools", "Home:Companion:Chess", PLAN],
+    "mem impact": [PLAN, "--block 1"],
     "mem search": ["roof"],
     "mem similar": [PLAN],
     "mem add": ["Ops:Shared:New text"],

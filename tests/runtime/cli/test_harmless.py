@@ -21,6 +21,7 @@ SHOW_IT = [
     "status --json; trace 1; trace 2; trace 3; dead list; rom list; timeline list; timeline search red",
     f"mem show {NOTE}; mem history {NOTE}; mem why {NOTE}; mem diff {NOTE}; mem diff --since 0; mem list",
     "mem log; mem search red; mem similar Ops:Shared:Seed; mem revert --author Ops:Parrot",
+    f"mem impact {NOTE}; mem impact --block 1; mem why --cycle 1; mem revert --cycle 1 --cascade",
     f"mem restore {NOTE}:1",
 ]
 ARE_GIVEN_IT = [

@@ -45,6 +45,7 @@ REFUSED = {
 
 NEED_LUCK = {
     *("store.revert", "store.timeline.erase", "tool unload", "POST /timeline/erase"),
+    *("store.why", "store.impact", "POST /revert"),
     *("POST /cycles/{id}/retry", "POST /pending/{id}/deny", "POST /pending/{id}/answer"),
 }
 """With the required arguments alone, these may fail. Every other call must succeed at least once."""

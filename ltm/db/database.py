@@ -78,6 +78,9 @@ class Transaction(ABC):
     def flush(self) -> None:  # noqa: B027 (most back ends have nothing to do)
         """Wait for the changes so far to be made."""
 
+    def hold_index(self) -> None:  # noqa: B027 (as above)
+        """Keep `Database.write_index` out from now on. A write calls this before it uses search's tables."""
+
     def within(self, reach: Reach, work: Callable[["Transaction"], T]) -> T:
         """Run `work` with this reach."""
         before, self.reach = self.reach, reach
@@ -222,12 +225,13 @@ class Database(ABC):
         self._waiting: deque[Write[Any]] = deque()
         self._writing = threading.Lock()
         self._waiting_since: float | None = None
+        self._index_waiting_since: float | None = None
 
     @property
     def is_held_up(self) -> bool:
         """Whether a write has been waiting for another process, such as a frozen one, for unusually long."""
-        since = self._waiting_since
-        return since is not None and time.monotonic() - since > HELD_UP
+        waits = (self._waiting_since, self._index_waiting_since)
+        return any(since is not None and time.monotonic() - since > HELD_UP for since in waits)
 
     @property
     def for_search(self) -> "Database":
@@ -296,6 +300,13 @@ class Database(ABC):
         for listener in self.on_commit:
             listener()
         return write.result()
+
+    def write_index(self, work: Callable[[Transaction], T]) -> T:
+        """Like `write`, for search's own tables, which a back end may write beside all others.
+
+        `work` takes no commit number, and must see for itself whether it has committed already.
+        """
+        return self.write(work)
 
     def write_all(self, writes: Sequence[Write[Any]]) -> None:
         """Settle each write. Whichever thread gets its turn also commits for those that wait."""

@@ -118,7 +118,7 @@ class Engine:
                 passages.clear(tx, corpus)
                 index.clear(tx)
 
-        self._db.write(clear)
+        self._db.write_index(clear)
         before, self._indexer.encoder = self._indexer.encoder, chosen
         if before is not chosen:
             before.close()
@@ -139,6 +139,7 @@ class Engine:
         """Remove the words and vectors of these rows. `scrub` must follow the commit."""
         for corpus, items in zip(CORPORA, (versions, blocks), strict=True):
             if items:
+                tx.hold_index()
                 self._indexes[corpus].erase(tx, passages.erase(tx, corpus, items))
 
     def scrub(self) -> None:

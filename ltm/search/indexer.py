@@ -33,9 +33,11 @@ _JOURNAL = 1000
 _ENCODE_SECONDS = 0.5
 """A larger batch would embed a little faster, but a search of the other corpus waits for it."""
 _STORE_SECONDS = 0.25
-"""Other writers wait while a batch is stored."""
+"""While a batch is stored, an erase waits, and on SQLite every other write."""
 _BATCH_LIMITS = (16, 4096)
 _CLOSE_SECONDS = 0.5
+_GIVE_WAY = 5.0
+"""Seconds for which embedding is left to another process, once that has been seen to store vectors."""
 
 
 class Indexer:
@@ -54,6 +56,9 @@ class Indexer:
         self._thread: threading.Thread | None = None
         self._due = self._urgent = self._stopped = self._wrote = False
         self._steps = 0
+        self._embedded: dict[Corpus, int] = {}
+        self._giving_way_until = 0.0
+        self._pressed = False
         self._failure: Exception | None = None
         _indexers.add(self)
         db.on_commit.append(self._on_commit)
@@ -173,6 +178,7 @@ class Indexer:
             if self._stopped or not self._due:
                 self._thread = None
                 return False
+            self._pressed = self._urgent
             self._due = self._urgent = False
             return True
 
@@ -187,8 +193,20 @@ class Indexer:
         reached = self._read_batch(corpus)
         last = self._db.read(lambda tx: passages.last_row(tx, corpus))
         outdated = self.renew_batch(corpus)
-        backlog = self._failure is None and self._embed_batch(corpus)
+        backlog = self._failure is None and not self._gives_way(corpus) and self._embed_batch(corpus)
         return backlog or outdated or (reached is not None and last - reached > _JOURNAL)
+
+    def _gives_way(self, corpus: Corpus) -> bool:
+        """Whether to leave a backlog to another process for now. Both would embed the same batches."""
+        at, now = self._cursor(corpus), time.monotonic()
+        if self._embedded.get(corpus, at.vectors) < at.vectors:
+            self._giving_way_until = now + _GIVE_WAY
+        self._embedded[corpus] = at.vectors
+        with self._changed:
+            if at.vectors == at.passages or self._pressed or self._urgent or now >= self._giving_way_until:
+                return False
+            self._due = True
+            return True
 
     def _read_batch(self, corpus: Corpus) -> int | None:
         """Index the words of one batch. Returns the row reached, or None if there was nothing to do."""
@@ -246,6 +264,7 @@ class Indexer:
                 tx.flush()
                 self._batch = min(self._batch, _fitting(len(texts), started, _STORE_SECONDS))
                 passages.advance(tx, at._replace(vectors=at.vectors + len(vectors)))
+                self._embedded[corpus] = at.vectors + len(vectors)
             return 0
 
         if not self._stopped:
@@ -259,7 +278,7 @@ class Indexer:
     def _write(self, work: Callable[[Transaction], int]) -> int:
         self._own.writing = True
         try:
-            return self._db.write(work)
+            return self._db.write_index(work)
         finally:
             self._own.writing = False
 

@@ -1,6 +1,7 @@
 """Whole transactions on PostgreSQL, which outlast a lost connection and never apply twice."""
 
 import math
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,9 +11,9 @@ from typing import Any, ClassVar, TypeVar
 
 from ltm.db import schema, transfer
 from ltm.db.database import Database, Transaction, Write
-from ltm.db.postgres.connection import Connection, Fault
+from ltm.db.postgres.connection import Fault
 from ltm.db.postgres.pool import Listener, Pool
-from ltm.db.postgres.server import LOCKS, Server
+from ltm.db.postgres.server import INDEX_LOCKS, LOCKS, Server
 from ltm.db.postgres.transaction import PostgresTransaction
 from ltm.db.sqlite import SQLite
 from ltm.errors import StoreError
@@ -42,9 +43,9 @@ _SIGN = (
 )
 _END_STALLED = (
     "SELECT pg_terminate_backend(a.pid) FROM pg_locks l JOIN pg_stat_activity a USING (pid) "
-    "WHERE l.locktype = 'advisory' AND l.granted AND (l.classid::int, l.objid::int, l.objsubid) = (?, ?, 2) "
-    "AND a.datname = current_database() AND a.state = 'active' AND a.wait_event_type = 'Client' "
-    "AND a.query_start < clock_timestamp() - make_interval(secs => ?)"
+    "WHERE l.locktype = 'advisory' AND l.granted AND l.classid::int IN (?, ?) AND l.objid::int = ? "
+    "AND l.objsubid = 2 AND a.datname = current_database() AND a.state = 'active' "
+    "AND a.wait_event_type = 'Client' AND a.query_start < clock_timestamp() - make_interval(secs => ?)"
 )
 
 
@@ -59,7 +60,9 @@ class Postgres(Database):
             server.inspect(connection, relaxed)
         self.read_only = server.read_only
         self._channel = f"brains_{server.schema % 2**32}"
-        self._readers, self._writer = Pool(server.connect, _READERS), Pool(server.connect, 1)
+        self._readers = Pool(server.connect, _READERS)
+        self._writers = {lock: Pool(server.connect, 1) for lock in (LOCKS, INDEX_LOCKS)}
+        self._indexing = threading.Lock()
         self._listener = Listener(server.connect, self._channel)
         self._id = uuid.uuid4().hex
         self._attempt = 0
@@ -67,7 +70,7 @@ class Postgres(Database):
 
     def read(self, work: Callable[[Transaction], T]) -> T:
         def attempt() -> T:
-            with self._begun(write=False) as tx:
+            with self._begun(None) as tx:
                 try:
                     return work(tx)
                 except Fault as fault:
@@ -90,9 +93,23 @@ class Postgres(Database):
 
         return super().write_alone(once)
 
+    def write_index(self, work: Callable[[Transaction], T]) -> T:
+        """Under a lock of its own, so no step waits for an index. Nobody is notified."""
+
+        def run(tx: PostgresTransaction) -> T:
+            self._index_waiting_since = None
+            return work(tx)
+
+        with self._indexing:
+            self._index_waiting_since = time.monotonic()
+            try:
+                return self._under_lock(INDEX_LOCKS, run)
+            finally:
+                self._index_waiting_since = None
+
     @contextmanager
     def transaction(self, write: bool) -> Iterator[Transaction]:
-        with self._explained(), self._begun(write) as tx:
+        with self._explained(), self._begun(LOCKS if write else None) as tx:
             yield tx
 
     def is_fault(self, error: BaseException) -> bool:
@@ -148,30 +165,24 @@ class Postgres(Database):
         if self._attempt and self._away_since is None:
             with suppress(Fault, StoreError):
                 self._run_alone("DELETE FROM receipts WHERE writer = ?", self._id)
-        for part in (self._listener, self._readers, self._writer):
-            part.close()
+        self._listener.close()
+        for pool in (self._readers, *self._writers.values()):
+            pool.close()
 
     def _transact(self, batch: Sequence[Write[Any]]) -> None:
         """A COMMIT whose answer was lost may have worked. Once the lock is ours again, the receipt tells.
 
         `pg_xact_status` could not: after a crash, the id of a transaction that was lost is given out again.
         """
-        first, stall = self._attempt + 1, STALL
+        first = self._attempt + 1
 
-        def attempt() -> None:
-            nonlocal stall
-            with self._begun(write=True, stall=stall) as tx:
-                self._waiting_since = None
-                started = time.monotonic()
-                try:
-                    if self._attempt < first or self._receipt(tx) < first:
-                        tx.run(batch)
-                finally:
-                    if time.monotonic() - started > stall * 0.9:
-                        stall *= 2  # If the session was ended for it, the work may really take that long.
+        def run(tx: PostgresTransaction) -> None:
+            self._waiting_since = None
+            if self._attempt < first or self._receipt(tx) < first:
+                tx.run(batch)
 
         try:
-            self._persist(attempt)
+            self._under_lock(LOCKS, run)
         except StoreError as error:
             if self._attempt >= first and self._away_since is not None:
                 raise StoreError(f"{error} Then read, to see if the last write took effect.") from None
@@ -180,45 +191,57 @@ class Postgres(Database):
     def _receipt(self, tx: Transaction) -> int:
         return tx.value("SELECT attempt FROM receipts WHERE writer = ?", self._id) or 0
 
+    def _under_lock(self, lock: int, work: Callable[[PostgresTransaction], T]) -> T:
+        stall = STALL
+
+        def attempt() -> T:
+            nonlocal stall
+            with self._begun(lock, stall) as tx:
+                started = time.monotonic()
+                try:
+                    return work(tx)
+                finally:
+                    if time.monotonic() - started > stall * 0.9:
+                        stall *= 2  # If the session was ended for it, the work may really take that long.
+
+        return self._persist(attempt)
+
     @contextmanager
-    def _begun(self, write: bool, stall: float = STALL) -> Iterator[PostgresTransaction]:
-        if write and self.read_only:
+    def _begun(self, lock: int | None, stall: float = STALL) -> Iterator[PostgresTransaction]:
+        """A transaction that has this lock, or with none, a snapshot to read."""
+        if lock and self.read_only:
             raise Fault("read-only", "25006")
-        with (self._writer if write else self._readers).connection() as connection:
-            tx = PostgresTransaction(self, connection)
+        with (self._writers[lock] if lock else self._readers).connection() as connection:
+            tx = PostgresTransaction(self, connection, self._server.schema)
             try:
-                self._begin(tx, write, stall)
+                self._begin(tx, lock, stall)
                 yield tx
             except BaseException:
                 connection.end("ROLLBACK")
                 raise
-            if tx.wrote:
-                self._commit_signed(connection)
-            else:
+            if not tx.wrote:
                 connection.end("COMMIT")
+                return
+            if lock == LOCKS and self.migrated:  # A migration looks at the format, and needs no receipt.
+                self._attempt += 1
+                connection.queue(_SIGN, self._id, self._attempt, self._channel)
+            connection.run("COMMIT")
 
-    def _begin(self, tx: PostgresTransaction, write: bool, stall: float) -> None:
-        if write:
+    def _begin(self, tx: PostgresTransaction, lock: int | None, stall: float) -> None:
+        if lock:
             tx.connection.queue("BEGIN ISOLATION LEVEL READ COMMITTED")
             tx.connection.queue(
                 "SELECT set_config('idle_in_transaction_session_timeout', ?, true), "
                 "set_config('lock_timeout', ?, true)",
                 *(str(math.ceil(seconds * 1000)) for seconds in (stall, STALL)),
             )
-            tx.connection.queue(f"SELECT pg_advisory_xact_lock({LOCKS}, {self._server.schema})")
+            tx.lock(lock)
         else:
             tx.connection.queue("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         if self.migrated:
-            tx.look_ahead(write)
-        if write:
+            tx.look_ahead(write=lock == LOCKS)
+        if lock:
             tx.flush()
-
-    def _commit_signed(self, connection: Connection) -> None:
-        """A migration needs no receipt, as it looks at the format before it does anything."""
-        if self.migrated:
-            self._attempt += 1
-            connection.queue(_SIGN, self._id, self._attempt, self._channel)
-        connection.run("COMMIT")
 
     def _persist(self, attempt: Callable[[], T]) -> T:
         """Try until it works. All threads share one patience, so a server that stays away costs one wait."""
@@ -254,7 +277,7 @@ class Postgres(Database):
         if waited > LOCK_PATIENCE:
             raise self._server.error("has been held by another process for too long. Stop that process")
         with suppress(Fault):
-            self._run_alone(_END_STALLED, LOCKS, self._server.schema, 2 * STALL)
+            self._run_alone(_END_STALLED, LOCKS, INDEX_LOCKS, self._server.schema, 2 * STALL)
 
     def _run_alone(self, sql: str, *parameters: Any) -> None:
         with self._readers.connection() as connection:

@@ -12,7 +12,9 @@ from ltm.errors import InvalidInput, StoreError
 
 OLDEST_PGVECTOR = (0, 8)
 LOCKS = int.from_bytes(b"Brns", "big")
-"""The first half of our advisory locks' keys. The second is the schema's id, or 0 for the whole database."""
+"""The first half of the writers' lock's key. The second is the schema's id, or 0 for the whole database."""
+INDEX_LOCKS = LOCKS + 1
+"""The same for the lock on search's tables. Whoever needs both takes this one second."""
 
 _DEFAULTS = {
     "fallback_application_name": "brains",

@@ -8,6 +8,7 @@ from typing import Any
 from ltm.db import schema
 from ltm.db.database import LAST_COMMIT, Database, Row, Transaction
 from ltm.db.postgres.connection import Connection
+from ltm.db.postgres.server import INDEX_LOCKS
 
 _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 _HEAD = f"SELECT {_CLOCK}, c.* FROM (SELECT) one LEFT JOIN ({LAST_COMMIT}) c ON true"
@@ -22,16 +23,24 @@ class PostgresTransaction(Transaction):
     id, as SQLite does, and need not wait to learn what the id was.
     """
 
-    def __init__(self, db: Database, connection: Connection) -> None:
+    def __init__(self, db: Database, connection: Connection, schema_id: int) -> None:
         super().__init__(db)
         self.connection = connection
         self.wrote = False
+        self._schema_id = schema_id
         self.repeatable = True
         """False once rows have been streamed, as they may have been passed on."""
         self._opening: list[Row] | None = None
         self._highest: list[Row] = []
         self._ids: dict[str, int] = {}
         self._cursors = 0
+
+    def lock(self, kind: int) -> None:
+        """Have the statements that follow wait for this store's lock of that kind."""
+        self.connection.queue(f"SELECT pg_advisory_xact_lock({kind}, {self._schema_id})")
+
+    def hold_index(self) -> None:
+        self.lock(INDEX_LOCKS)
 
     def look_ahead(self, write: bool) -> None:
         """Ask, along with the first statement, for what most transactions come to need."""

@@ -292,3 +292,19 @@ def test_a_waiting_sync_ends_when_the_store_is_closed(location):
             waiting.result(60)
     embedder.finish()
     assert embedder.thread not in threading.enumerate()
+
+
+def test_the_background_leaves_a_backlog_to_a_process_that_is_embedding_but_a_search_does_not(
+    location, monkeypatch
+):
+    monkeypatch.setattr(indexer, "PAUSE", 600)
+    monkeypatch.setattr(indexer, "_GIVE_WAY", 600)
+    with LTM(location, embedder=WordEmbedder()) as store, LTM(location, embedder=WordEmbedder()) as other:
+        step = other._engine._indexer._step
+        step("memory")
+        store.create("A:B:First", "the gate")
+        store.sync()
+        memory = store.create("A:B:Second", "the roof")
+        step("memory")
+        assert other.search("roof", mode="keyword").pending == 1
+        assert other.search("roof", 1, mode="vector")[0].item == memory

@@ -31,8 +31,15 @@ CONFIG = "agents: {A: {brains: {B: {class: 'greeter.py:Greeter'}}}}\ninput: [{to
 @contextmanager
 def frozen_writer(store):
     holding, thawed = threading.Event(), threading.Event()
+
+    def freeze(tx):
+        tx.hold_index()
+        tx.flush()
+        holding.set()
+        thawed.wait(60)
+
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(database_of(store).write_alone, lambda tx: (holding.set(), thawed.wait(60)))
+        pool.submit(database_of(store).write_alone, freeze)
         assert holding.wait(60)
         try:
             yield

@@ -21,6 +21,11 @@ def patch(old: list[str], new: list[str], before: str, after: str) -> str:
     return "\n".join([f"--- {before}", f"+++ {after}", *lines]) if lines else ""
 
 
+def matching_blocks(old: list[str], new: list[str]) -> list[Match]:
+    """The stretches that both have, in order, as `patch` finds them."""
+    return _Matcher(None, old, new).get_matching_blocks()
+
+
 class _Matcher(SequenceMatcher[str]):
     a: list[str]
     b: list[str]

@@ -4,20 +4,8 @@ from collections.abc import Iterable
 
 from ltm.db.database import Transaction
 from ltm.execution import cycles, inbox
-from ltm.execution.cycles import CycleRecord, State
-from ltm.limits import checked_label
+from ltm.execution.cycles import CycleRecord
 from ltm.records import Block
-
-
-def latest_cycles(
-    tx: Transaction, limit: int, brain: str | None, state: State | None, before: int | None
-) -> list[CycleRecord]:
-    """Newest first. A filter that is None lets every cycle through, and `open` includes `parked`."""
-    brain = None if brain is None else checked_label(brain, "brain")
-    same_state = "state IN (?, 'parked')" if state == "open" else "state = ?"
-    tests = {"id > ?": 0, "brain = ?": brain, same_state: state, "id < ?": before}
-    given = {sql: value for sql, value in tests.items() if value is not None}
-    return cycles.select(tx, f"{' AND '.join(given)} ORDER BY id DESC LIMIT ?", *given.values(), limit)
 
 
 def open_cycles(tx: Transaction) -> list[CycleRecord]:

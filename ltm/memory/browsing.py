@@ -30,6 +30,14 @@ def oldest_first(
     return view.select(where, *parameters, namespace, limit, offset)
 
 
+def recent_writers(tx: Transaction, versions: int) -> list[tuple[str, str, str]]:
+    """The namespaces, agents and authors that occur together in the last so many versions."""
+    last = tx.value("SELECT max(id) FROM versions") or 0
+    return tx.rows(
+        f"SELECT DISTINCT m.namespace, m.agent, v.author FROM {TABLES} WHERE v.id > ?", last - versions
+    )
+
+
 def _sql(only: Filter, view: View) -> tuple[str, list[Any]]:
     """The agent is tested so that no index serves it, as one agent may have every memory of the store."""
     where, parameters = replace(only, agent=None).sql(view)

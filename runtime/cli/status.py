@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ltm.execution import activity
+from ltm.execution import cycle_search
+from ltm.execution.cycle_search import Criteria
 from ltm.store import database_of
 from runtime.cli.display import counted, show, show_json, show_table
 from runtime.cli.groups import app
@@ -30,7 +31,7 @@ def status(
 
     with open_store(store) as ltm:
         found, parked = database_of(ltm).read(
-            lambda tx: (report.status(tx), activity.latest_cycles(tx, 1, None, "parked", None))
+            lambda tx: (report.status(tx), cycle_search.newest(tx, Criteria(state="parked"), 1))
         )
     if as_json:
         show_json(found)

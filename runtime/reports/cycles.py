@@ -6,8 +6,10 @@ from typing import Any, Literal
 
 from ltm import Block
 from ltm.db.database import Transaction
-from ltm.execution import activity, cycles
+from ltm.execution import cycle_search, cycles
+from ltm.execution.cycle_search import Criteria
 from ltm.execution.cycles import CycleRecord, State
+from ltm.limits import checked_label
 from ltm.timeline import blocks
 
 
@@ -62,7 +64,8 @@ def latest_cycles(
     before: int | None = None,
 ) -> list[Cycle]:
     """Newest first."""
-    return [cycle_of(tx, record) for record in activity.latest_cycles(tx, limit, brain, state, before)]
+    criteria = Criteria(None if brain is None else [checked_label(brain, "brain")], state)
+    return [cycle_of(tx, record) for record in cycle_search.newest(tx, criteria, limit, before)]
 
 
 def dead_letters(tx: Transaction, limit: int | None = None) -> list[Cycle]:

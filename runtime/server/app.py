@@ -9,7 +9,19 @@ from starlette.types import ASGIApp
 
 from ltm import LTM
 from runtime.server.access import Access
-from runtime.server.api import erasing, inspector, lineage, memories, pending, stream, swarm, timeline, tokens
+from runtime.server.api import (
+    erasing,
+    inspector,
+    inspector_cycles,
+    inspector_memories,
+    lineage,
+    memories,
+    pending,
+    stream,
+    swarm,
+    timeline,
+    tokens,
+)
 from runtime.server.chats import completions
 from runtime.server.guard import MCP_PATH, Guard
 from runtime.server.inputs import OPENAI_PREFIX, PREFIX
@@ -19,11 +31,10 @@ from runtime.server.problems import HANDLERS
 from runtime.server.responses import json_response
 from runtime.server.router import on_thread
 
-ROUTES = [
-    route
-    for module in (memories, lineage, timeline, erasing, swarm, pending, stream, tokens, inspector)
-    for route in module.router.routes
-]
+_PUBLIC = (memories, lineage, timeline, erasing, swarm, pending, stream, tokens)
+_FOR_THE_INSPECTOR = (inspector, inspector_cycles, inspector_memories)
+
+ROUTES = [route for module in (*_PUBLIC, *_FOR_THE_INSPECTOR) for route in module.router.routes]
 
 _INSPECTOR = Path(__file__).with_name("inspector")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}

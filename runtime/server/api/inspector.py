@@ -4,23 +4,12 @@ import os
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
-from typing import Annotated
 
-from fastapi import Query
-
-from ltm import Block
-from ltm.db.database import Transaction
 from ltm.execution import pending
-from ltm.memory import changes
-from ltm.store import database_of, transactions_of
+from ltm.store import database_of
 from ltm.timeline import traffic
-from ltm.times import from_micros
-from runtime.reports.cycles import Cycle
 from runtime.reports.parked import spelt_out, visible
-from runtime.server.api import swarm
-from runtime.server.api.memories import Reading
 from runtime.server.inputs import Granted, WholeStore
-from runtime.server.paging import Page
 from runtime.server.router import Router
 
 router = Router("/api/inspector", include_in_schema=False)
@@ -43,23 +32,6 @@ class Traffic:
     speaker: str
     recipient: str
     messages: int
-
-
-@dataclass(frozen=True)
-class Exchange:
-    cycle: Cycle
-    turns: list[Block]
-
-
-@dataclass(frozen=True)
-class Moment:
-    """`commit` is the last one up to `at`. At `earlier` and `later`, the memories are one change away."""
-
-    at: datetime | None
-    commit: int
-    earlier: int | None
-    later: int | None
-    latest: int
 
 
 @dataclass(frozen=True)
@@ -101,29 +73,3 @@ def list_traffic(store: WholeStore) -> list[Traffic]:
     """Count who has lately sent how many messages to whom, the busiest first."""
     counts = database_of(store).read(lambda tx: traffic.message_counts(tx, RECENT_BLOCKS))
     return [Traffic(*row) for row in counts]
-
-
-@router.get("/exchanges")
-def list_exchanges(store: WholeStore, asked: Annotated[swarm.Listing, Query()]) -> Page[Exchange]:
-    """List cycles, each with the turns that it spoke."""
-    cycles = swarm.list_cycles(store, asked)
-
-    def read(tx: Transaction) -> list[Exchange]:
-        return [Exchange(cycle, traffic.turns_of_cycle(tx, cycle.id)) for cycle in cycles.items]
-
-    return Page(database_of(store).read(read), cycles.next)
-
-
-@router.get("/moment")
-def get_moment(store: WholeStore, asked: Annotated[Reading, Query()]) -> Moment:
-    """Turn a time into a commit number, or the reverse."""
-
-    def read(tx: Transaction) -> Moment:
-        at = tx.instant(asked.as_of)
-        commit = changes.commit_at(tx, at)
-        last_change, later = changes.last_change(tx, commit), changes.next_change(tx, commit)
-        earlier = changes.last_change(tx, last_change - 1) if last_change else None
-        time = None if asked.as_of == 0 else from_micros(at)
-        return Moment(time, commit, earlier, later, tx.head.number)
-
-    return transactions_of(asked.enter(store)).read(read)

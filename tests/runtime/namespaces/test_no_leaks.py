@@ -39,7 +39,12 @@ REFUSED = {
     *("store.reindex", "store.verify", "store.erase_namespace", "POST /namespaces/erase"),
     *("GET /status", "GET /rom", "PUT /rom/{name}", "DELETE /rom/{name}", "POST /tokens", "DELETE /tokens"),
     "POST /pending/{id}/approve",
-    *(f"GET {route.path}" for route in ROUTES if route.path.startswith("/api/inspector/")),
+    *(
+        f"{method} {route.path}"
+        for route in ROUTES
+        for method in route.methods - {"HEAD"}
+        if route.path.startswith("/api/inspector/")
+    ),
 }
 """What is the operator's alone. These must always fail."""
 

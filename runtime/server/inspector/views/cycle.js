@@ -1,17 +1,19 @@
 // One cycle: its message and answer, the desk as the model saw it, and then its steps.
 
-import { get, segment, write } from "../api.js";
+import { action } from "../actions.js";
+import { get, write } from "../api.js";
 import { h } from "../dom.js";
 import { cost, counted, instant, number, seconds } from "../format.js";
 import { href } from "../place.js";
 import { cycleLink, memLink, passage } from "../text.js";
-import { action, card, cycleBadge, empty, stat } from "../widgets.js";
+import { card, cycleBadge, empty, stat } from "../widgets.js";
 
 const STEPS_SHOWN = 200;
 const PARTS = { rom: "ROM", ram: "RAM", "live rom": "ROM, live", window: "Recent turns" };
 
 export async function cycleView({ id, query, mayWrite }) {
-  const trace = await get(`cycles/${segment(id)}/trace`);
+  const trace = /^\d{1,15}$/.test(id) && (await get(`cycles/${id}/trace`).catch(unlessMissing));
+  if (!trace) return noSuchCycle(id);
   const { cycle, steps } = trace;
   const desks = steps.filter((step) => step.desk);
   const retry = (fresh) =>
@@ -47,6 +49,14 @@ export async function cycleView({ id, query, mayWrite }) {
       h("div.stack", figures(trace), stepList(trace, Number(query.steps) || STEPS_SHOWN)),
     ),
   );
+}
+
+const unlessMissing = (error) => (error.status === 404 ? null : Promise.reject(error));
+
+function noSuchCycle(id) {
+  const search = h("a", { href: href("cycles") }, "Search the cycles");
+  const cause = /^\d+$/.test(id) ? `There is no cycle ${id.slice(0, 80)}. ` : `“${id.slice(0, 80)}” is not a cycle’s number. `;
+  return h("div.view", { "data-key": "No such cycle" }, empty("No such cycle", cause, search));
 }
 
 function conversation({ cycle: { message }, steps, partial }) {

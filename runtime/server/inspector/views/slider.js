@@ -3,18 +3,19 @@
 import { h } from "../dom.js";
 import { localTime, number } from "../format.js";
 import { adjust } from "../place.js";
+import { instantOf, YEARS } from "./finding.js";
 
 let settling;
 
 export function timeSlider({ at, commit, earlier, later, latest }, isPast) {
-  const travel = (as_of) => adjust({ as_of, after: null, edit: null });
+  const travel = (as_of) => adjust({ as_of, after: null, older: null });
   const oninput = ({ target }) => {
     settling ??= setTimeout(() => {
       settling = null;
       if (target.isConnected) travel(target.value === target.max ? null : target.value);
     }, 80);
   };
-  const onchange = ({ target: { value } }) => value && travel(new Date(value).toISOString());
+  const onchange = ({ target: { value, validity } }) => value && validity.valid && travel(instantOf(value));
   const jump = (label, glyph, to, possible) =>
     h(
       "button",
@@ -45,6 +46,7 @@ export function timeSlider({ at, commit, earlier, later, latest }, isPast) {
     h("input", {
       type: "datetime-local",
       step: 1,
+      ...YEARS["datetime-local"],
       value: at ? localTime(at) : "",
       "aria-label": "Moment",
       onchange,

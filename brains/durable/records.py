@@ -50,7 +50,7 @@ class Record:
     @property
     def optional(self) -> bool:
         """Whether unchanged code may pass it by, as it rests on a time-out, a failure or another task."""
-        return self.timed or self.unwinding or (self.task or "").isalpha()
+        return self.timed or self.cut_off or self.unwinding or (self.task or "").isalpha()
 
 
 def load(tx: Transaction, cycle: int) -> tuple[list[Record], int]:

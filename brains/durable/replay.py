@@ -2,6 +2,7 @@
 
 Each task gets its own records, in order, for as long as its calls match them. Across tasks, results are
 handed back in the order of the commits, so tasks that share a list or race each other end as they did.
+A call that was cut off waits to be cancelled again, and then has its place in that order too.
 A call that has no record waits until all records are handed back: a time-out or another task may yet
 cancel it, as happened before. `stalls` says what is done if those waits cannot end.
 """
@@ -40,6 +41,8 @@ class Call:
     record: Record | None = None
     not_cut_off: list[Record] = field(default_factory=list)
     """Records that say that it was cut off, by something that has not come again."""
+    cancelled: trio.Cancelled | None = None
+    """What has cut it off again. It is raised when the record's turn comes."""
     released: bool = False
     verdict: Diverged | None = None
     woken: trio.Event = field(default_factory=trio.Event)
@@ -50,7 +53,7 @@ class Call:
 
     @property
     def has_result(self) -> bool:
-        return self.record is not None and not self.record.cut_off
+        return self.record is not None and (not self.record.cut_off or self.cancelled is not None)
 
     def accepts(self, record: Record) -> bool:
         return self.fits is None or bool(record.error) or self.fits(record.value)
@@ -79,7 +82,7 @@ class Replay:
         for record in records:
             is_anyones = record.floating or record.task is None
             (self._anyones[record.key] if is_anyones else self.queues[record.task]).append(record)
-            if not (record.floating or record.cut_off):
+            if not record.floating:
                 self._due[record] = None
 
     def __bool__(self) -> bool:
@@ -115,6 +118,8 @@ class Replay:
                     await call.place.tree.settle()
                 self.handed_back = call.record
                 self._tick_off(call.record)
+                if call.cancelled:
+                    raise call.cancelled
                 return call.record
             await self._wait(call)
         return None
@@ -139,6 +144,12 @@ class Replay:
             self._anyones[record.key].append(record)
         self._tick_off(record)
 
+    def disown(self, call: Call, record: Record) -> None:
+        """The call is not cut off as this record of it says, so it is new work."""
+        call.not_cut_off.append(record)
+        call.record = None
+        self._tick_off(record)
+
     def is_claimed(self, record: Record) -> bool:
         return self._due[record] is not None
 
@@ -159,7 +170,7 @@ class Replay:
                 return found
         own = self.queues[call.place.path]
         while own and own[0].cut_off and own[0].key != call.key:
-            own.popleft()  # This time the task was cut off sooner.
+            self._tick_off(own.popleft())  # This time the task was cut off sooner.
         if own and call.matches(own[0]):
             still_in_time = call.place.deadline < math.inf and call.deadline in (
                 call.place.deadline,
@@ -188,6 +199,10 @@ class Replay:
         try:
             with call.place.tree.declared(Doing.REPLAYING), trio.CancelScope(shield=call.has_result):
                 await call.woken.wait()
+        except trio.Cancelled as cancelled:
+            if call.record is None or not call.record.cut_off:
+                raise
+            call.cancelled = cancelled
         finally:
             self.waiting.pop(call, None)
         if call.verdict:

@@ -84,7 +84,7 @@ class _Stall:
         blocked = (Doing.QUEUEING, Doing.LISTENING) + (Doing.REPLAYING,) * (due.task in self._places)
         took = (due.block.committed_at - before.block.committed_at).total_seconds() if before else 0
         patience = min(max(2 * took, LEAST_PATIENCE), MOST_PATIENCE)
-        return owner is not None and self._doing[owner] in blocked and waited > patience
+        return (due.cut_off or (owner is not None and self._doing[owner] in blocked)) and waited > patience
 
     def _trade(self, is_free: Callable[[str], bool]) -> bool:
         """A task now does what another did, as workers at one queue may. The two exchange their names."""
@@ -135,8 +135,7 @@ class _Stall:
         """What cut a call off before has not come again."""
         for call in self._calls:
             if call.record is not None:
-                call.not_cut_off.append(call.record)
-                call.record = None
+                self._replay.disown(call, call.record)
                 return self._wake(call)
         return False
 

@@ -189,6 +189,40 @@ async def test_a_time_out_that_comes_sooner_skips_its_steps_and_repeats_none(loc
     assert said(await twice(location, within(60), within(0.001))) == [] and names(store) == ["A", "B"]
 
 
+@pytest.mark.parametrize("cause", ["time-out", "race"])
+async def test_a_task_that_was_cut_off_goes_on_in_its_place_among_the_others(location, cause):
+    orders = []
+
+    async def think(cycle):
+        order, went_on, scope = [], trio.Event(), trio.CancelScope()
+
+        async def stalled():
+            with trio.move_on_after(0.05) if cause == "time-out" else scope:
+                await cycle.model.request(Request((Turn("user", "never"),)))
+            order.append("stalled")
+            went_on.set()
+
+        async def other():
+            if not orders:
+                await went_on.wait()
+            await add_one(cycle)
+            order.append("other")
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(stalled)
+            nursery.start_soon(other)
+            if cause == "race":
+                await trio.sleep(0.05 * bool(orders))
+                scope.cancel()
+        orders.append(order)
+        await cycle.say(" ".join(order))
+        if len(orders) == 1:
+            raise OSError("A passing fault.")
+
+    summary = await run_once(location, think, model=programs.Echo(), **RETRYING)
+    assert summary.ok and orders[0] == orders[1]
+
+
 async def test_a_cancellation_that_does_not_come_again_is_not_replayed_later(location, store):
     async def raced(cycle):
         async with trio.open_nursery() as nursery:

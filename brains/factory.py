@@ -68,4 +68,5 @@ class Factory:
             Messaging(journal, attempt.taken, self.directory, worker.wakeups, waiting),
             waiting,
             lambda: Requests(journal, self.gates[role.model], attempt.accounts, worker.observer, aloud),
+            self.fade_after,
         )

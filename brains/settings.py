@@ -112,6 +112,8 @@ class BrainSettings(Settings):
     recall: RecallSettings = RecallSettings()
     window: NonNegativeInt = 128_000
     """Tokens of recent turns to show, if the model has room."""
+    summary: NonNegativeInt = 1_000
+    """Tokens for the running summary of turns that have left the window. 0 turns it off."""
     write: Literal["any", "own", "none"] = "any"
     """Whose memories it may change: anyone's, its agent's, or none."""
     write_shared: bool = False

@@ -46,6 +46,7 @@ class Cycle:
         messaging: Messaging,
         waiting: Waiting,
         new_requests: Callable[[], Requests],
+        fade_after: timedelta,
     ) -> None:
         outcome = attempt.journal.outcome
         self.id = outcome.cycle
@@ -68,6 +69,7 @@ class Cycle:
         self._messaging = messaging
         self._waiting = waiting
         self._new_requests = new_requests
+        self._fade_after = fade_after
 
     @property
     def tools(self) -> Sequence[Tool]:
@@ -188,6 +190,7 @@ class Cycle:
             self._attempt.start,
             self._entries,
             self._requests,
+            self._fade_after,
         )
 
     @cached_property

@@ -2,30 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
 import trio
 
-from brains.desk.fitting import fit, room_in
+from brains.desk.fitting import fill_window, fit, room_in
 from brains.desk.layout import Desk
 from brains.desk.ram import Entries
 from brains.desk.recall import Recalled, place, search
 from brains.desk.record import from_record, to_record
+from brains.desk.summary import RunningSummary
 from brains.desk.window import Window
 from brains.directory import Listing
-from brains.durable.journal import Journal, StepResult
+from brains.durable.journal import Journal, Stale, StepResult
 from brains.durable.reading import read_step
 from brains.durable.snapshot import Start
 from brains.loop.requests import Requests
 from brains.models.base import Model, ToolSpec
 from brains.settings import BrainSettings
-from ltm import LTM
+from brains.tokens import Count
+from ltm import LTM, Block
 from ltm.db.database import Transaction
-from ltm.execution import cycles, journal
+from ltm.execution import cycles, journal, summaries_due
 from ltm.execution.requests import thread_of_sender
+from ltm.execution.summaries_due import Due
 from ltm.limits import checked_text
+from ltm.timeline import summaries
+from ltm.timeline.summaries import Horizon
 from ltm.times import to_micros
 
 _IN_NAMESPACE = "What you remember here is kept from other people, and the system adds a ~tag to its name."
@@ -47,6 +53,7 @@ class DeskBuilder:
         start: Start,
         ram: Entries,
         requests: Requests,
+        fade_after: timedelta,
     ) -> None:
         self._journal = journal
         self._store = store
@@ -56,6 +63,7 @@ class DeskBuilder:
         self._awaited = start.awaited
         self._ram = ram
         self._requests = requests
+        self._fade_after = fade_after
         self._forgotten = 0
         self._recalling = trio.Lock()
         self._recalled: Recalled | None = None
@@ -86,12 +94,10 @@ class DeskBuilder:
         async def produce(_: object) -> StepResult:
             nonlocal built
             model, desk = await self._requests.opened(), self._gather(task, recalled)
-            await self._journal.read(partial(self._fit, desk=desk, model=model, tools=tools, schema=schema))
-            built = desk
+            complete = partial(self._fit, desk=desk, model=model, tools=tools, schema=schema)
+            due, built = await self._journal.read(complete), desk
             return StepResult(
-                to_record(desk),
-                f"desk of {desk.tokens:,} tokens",
-                lambda tx: {"instructions": journal.put_part(tx, outcome.cycle, desk.instructions)},
+                to_record(desk), f"desk of {desk.tokens:,} tokens", partial(self._keep, desk, due)
             )
 
         step = await self._journal.capture("desk", task, produce)
@@ -125,26 +131,52 @@ class DeskBuilder:
         model: Model,
         tools: Sequence[ToolSpec],
         schema: dict[str, Any] | None,
-    ) -> None:
+    ) -> Due | None:
+        """Complete the desk with what the store has, and say whether its thread needs a new summary."""
         message, note = desk.message, None
         if message.kind == "assistant" and ":" in message.speaker:
             note = _WAITS if self._awaited else _DOES_NOT_WAIT
             if thread := thread_of_sender(tx, message):
                 message, note = replace(message, thread=thread), _IS_LATE
-        window = Window(tx, message, [*desk.own, self._role.address])
         desk.now = to_micros(cycles.get(tx, self._journal.outcome.cycle).started_at)
-        of_recalled, desk.notes = desk.notes, window.notes
-        desk.notes |= of_recalled | ({"message": note} if note else {})
-        room, working = room_in(model, tools, schema), bool(tools or schema)
-        fit(desk, room, working, self._settings.window, window.newest_first(), model.count_tokens)
-        desk.window = window.in_order_of_exchange(desk.window)
-        shown = {"message", *of_recalled, *(f"block {block.id}" for block in desk.window)}
-        desk.notes = {key: note for key, note in desk.notes.items() if key in shown}
+        desk.notes |= {"message": note} if note else {}
+        room = fit(desk, room_in(model, tools, schema), bool(tools or schema), model.count_tokens)
+        last = self._add_past(
+            tx, desk, message, Horizon(desk.now, self._fade_after), room, model.count_tokens
+        )
         desk.recalled_turns = [
             block
             for block in desk.recalled_turns
-            if f"recalled {block.id}" in of_recalled or block not in desk.window
+            if f"recalled {block.id}" in desk.notes or block not in desk.window
         ]
+        return Due(tx.reach.home, message.thread or "", self._role.address, last) if last else None
+
+    def _add_past(
+        self, tx: Transaction, desk: Desk, message: Block, horizon: Horizon, room: int, count: Count
+    ) -> int | None:
+        """Add the window and the summary. Returns the block up to which a new summary is due, if one is."""
+        settings, window = self._settings, Window(tx, message, [*desk.own, self._role.address])
+        summary = RunningSummary(tx, message, horizon) if settings.summary and settings.window else None
+        reserved = settings.summary if summary and summary.exists else 0
+        others, desk.notes = desk.notes, window.notes  # The window writes its notes as it is read.
+        filled = fill_window(desk, room, settings.window, reserved, window.newest_first(), count)
+        desk.window = window.in_order_of_exchange(desk.window)
+        shown = {f"block {block.id}" for block in desk.window}
+        desk.notes = others | {key: note for key, note in window.notes.items() if key in shown}
+        if summary is None:
+            return None
+        summary.place(desk, filled, count)
+        return summary.due(filled)
+
+    def _keep(self, desk: Desk, due: Due | None, tx: Transaction) -> dict[str, Any]:
+        """What commits with the desk's step."""
+        cycle = self._journal.outcome.cycle
+        if summaries.get_many(tx, [summary.id for summary in desk.summaries]) != desk.summaries:
+            raise Stale
+        journal.witness_summaries(tx, cycle, desk.summaries)
+        if due:
+            summaries_due.add(tx, due, cycle)
+        return {"instructions": journal.put_part(tx, cycle, desk.instructions)}
 
 
 def instructions_for(settings: BrainSettings, brain: str) -> str:

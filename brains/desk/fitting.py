@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from brains.desk.dates import time_note
 from brains.desk.layout import Desk
@@ -23,6 +23,21 @@ WORKING_SHARE = 0.3
 WORKING_MOST = 32_000
 """The part of the room, and the most tokens, that a desk leaves for tool calls and their results."""
 
+SUMMARY_SHARE = 0.25
+"""The most that the running summary may take of what is left for it and the window."""
+
+
+class Filled(NamedTuple):
+    """A window's `turns` with their tokens, newest first, and the id of the newest turn `left_out`, or 0.
+
+    `budget` is what the window might take, and `reserved` what it has left for the summary.
+    """
+
+    turns: list[tuple[Block, int]]
+    left_out: int
+    budget: int
+    reserved: int
+
 
 def room_in(model: Model, tools: Sequence[ToolSpec], schema: dict[str, Any] | None) -> int:
     """The tokens that are left for turns, beside the reply and the schemas."""
@@ -37,8 +52,8 @@ def size_of(turns: Sequence[Turn], count: Count) -> int:
     return sum(count(text) + TURN_OVERHEAD for text in (*(turn.text for turn in turns), *calls))
 
 
-def fit(desk: Desk, room: int, working: bool, window: int, past: Iterator[Block], count: Count) -> None:
-    """Cut the longest texts until all fit, then fill what is left with the latest turns of `past`."""
+def fit(desk: Desk, room: int, working: bool, count: Count) -> int:
+    """Cut the longest texts until all fit, and return the tokens that are left for the thread's past."""
     target = room - min(int(room * WORKING_SHARE), WORKING_MOST) * working
     _cut_longest(desk, target, count)
     desk.tokens = size_of(desk.turns(), count)
@@ -48,7 +63,7 @@ def fit(desk: Desk, room: int, working: bool, window: int, past: Iterator[Block]
             f"its instructions, tools and headings are {desk.tokens - room:,} tokens too long for its model. "
             "Shorten them, give it fewer tools, or raise the model's `context`",
         )
-    _fill_window(desk, min(window, target - desk.tokens), past, count)
+    return max(target - desk.tokens, 0)
 
 
 def _cut_longest(desk: Desk, target: int, count: Count) -> None:
@@ -64,11 +79,15 @@ def _cut_longest(desk: Desk, target: int, count: Count) -> None:
             desk.cuts[item.key] = fitting(item.text, share, quoted)
 
 
-def _fill_window(desk: Desk, budget: int, past: Iterator[Block], count: Count) -> None:
-    """Room is kept for two dates: that of the window's first message, and the pause before the new one."""
+def fill_window(
+    desk: Desk, room: int, most: int, summary: int, past: Iterator[Block], count: Count
+) -> Filled:
+    """Give the window up to `most` tokens of the latest turns of `past`, and leave some for the `summary`."""
+    reserved = min(summary, int(room * SUMMARY_SHARE))
+    budget, date = min(most, room - reserved), count(LONGEST_DATE)
     window: list[tuple[Block, int]] = []
-    date = count(LONGEST_DATE)
-    left, later = budget - 2 * date, None
+    # Two dates are not known yet: that of the window's first message, and the pause before the new one.
+    left, later, left_out = budget - 2 * date, None, 0
     for block in past if budget > 0 else ():
         if size_up_to(block.text, budget // 2, count) > budget // 2:
             desk.cuts[f"block {block.id}"] = fitting(block.text, budget // 2, quoted_size(count))
@@ -76,12 +95,14 @@ def _fill_window(desk: Desk, budget: int, past: Iterator[Block], count: Count) -
         if block.speaker not in desk.own:
             size, later = size + date * bool(later and time_note(later, block)), block
         if size > left:
-            window = _from_landmark(window)
+            kept = _from_landmark(window)
+            window, left_out = kept, [*window, (block, size)][len(kept)][0].id
             break
         window.append((block, size))
         left -= size
     desk.window = [block for block, _ in reversed(window)]
     desk.tokens += sum(size for _, size in window) + 2 * date * bool(window)
+    return Filled(window, left_out, budget, reserved)
 
 
 def _from_landmark(window: list[tuple[Block, int]]) -> list[tuple[Block, int]]:

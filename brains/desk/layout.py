@@ -13,10 +13,13 @@ from brains.desk.text import Span, entry, excerpt, name_of, turn_heading
 from brains.models.base import Turn
 from brains.tokens import shorten
 from ltm import Block, Memory
+from ltm.timeline.summaries import Summary
 from ltm.times import from_micros
 from rom import Snapshot
 
 Section = Literal["rom", "ram", "recalled", "live rom", "today", "notices", "message", "task"]
+
+SUMMARY_TITLE = "# Earlier in this conversation, as a model summarised it"
 
 _TITLES: dict[Section, str] = {
     "rom": "# ROM",
@@ -64,6 +67,7 @@ class Desk:
     """When the cycle began, in microseconds. A desk that was recorded without it shows no dates."""
     earlier: list[Memory] = field(default_factory=list)
     """Values that the recalled memories had before, the latest first."""
+    summaries: list[Summary] = field(default_factory=list)
 
     def is_whole(self, memory: Memory) -> bool:
         """Whether all of a memory in RAM, or of a recalled one, is shown."""
@@ -71,7 +75,7 @@ class Desk:
         return key not in self.passages and self.cuts.get(key, len(memory.text)) >= len(memory.text)
 
     def items(self) -> Iterator[Item]:
-        """Everything but the instructions and the window, in the order of the prompt."""
+        """Everything but the instructions, the summaries and the window, in the order of the prompt."""
         yield from self._rom("rom", [name for name in self.rom if name not in self.rom.changing])
         for memory in self.ram:
             note = " (held)" * (str(memory.id) in self.held)
@@ -116,6 +120,11 @@ class Desk:
             return Turn("assistant", shorten(block.text, keep))
         return Turn("user", entry(self._from(block, f"block {block.id}", previous), block.text, keep))
 
+    def summary(self) -> str:
+        """What stands before the window, for the turns that have left it. It is empty if nothing does."""
+        parts = [entry(summary_heading(s), s.text, self.cuts.get(f"summary {s.id}")) for s in self.summaries]
+        return "\n".join([SUMMARY_TITLE, *parts]) if parts else ""
+
     def window_turns(self) -> Iterator[Turn]:
         previous = None
         for block in self.window:
@@ -125,7 +134,7 @@ class Desk:
     def turns(self) -> tuple[Turn, ...]:
         sections = self.sections()
         system = [sections.pop(name) for name in ("instructions", "rom") if name in sections]
-        window = self.window_turns()
+        window = [Turn("user", self.summary())] * bool(self.summaries) + list(self.window_turns())
         return (Turn("system", "\n\n".join(system)), *window, Turn("user", "\n\n".join(sections.values())))
 
     def _recalled(self, item: Memory | Block, heading: str) -> Item:
@@ -139,6 +148,10 @@ class Desk:
     def _rom(self, section: Section, names: list[str]) -> Iterator[Item]:
         for name in names:
             yield Item(section, f"rom {name}", name + " (stale)" * (name in self.rom.stale), self.rom[name])
+
+
+def summary_heading(summary: Summary) -> str:
+    return " to ".join(dict.fromkeys(day_of(from_micros(end)) for end in (summary.since, summary.until)))
 
 
 def key_of(item: Memory | Block) -> str:

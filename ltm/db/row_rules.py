@@ -32,6 +32,8 @@ RULES = {
     "branches": "n WHERE {own}",
     "ram": "n WHERE {own}",
     "scratch": "n WHERE {own}",
+    "summaries": "n WHERE {own}",
+    "summaries_due": "n WHERE {own}",
     "cycles": "n WHERE {own}",
     "tokens": "n WHERE {own}",
     "marks": "n WHERE {own} OR n.namespace = ''",

@@ -17,6 +17,7 @@ from ltm.memory import memories
 from ltm.namespaces import SHARED
 from ltm.records import Block, Hit, Hits, Memory
 from ltm.timeline import blocks
+from ltm.timeline.summaries import Summary
 
 dump = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -104,7 +105,19 @@ def witness(tx: Transaction, cycle: int, seen: list[Memory | Block], commit: int
             "WHERE key = ? ON CONFLICT DO NOTHING",
             [(cycle, commit, *version) for version in versions],
         )
-    if stretches := _stretches(each for each in others if isinstance(each, Block)):
+    _add_readings(tx, cycle, commit, _stretches(each for each in others if isinstance(each, Block)))
+
+
+def witness_summaries(tx: Transaction, cycle: int, shown: list[Summary]) -> None:
+    """A cycle that was shown a summary counts as having read the turns that it covers."""
+    stretches = [(tx.reach.home, each.thread, each.first, each.last) for each in shown]
+    _add_readings(tx, cycle, tx.stamp().number, stretches)
+
+
+def _add_readings(
+    tx: Transaction, cycle: int, commit: int, stretches: list[tuple[str, str, int, int]]
+) -> None:
+    if stretches:
         tx.change_many(
             "INSERT INTO readings (cycle, commit_number, namespace, thread, first_block, last_block) "
             "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",

@@ -13,7 +13,7 @@ from ltm.timeline.blocks import END
 
 
 class Reading(NamedTuple):
-    """A cycle was shown turns of one thread, from the `first` to the `last`."""
+    """A cycle was shown turns of one thread, from the `first` to the `last`, or a summary of them."""
 
     cycle: int
     first: int

@@ -18,7 +18,7 @@ from ltm.memory.names import resolve
 from ltm.memory.versions import Author, add_event, refuse_relative
 from ltm.namespaces import SHARED
 from ltm.records import Erasure, Memory
-from ltm.timeline import blocks, exchanges
+from ltm.timeline import blocks, exchanges, summaries
 
 ALIKE = 100
 """How many of the memories that share most words with an erased one are checked for its text."""
@@ -107,6 +107,7 @@ def carry_out(tx: Transaction, plan: Plan) -> list[int]:
     tx.change_many("DELETE FROM scratch WHERE namespace = ? AND brain = ? AND key = ?", plan.scratch)
     in_turns, turns = tx.among(plan.turns)
     tx.change(f"UPDATE blocks SET text = '' WHERE id {in_turns}", turns)
+    summaries.erase(tx, plan.turns)
     exchanges.hide(tx, exchanges.ERASED, plan.turns)
     if plan.last:
         plan.last(tx)

@@ -59,7 +59,7 @@ def _remove_names(tx: Transaction, paths: Sequence[str]) -> None:
             _remove_memory_names(tx, tag)
         tx.change(f"UPDATE namespaces SET path = NULL WHERE {paths_below}", *below)
         tx.change(f"UPDATE jobs SET namespace = ? WHERE namespace <> '' AND {_BELOW}", ERASED, *below)
-        for table in ("branches", "ram", "marks", "tokens"):
+        for table in ("branches", "ram", "marks", "tokens", "summaries", "summaries_due"):
             tx.change(f"DELETE FROM {table} WHERE {_BELOW}", *below)
         tx.change(
             "UPDATE blocks SET namespace = ?, speaker = ?, recipient = NULL, trace_context = NULL, "

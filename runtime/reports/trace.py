@@ -149,7 +149,7 @@ def _desk(desk: layout.Desk) -> Desk:
     sections = desk.sections()
     first = [(name, sections.pop(name)) for name in ("instructions", "rom") if name in sections]
     window = "\n".join(f"[{turn.role}] {turn.text}" for turn in desk.window_turns())
-    parts = [*first, ("window", window), *sections.items()]
+    parts = [*first, ("summary", desk.summary()), ("window", window), *sections.items()]
     turns = (*desk.window, *desk.recalled_turns, desk.message)
     return Desk(
         desk.tokens,

@@ -18,6 +18,7 @@ from runtime.plan import Plan
 from runtime.scheduling.compaction import Compaction
 from runtime.scheduling.input import HeldInput
 from runtime.scheduling.scheduler import Scheduler, Survey
+from runtime.scheduling.summaries import Summaries
 from runtime.scheduling.timers import LONGEST_SLEEP, Timers
 from runtime.scheduling.watches import Watches
 from runtime.shared_rom import SharedROM
@@ -43,7 +44,7 @@ class Run:
         self.worker = worker = factory.worker
         self.store = factory.store
         self._directory = directory
-        self._supervise = factory.supervisor
+        self._factory = factory
         self._compactor_of = partial(Compactor, worker, factory.store, factory.gates, factory.fade_after)
         self._rom = rom
         self._tally = tally
@@ -62,11 +63,12 @@ class Run:
         with self._scope, _fewer_collections():
             async with trio.open_nursery() as nursery:
                 scheduler = self._scheduler = Scheduler(
-                    self.worker, self._directory, self._supervise, nursery, self.stir, self.fail
+                    self.worker, self._directory, self._factory.supervisor, nursery, self.stir, self.fail
                 )
                 compaction = Compaction(
                     self._directory.roles, self._compactor_of, nursery, self.stir, self.fail
                 )
+                summaries = Summaries(self._directory.roles, self._factory, nursery, self.stir, self.fail)
                 self._tally.paused = scheduler.paused
                 self._tally.on_end = compaction.note_cycle
                 await nursery.start(self.worker.running.guard)
@@ -76,7 +78,7 @@ class Run:
                 nursery.start_soon(self._keep_lease)
                 nursery.start_soon(self._listen)
                 on_start(self)
-                await self._direct(scheduler, compaction)
+                await self._direct(scheduler, compaction, summaries)
                 nursery.cancel_scope.cancel()
 
     @property
@@ -85,7 +87,7 @@ class Run:
         return self._tally.paused
 
     async def rest(self) -> None:
-        """Wait until no cycle and no compactor has work."""
+        """Wait until no cycle, compactor or summarizer has work."""
         self.stir()
         await self._at_rest.wait()
 
@@ -105,10 +107,10 @@ class Run:
     def stir(self) -> None:
         self._stirred.set()
 
-    async def _direct(self, scheduler: Scheduler, compaction: Compaction) -> None:
+    async def _direct(self, scheduler: Scheduler, compaction: Compaction, summaries: Summaries) -> None:
         while not (self._stopping and not scheduler.busy):
             self._stirred = trio.Event()
-            if not self._stopping and await self._survey(scheduler, compaction):
+            if not self._stopping and await self._survey(scheduler, compaction, summaries):
                 self._at_rest.set()
                 self._at_rest = trio.Event()
                 if not self._forever:
@@ -116,12 +118,14 @@ class Run:
             with trio.move_on_after(self._due_in):
                 await self._stirred.wait()
 
-    async def _survey(self, scheduler: Scheduler, compaction: Compaction) -> bool:
+    async def _survey(self, scheduler: Scheduler, compaction: Compaction, summaries: Summaries) -> bool:
         """Start whatever has work. Returns true if nothing has, and nothing changed meanwhile."""
-        was_busy, writer = scheduler.busy or compaction.busy, self.worker.writer
+        was_busy, writer = scheduler.busy or compaction.busy or summaries.busy, self.worker.writer
         await self._watches.check()
         # In one read, so that a ROM value that was set before a message is there for that message's cycle.
-        rom, survey = await writer.read(lambda tx: (state.get_rom(tx), Survey.of(tx, self.worker)))
+        rom, survey, to_summarize = await writer.read(
+            lambda tx: (state.get_rom(tx), Survey.of(tx, self.worker), summaries.count_ready(tx))
+        )
         self._rom.adopt(rom)
         if not {None, *survey.workers}.issuperset(survey.holders.values()):
             await writer.write(self._reap)
@@ -139,10 +143,11 @@ class Run:
         if delivering := await self._input.release(compaction):
             self.stir()
         compaction.start_due()
-        if was_busy and not (scheduler.busy or compaction.busy):
+        summaries.start(to_summarize)
+        if was_busy and not (scheduler.busy or compaction.busy or summaries.busy):
             self.stir()
         pending = scheduler.expects_others or self._watches.rom_changed or survey.due_in <= 0 or delivering
-        return not (was_busy or scheduler.busy or compaction.busy or pending)
+        return not (was_busy or scheduler.busy or compaction.busy or summaries.busy or pending)
 
     async def _listen(self) -> None:
         db, seen = self.worker.writer.db, None

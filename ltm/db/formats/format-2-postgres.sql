@@ -12,3 +12,5 @@ UPDATE search_cursors SET outdated = passages;
 ALTER TABLE waits ALTER arguments SET STATISTICS 0, ALTER text SET STATISTICS 0, ALTER answer SET STATISTICS 0;
 
 ALTER TABLE job_steps ALTER data SET STATISTICS 0;
+
+ALTER TABLE summaries ALTER text SET STATISTICS 0;

@@ -244,3 +244,30 @@ CREATE TABLE job_totals (
     cost DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (brain, kind)
 ) {compact};
+
+-- What a model has made of a thread's turns from `first_block` to `last_block`, which were said from `from_at`
+-- to `until_at`, as they stood at `read_at`. One that goes further is a new row. Only erasing changes a row.
+CREATE TABLE summaries (
+    id {id},
+    namespace TEXT NOT NULL,
+    thread TEXT NOT NULL,
+    first_block BIGINT NOT NULL,
+    last_block BIGINT NOT NULL,
+    from_at BIGINT NOT NULL,
+    until_at BIGINT NOT NULL,
+    read_at BIGINT NOT NULL,
+    committed_at BIGINT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX summaries_by_thread ON summaries (namespace, thread, from_at);
+
+-- The threads whose turns up to `last_block` are to be summarised for a role, once the `cycle` that asked is over.
+CREATE TABLE summaries_due (
+    namespace TEXT NOT NULL,
+    thread TEXT NOT NULL,
+    role TEXT NOT NULL,
+    last_block BIGINT NOT NULL,
+    cycle BIGINT NOT NULL,
+    worker TEXT,
+    PRIMARY KEY (namespace, thread)
+) {compact};

@@ -9,8 +9,9 @@ from ltm import InvalidInput, tokens
 from ltm.db import schema
 from ltm.db.keyvalue import KeyValue
 from ltm.db.opening import is_url
-from ltm.execution import jobs, journal
+from ltm.execution import jobs, journal, summaries_due
 from ltm.store import database_of, transactions_of
+from ltm.timeline import summaries
 from runtime.reports.cycles import dead_letters
 from runtime.reports.status import status
 from runtime.reports.trace import trace
@@ -19,7 +20,7 @@ from tests.support.swarms import brain_of, swarm_of
 
 HOLD_TEXT = {"memories", "versions", "events", "namespaces", "blocks", "cycles", "branches", "readings"}
 HOLD_TEXT |= {"inbox", "ram", "scratch", "waits", "parts", "marks", "tokens", "links", "streams"}
-HOLD_TEXT |= {"jobs", "job_steps"}
+HOLD_TEXT |= {"jobs", "job_steps", "summaries", "summaries_due"}
 """The tables that may hold a person's words or names. The test below puts some in each."""
 
 HOLD_NONE = {"commits", "hidden", "labels", "requests", "scratch_reads", "sights"}
@@ -74,6 +75,8 @@ async def serve(swarm, person, namespace):
 
     def leave_more(tx):
         jobs.add_step(tx, jobs.begin(tx, "Ops:A", "compactor", turns), {"note": person})
+        summaries.add(tx, summaries.Summary(0, where["thread"], turns[0].id, turns[0].id, 0, 0, 0, person))
+        summaries_due.add(tx, summaries_due.Due(namespace, where["thread"], "Ops:Gone", turns[0].id), 1)
         tokens.issue(tx, namespace, True)
         KeyValue("test:", str, per_namespace=True).put(tx, person, person)
         journal.add_chunk(tx, question.cycle, 99, person)

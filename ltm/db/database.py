@@ -2,7 +2,8 @@
 
 Writers take turns, across threads and processes, so ids and commit numbers rise in the order in which
 they become visible. Writes that wait together share one transaction and one sync. A write's function
-may therefore run more than once, and must do nothing but use its transaction.
+may therefore run more than once, and must do nothing but use its transaction. A run that does not commit
+may have been told wrongly whether a query finds a row.
 """
 
 import threading

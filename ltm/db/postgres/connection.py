@@ -5,6 +5,7 @@ between two such statements as idle, so a worker that froze there would keep the
 statements gather in the client, and leave together with the sync that restarts the server's timer.
 """
 
+import operator
 import selectors
 from collections import deque
 from collections.abc import Sequence
@@ -48,7 +49,7 @@ class Connection:
         self._loader = Transformer(dialect.ADAPTERS)
         self._selector = selectors.DefaultSelector()
         self._socket = self._selector.register(self._pq.socket, selectors.EVENT_READ).fd
-        self._queued: list[tuple[bytes, list[tuple[bytes | None, int, Format]], list[Row]]] = []
+        self._queued: list[tuple[bytes, dialect.Signature, list[bytes | None], list[Row]]] = []
         self._owed: deque[list[Row]] = deque()
         self._names: dict[tuple[bytes, Sequence[int]], bytes | None] = {}
 
@@ -59,7 +60,9 @@ class Connection:
     def queue(self, sql: str, *parameters: Any) -> list[Row]:
         """Run a statement with the next exchange. The list that is returned gets its rows then."""
         rows: list[Row] = []
-        self._queued.append((dialect.translate(sql), [*map(dialect.encode, parameters)], rows))
+        signature = dialect.signature(tuple(map(type, parameters)))
+        values = list(map(operator.call, signature.encoders, parameters))
+        self._queued.append((dialect.translate(sql), signature, values, rows))
         if len(self._queued) >= _MAX_QUEUED:
             self.exchange()
         return rows
@@ -106,9 +109,8 @@ class Connection:
         self._session.close()
 
     def _send(self) -> None:
-        for sql, parameters, rows in self._queued:
-            values, types, formats = zip(*parameters, strict=True) if parameters else ((), (), ())
-            if name := self._prepared(sql, types):
+        for sql, (_, types, formats), values, rows in self._queued:
+            if name := self._names.get((sql, types)) or self._prepared(sql, types):
                 self._pq.send_query_prepared(name, values, formats, Format.BINARY)
             else:
                 self._pq.send_query_params(sql, values, types, formats, Format.BINARY)

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, TypeVar
 from ltm.db import schema, transfer
 from ltm.db.database import Database, Transaction, Write
 from ltm.db.postgres.connection import Fault
+from ltm.db.postgres.guesses import Guesses, WrongGuess
 from ltm.db.postgres.pool import Listener, Pool
 from ltm.db.postgres.server import INDEX_LOCKS, LOCKS, Server
 from ltm.db.postgres.transaction import PostgresTransaction
@@ -66,6 +67,7 @@ class Postgres(Database):
         self._listener = Listener(server.connect, self._channel)
         self._id = uuid.uuid4().hex
         self._attempt = 0
+        self._guesses = Guesses()
         self._away_since: float | None = None
 
     def read(self, work: Callable[[Transaction], T]) -> T:
@@ -86,7 +88,9 @@ class Postgres(Database):
         def once(tx: Transaction) -> T:
             if not untried:
                 raise self._server.error("lost its connection, and nothing was written. Try again")
-            # It gets no second try, so it may stall for longer than other writes.
+            # It gets no second try, so it takes no guesses, and may stall for longer than other writes.
+            assert isinstance(tx, PostgresTransaction)
+            tx.guesses = None
             limit = str(math.ceil(3 * STALL * 1000))
             tx.rows("SELECT set_config('idle_in_transaction_session_timeout', ?, true)", limit)
             return untried.pop()(tx)
@@ -113,7 +117,7 @@ class Postgres(Database):
             yield tx
 
     def is_fault(self, error: BaseException) -> bool:
-        return isinstance(error, Fault)
+        return isinstance(error, Fault | WrongGuess)
 
     def is_duplicate(self, error: BaseException) -> bool:
         return isinstance(error, Fault) and error.code == "23505"
@@ -176,13 +180,17 @@ class Postgres(Database):
         """
         first = self._attempt + 1
 
-        def run(tx: PostgresTransaction) -> None:
+        def run(tx: PostgresTransaction, guesses: Guesses | None = None) -> None:
             self._waiting_since = None
             if self._attempt < first or self._receipt(tx) < first:
+                tx.guesses = guesses
                 tx.run(batch)
 
         try:
-            self._under_lock(LOCKS, run)
+            try:
+                self._under_lock(LOCKS, lambda tx: run(tx, self._guesses))
+            except WrongGuess:
+                self._under_lock(LOCKS, run)
         except StoreError as error:
             if self._attempt >= first and self._away_since is not None:
                 raise StoreError(f"{error} Then read, to see if the last write took effect.") from None

@@ -1,9 +1,12 @@
 """Our portable SQL and Python's values, as PostgreSQL takes them and gives them back."""
 
 import re
+import struct
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import count
-from typing import Any
+from types import NoneType
+from typing import Any, NamedTuple
 
 from psycopg import postgres
 from psycopg.abc import Buffer
@@ -25,22 +28,43 @@ def translate(sql: str) -> bytes:
     return _PLACEHOLDER.sub(lambda found: found[1] or f"${next(numbers)}", sql).encode()
 
 
-def encode(value: Any) -> tuple[bytes | None, int, Format]:
-    """A parameter's bytes, type and format."""
-    match value:
-        case None:
-            return None, _INFERRED, Format.TEXT
-        case str():
-            return _escape(value).encode(), _INFERRED, Format.TEXT
-        case int():
-            return value.to_bytes(8, "big", signed=True), _BIGINT, Format.BINARY
-        case float():
-            return str(value).encode(), _DOUBLE, Format.TEXT
-        case bytes():
-            return value, _INFERRED, Format.BINARY
-        case list():
-            return f"{{{','.join(map(_element, value))}}}".encode(), _INFERRED, Format.TEXT
-    raise TypeError(f"A {type(value).__name__} cannot be a parameter.")
+class Signature(NamedTuple):
+    """How parameters of certain Python types are sent: the function that gives each one's bytes, and so on."""
+
+    encoders: Sequence[Callable[[Any], bytes | None]]
+    types: Sequence[int]
+    formats: Sequence[Format]
+
+
+@lru_cache(maxsize=1024)
+def signature(kinds: tuple[type, ...]) -> Signature:
+    ways = [_way_to_send(kind) for kind in kinds]
+    return Signature(*zip(*ways, strict=True)) if ways else Signature((), (), ())
+
+
+def _way_to_send(kind: type) -> tuple[Callable[[Any], bytes | None], int, Format]:
+    for known, way in _WAYS.items():
+        if issubclass(kind, known):
+            return way
+    raise TypeError(f"A {kind.__name__} cannot be a parameter.")
+
+
+def _text(value: str) -> bytes:
+    return (_escape(value) if "\0" in value or "\1" in value else value).encode()
+
+
+def _array(values: list[str | float]) -> bytes:
+    return f"{{{','.join(map(_element, values))}}}".encode()
+
+
+_WAYS: dict[type, tuple[Callable[[Any], bytes | None], int, Format]] = {
+    NoneType: (lambda _: None, _INFERRED, Format.TEXT),
+    str: (_text, _INFERRED, Format.TEXT),
+    int: (struct.Struct(">q").pack, _BIGINT, Format.BINARY),
+    float: (struct.Struct(">d").pack, _DOUBLE, Format.BINARY),
+    bytes: (bytes, _INFERRED, Format.BINARY),
+    list: (_array, _INFERRED, Format.TEXT),
+}
 
 
 def _element(value: str | float) -> str:

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
 from ltm.db import schema
-from ltm.db.database import LAST_COMMIT, Database, Row, Transaction
-from ltm.db.postgres.connection import Connection
+from ltm.db.database import LAST_COMMIT, Database, Row, Transaction, Write
+from ltm.db.postgres.connection import Connection, Fault
+from ltm.db.postgres.guesses import Guesses, WrongGuess
 from ltm.db.postgres.server import INDEX_LOCKS
 
 _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 _HEAD = f"SELECT {_CLOCK}, c.* FROM (SELECT) one LEFT JOIN ({LAST_COMMIT}) c ON true"
 _INSERT = re.compile(r"INSERT INTO (\w+) \((?!id\b)([^)]*)\) VALUES \((.*)", re.DOTALL)
 _PAGE = 200
+_MOST_UNCHECKED = 200
 
 
 class PostgresTransaction(Transaction):
@@ -30,6 +33,9 @@ class PostgresTransaction(Transaction):
         self._schema_id = schema_id
         self.repeatable = True
         """False once rows have been streamed, as they may have been passed on."""
+        self.guesses: Guesses | None = None
+        self._unchecked: list[tuple[str, list[Row], list[Row]]] = []
+        """For each guess: the statement, the guess, and the list that gets the true answer."""
         self._opening: list[Row] | None = None
         self._highest: list[Row] = []
         self._ids: dict[str, int] = {}
@@ -51,7 +57,15 @@ class PostgresTransaction(Transaction):
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
         self.wrote = self.wrote or not sql.startswith("SELECT")
         sql, parameters = self._confined(sql, parameters)
-        return self.connection.run(sql, *parameters)
+        rows = self.connection.queue(sql, *parameters)
+        guess = self.guesses.answer_to(sql) if self.guesses else None
+        if guess is not None and len(self._unchecked) < _MOST_UNCHECKED:
+            self._unchecked.append((sql, guess, rows))
+            return list(guess)
+        self.flush()
+        if self.guesses:
+            self.guesses.note(sql, rows)
+        return rows
 
     def stream(self, sql: str, *parameters: Any) -> Iterator[Row]:
         self.repeatable = False
@@ -82,6 +96,20 @@ class PostgresTransaction(Transaction):
 
     def flush(self) -> None:
         self.connection.exchange()
+        self._check_guesses()
+
+    def run(self, writes: Sequence[Write[Any]]) -> None:
+        """Raises `WrongGuess` in place of any result or error that rests on one."""
+        try:
+            super().run(writes)
+            if self._unchecked:
+                self.flush()
+        except Exception:
+            if self._unchecked and not self.connection.closed:
+                with suppress(Fault):
+                    self.connection.exchange()
+            self._check_guesses()
+            raise
 
     def among(self, values: Iterable[int] | Iterable[str]) -> tuple[str, Any]:
         return "= ANY(?)", list(values)
@@ -93,6 +121,15 @@ class PostgresTransaction(Transaction):
     def recount(self) -> None:
         """Look up the highest ids again before the next new row."""
         self._highest, self._ids = [], {}
+
+    def _check_guesses(self) -> None:
+        """A wrong one stays on the list, so a write that catches the error cannot hide it."""
+        for sql, guess, rows in self._unchecked:
+            if rows != guess:
+                assert self.guesses is not None
+                self.guesses.doubt(sql)
+                raise WrongGuess
+        self._unchecked.clear()
 
     def _last_commit(self) -> Row | None:
         commit = self._opened()[1:]

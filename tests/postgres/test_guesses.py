@@ -1,0 +1,81 @@
+"""A write goes on from guessed answers, and yet ends as if it had waited for each."""
+
+from contextlib import suppress
+
+import pytest
+
+from ltm import Conflict
+from ltm.db.database import Write
+from ltm.db.postgres.connection import Connection
+from ltm.ids import MemId
+from ltm.memory import versions
+from ltm.store import database_of
+
+pytestmark = pytest.mark.postgres
+IS_TAKEN = "SELECT 1 FROM memories WHERE name = ?"
+
+
+def creating(name):
+    return Write(lambda tx: versions.create(tx, MemId("A", "B", name), name, versions.Author("user")))
+
+
+@pytest.fixture
+def db(store):
+    """Its writes have learnt that a name is never taken, though `Old` is."""
+    store.create("A:B:Old", "old")
+    db = database_of(store)
+    db.write(lambda tx: [tx.row(IS_TAKEN, "free") for _ in range(20)])
+    return db
+
+
+def test_many_writes_take_few_round_trips(db, monkeypatch):
+    trips, receive = [], Connection._receive
+
+    def counted(connection):
+        trips.append(connection)
+        receive(connection)
+
+    writer = db.write(lambda tx: tx.connection)
+    monkeypatch.setattr(Connection, "_receive", counted)
+    db.write_all(writes := [creating(f"N{number}") for number in range(300)])
+    assert [write.result().commit for write in writes] == [*range(2, 302)]
+    assert trips.count(writer) < 30
+
+
+@pytest.mark.parametrize("taken", ["Old", "N20"])
+def test_a_taken_id_among_many_free_ones_fails_alone_and_leaves_no_gap(store, db, taken):
+    names = [f"N{number}" for number in range(40)]
+    db.write_all(writes := [creating(name) for name in (*names[:30], taken, *names[30:])])
+    assert isinstance(writes.pop(30).error, Conflict)
+    assert [write.result().commit for write in writes] == [*range(2, 42)]
+    assert [entry.id.name for entry in store.log()] == ["Old", *names]
+
+
+@pytest.mark.parametrize("then", ["returns", "writes", "raises", "writes and raises", "catches"])
+def test_nothing_that_rests_on_a_wrong_guess_is_kept(store, db, then):
+    told = []
+
+    def work(tx):
+        told.append(taken := bool(tx.row(IS_TAKEN, "Old")))
+        if not taken and "writes" in then:
+            creating("Wrong").work(tx)
+        if not taken and "raises" in then:
+            raise RuntimeError("It is free.")
+        if then == "catches":
+            with suppress(Exception):
+                tx.flush()
+        return taken
+
+    assert (db.write(work), told, len(store.list())) == (True, [False, True], 1)
+    assert (db.write(work), told[2:]) == (True, [True])
+
+
+def test_a_write_that_runs_only_once_gets_no_guess(db):
+    assert db.write_alone(lambda tx: tx.row(IS_TAKEN, "Old")) == (1,)
+
+
+def test_a_text_is_never_guessed(store, db):
+    store.create("A:B:New", "new")
+    text_of, told = "SELECT text FROM versions WHERE id = ?", []
+    db.write(lambda tx: told.extend(tx.value(text_of, id) for id in [1] * 50 + [2]))
+    assert told == ["old"] * 50 + ["new"]

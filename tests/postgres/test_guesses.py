@@ -39,7 +39,7 @@ def test_many_writes_take_few_round_trips(db, monkeypatch):
     monkeypatch.setattr(Connection, "_receive", counted)
     db.write_all(writes := [creating(f"N{number}") for number in range(300)])
     assert [write.result().commit for write in writes] == [*range(2, 302)]
-    assert trips.count(writer) < 30
+    assert trips.count(writer) < 40
 
 
 @pytest.mark.parametrize("taken", ["Old", "N20"])

@@ -29,7 +29,7 @@ def translate(sql: str) -> bytes:
 
 
 class Signature(NamedTuple):
-    """How parameters of certain Python types are sent: the function that gives each one's bytes, and so on."""
+    """How a statement's parameters are sent: for each, what makes its bytes, its type and its format."""
 
     encoders: Sequence[Callable[[Any], bytes | None]]
     types: Sequence[int]

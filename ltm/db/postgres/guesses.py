@@ -13,7 +13,7 @@ from ltm.db.database import Row
 _YES_OR_NO: tuple[list[Row], ...] = ([(1,)], [])
 """No other answer is guessed, so a write never sees a text that was read for another."""
 
-_FIRST_RUN, _GROWTH, _LONGEST_RUN = 8, 8, 32_768
+_FIRST_RUN, _GROWTH, _LONGEST_RUN = 16, 4, 4096
 _MOST_STATEMENTS = 2000
 
 
@@ -25,7 +25,7 @@ class WrongGuess(Exception):
 class _Run:
     """A statement has given this `answer` `length` times in a row. From `needed` on, it is guessed."""
 
-    answer: list[Row]
+    answer: list[Row] | None = None
     length: int = 0
     needed: int = _FIRST_RUN
 
@@ -41,18 +41,14 @@ class Guesses:
         return run.answer if run and run.length >= run.needed else None
 
     def note(self, sql: str, rows: list[Row]) -> None:
-        """The server has answered a statement that was not guessed."""
-        run = self._runs.get(sql)
-        if run and rows == run.answer:
-            run.length += 1
-        elif rows in _YES_OR_NO:
+        """Take in a statement's true answer, whether or not it was guessed."""
+        if (run := self._runs.get(sql)) is None:
             if len(self._runs) >= _MOST_STATEMENTS:
                 self._runs.clear()
-            self._runs[sql] = _Run(list(rows), 1, run.needed if run else _FIRST_RUN)
-        elif run:
-            run.length = 0
-
-    def doubt(self, sql: str) -> None:
-        """After each wrong guess a statement needs a longer run, so few transactions are wasted on it."""
-        if (run := self._runs.get(sql)) and run.length:
-            run.length, run.needed = 0, min(run.needed * _GROWTH, _LONGEST_RUN)
+            run = self._runs[sql] = _Run()
+        if rows == run.answer:
+            run.length += 1
+            return
+        # A run that has ended says how long one may last by chance, so the next must be much longer.
+        run.needed = min(max(run.needed, _GROWTH * run.length), _LONGEST_RUN)
+        run.answer, run.length = (list(rows), 1) if rows in _YES_OR_NO else (None, 0)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
+from itertools import chain, islice
 from typing import Any
 
 from ltm.db import schema
@@ -15,6 +16,8 @@ from ltm.db.postgres.server import INDEX_LOCKS
 _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 _HEAD = f"SELECT {_CLOCK}, c.* FROM (SELECT) one LEFT JOIN ({LAST_COMMIT}) c ON true"
 _INSERT = re.compile(r"INSERT INTO (\w+) \((?!id\b)([^)]*)\) VALUES \((.*)", re.DOTALL)
+_PLAIN_INSERT = re.compile(r"INSERT INTO \w+ \([^)]*\) VALUES (\([?, ]*\))")
+_WIDTH = 16
 _PAGE = 200
 _MOST_UNCHECKED = 200
 
@@ -36,6 +39,7 @@ class PostgresTransaction(Transaction):
         self.guesses: Guesses | None = None
         self._unchecked: list[tuple[str, list[Row], list[Row]]] = []
         """For each guess: the statement, the guess, and the list that gets the true answer."""
+        self._misled = False
         self._opening: list[Row] | None = None
         self._highest: list[Row] = []
         self._ids: dict[str, int] = {}
@@ -84,9 +88,15 @@ class PostgresTransaction(Transaction):
         self.connection.queue(sql, *parameters)
 
     def change_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        self.changed = True
-        for row in rows:
-            self.change(sql, *row)
+        """A plain INSERT takes its rows many to a statement."""
+        self.changed, rest = True, iter(rows)
+        wide = _widened(sql)
+        while some := list(islice(rest, _WIDTH)):
+            if wide and len(some) == _WIDTH:
+                self.change(wide, *chain.from_iterable(some))
+            else:
+                for row in some:
+                    self.change(sql, *row)
 
     def insert(self, sql: str, *parameters: Any) -> int:
         numbered = _with_id(sql)
@@ -102,7 +112,7 @@ class PostgresTransaction(Transaction):
         """Raises `WrongGuess` in place of any result or error that rests on one."""
         try:
             super().run(writes)
-            if self._unchecked:
+            if self._unchecked or self._misled:
                 self.flush()
         except Exception:
             if self._unchecked and not self.connection.closed:
@@ -123,13 +133,16 @@ class PostgresTransaction(Transaction):
         self._highest, self._ids = [], {}
 
     def _check_guesses(self) -> None:
-        """A wrong one stays on the list, so a write that catches the error cannot hide it."""
+        """After a wrong one it always raises, so a write that catches the error cannot hide it."""
         for sql, guess, rows in self._unchecked:
+            assert self.guesses is not None
+            self.guesses.note(sql, rows)
             if rows != guess:
-                assert self.guesses is not None
-                self.guesses.doubt(sql)
-                raise WrongGuess
+                self._misled = True
+                break
         self._unchecked.clear()
+        if self._misled:
+            raise WrongGuess
 
     def _last_commit(self) -> Row | None:
         commit = self._opened()[1:]
@@ -166,3 +179,10 @@ def _with_id(sql: str) -> tuple[str, str] | None:
     if (found := _INSERT.match(sql)) and found[1] in _numbered_tables():
         return found[1], f"INSERT INTO {found[1]} (id, {found[2]}) VALUES (?, {found[3]}"
     return None
+
+
+@lru_cache(maxsize=256)
+def _widened(sql: str) -> str | None:
+    """For an INSERT of nothing but parameters that needs no id, the same with `_WIDTH` rows."""
+    found = _PLAIN_INSERT.fullmatch(sql)
+    return sql + f", {found[1]}" * (_WIDTH - 1) if found and not _with_id(sql) else None

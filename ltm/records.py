@@ -12,7 +12,9 @@ from ltm.outline import Outline
 
 Tier = Literal["fading", "salient", "gone"]
 BlockKind = Literal["user", "assistant", "cognition", "tool_call", "tool_result", "system"]
-EdgeKind = Literal["saw", "message", "reply", "read", "scratchpad", "wrote", "said", "learned", "copied"]
+EdgeKind = Literal[
+    "saw", "message", "reply", "read", "scratchpad", "wrote", "said", "learned", "context", "copied"
+]
 Mode = Literal["hybrid", "keyword", "vector"]
 
 Progress = Callable[[int, int], None]
@@ -147,7 +149,8 @@ class Edge:
 
     A cycle `saw` a version, took a turn as its `message`, got one as a `reply`, `read` one in its window or
     by a search, or read what another left in a `scratchpad`. It `wrote` a version, and `said` or sent a
-    turn. A version was `learned` from a turn by the compactor, or `copied` from an earlier one.
+    turn. A version was `copied` from an earlier one, or `learned` from a turn by the compactor, which had
+    other turns and versions as `context`.
     """
 
     source: str

@@ -17,6 +17,7 @@ from ltm.db.database import Database, Transaction
 from ltm.db.opening import Durability, open_database
 from ltm.db.within import Within
 from ltm.errors import Conflict
+from ltm.forks import forking
 from ltm.ids import MemId, as_id, key_of
 from ltm.limits import checked_label, checked_text, checked_timer
 from ltm.memory import changes, erasure, memories, names, namespace_erasure, tiers, undo, versions
@@ -371,6 +372,15 @@ class LTM:
         if cascade:
             return reversal
         return self._in_reach.read(lambda tx: cascades.with_remains(tx, writes, reversal))
+
+    def fork(self, location: str | os.PathLike[str], *, as_of: AsOf = None) -> None:
+        """Make a new store, as this one stood: `store.fork("what-if.db", as_of=commit)`. Open it with `LTM`.
+
+        `location` is a new file, or the URL of a PostgreSQL schema that has no store. What has been erased
+        stays erased. Messages that were waiting or being handled become dead letters, so none runs twice.
+        """
+        self._check_operator("fork the store")
+        forking.fork(self._db, location, as_of)
 
     def sync(self, *, progress: Progress | None = None) -> None:
         """Wait until everything written so far is embedded and searchable."""

@@ -123,6 +123,15 @@ class Transaction(ABC):
         return self._head
 
     @property
+    def commit_before(self) -> int:
+        """The number of the last commit before the running write's own, whether or not it takes one."""
+        return self.head.number - (self._stamp is not None)
+
+    def forget_head(self) -> None:
+        """Call this after removing commits."""
+        self._head = None
+
+    @property
     def clock_time(self) -> int:
         """What the store's clock says. Unlike `now`, it goes back if the clock is set back."""
         if self._clock_time is None:

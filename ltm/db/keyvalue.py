@@ -32,9 +32,9 @@ class KeyValue(Generic[V]):
         if self._stored(tx, key) == (text := self.encode(value)):
             return False
         tx.change(
-            "INSERT INTO marks (namespace, name, value) VALUES (?, ?, ?) "
-            "ON CONFLICT (namespace, name) DO UPDATE SET value = excluded.value",
-            *(self._home(tx), self.prefix + key, text),
+            "INSERT INTO marks (namespace, name, value, after_commit) VALUES (?, ?, ?, ?) ON CONFLICT "
+            "(namespace, name) DO UPDATE SET value = excluded.value, after_commit = excluded.after_commit",
+            *(self._home(tx), self.prefix + key, text, tx.commit_before),
         )
         return True
 

@@ -31,13 +31,7 @@ def open_database(
         raise InvalidInput(f"{durability!r} is not a durability. Use 'full' or 'relaxed'.")
     if not isinstance(cache_mb, int) or not 0 < cache_mb <= 1_000_000:
         raise InvalidInput(f"cache_mb must be a whole number from 1 to 1,000,000, not {cache_mb!r:.60}.")
-    relaxed = durability == "relaxed"
-    if isinstance(location, str) and location.startswith(("postgresql://", "postgres://")):
-        db = _postgres(location, clock, workspace, relaxed)
-    elif is_url(location) or str(location) in ("", ":memory:"):
-        raise InvalidInput("A store is the path of a file, such as team.db, or a postgresql:// URL.")
-    else:
-        db = SQLite(Path(location).expanduser(), clock, workspace, relaxed, cache_mb)
+    db = connect(location, clock, workspace, durability == "relaxed", cache_mb)
     try:
         db = upgraded(db)
         db.migrated = True
@@ -46,6 +40,21 @@ def open_database(
         db.close()
         raise
     return db
+
+
+def connect(
+    location: str | os.PathLike[str],
+    clock: Clock | None = None,
+    workspace: Path = Path(),
+    relaxed: bool = False,
+    cache_mb: int = 64,
+) -> Database:
+    """The database as it is, which may have no tables yet."""
+    if isinstance(location, str) and location.startswith(("postgresql://", "postgres://")):
+        return _postgres(location, clock, workspace, relaxed)
+    if is_url(location) or str(location) in ("", ":memory:"):
+        raise InvalidInput("A store is the path of a file, such as team.db, or a postgresql:// URL.")
+    return SQLite(Path(location).expanduser(), clock, workspace, relaxed, cache_mb)
 
 
 def _check_clock(tx: Transaction) -> None:

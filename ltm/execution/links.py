@@ -43,6 +43,15 @@ _LEARNED = (
     "AND v.version = e.version AND v.commit_number = e.commit_number AND v.cycle IS NULL "
     "AND e.kind = 'mention' AND e.block IS NOT NULL"
 )
+_BY_JOB = (
+    "JOIN job_memories w ON w.job = s.job AND w.wrote = 1 JOIN jobs j ON j.id = w.job JOIN versions v "
+    "ON v.memory = w.memory AND v.version = w.version AND v.cycle IS NULL AND v.committed_at > j.started_at"
+)
+_TURN_BESIDE = f"SELECT s.block, v.id, v.commit_number FROM job_turns s {_BY_JOB}"
+_VERSION_BESIDE = (
+    "SELECT shown.id, v.id, v.commit_number FROM versions shown JOIN job_memories s "
+    f"ON s.memory = shown.memory AND s.version = shown.version AND s.wrote = 0 {_BY_JOB}"
+)
 _TAKEN = "SELECT message, id, 0 FROM cycles"
 _SCRATCH = "SELECT writer, cycle, commit_number FROM scratch_reads"
 _PLACES = (
@@ -85,6 +94,24 @@ def to_facts(tx: Transaction, turns: Collection[int]) -> list[Link]:
 
 def from_turns_compacted(tx: Transaction, versions: Collection[int]) -> list[Link]:
     return _links(tx, _LEARNED, "v.id", versions)
+
+
+def to_facts_beside_turns(tx: Transaction, turns: Collection[int]) -> list[Link]:
+    """From each turn to all that the compactor wrote while it had that in front of it."""
+    return _links(tx, _TURN_BESIDE, "s.block", turns)
+
+
+def from_turns_beside(tx: Transaction, versions: Collection[int]) -> list[Link]:
+    return _links(tx, _TURN_BESIDE, "v.id", versions)
+
+
+def to_facts_beside_versions(tx: Transaction, versions: Collection[int]) -> list[Link]:
+    """From each version to all that the compactor wrote while it had that in front of it."""
+    return _links(tx, _VERSION_BESIDE, "shown.id", versions)
+
+
+def from_versions_beside(tx: Transaction, versions: Collection[int]) -> list[Link]:
+    return _links(tx, _VERSION_BESIDE, "v.id", versions)
 
 
 def to_takers(tx: Transaction, turns: Collection[int]) -> list[Link]:

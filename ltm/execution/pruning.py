@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from ltm.db.database import Database, Transaction
 from ltm.execution import jobs, pending
+from ltm.timeline.blocks import END
 
 T = TypeVar("T")
 
@@ -56,6 +57,14 @@ def parts_only_of(tx: Transaction, cycles: Set[int]) -> set[str]:
         parts -= _hashes([*others.values(), *tx.column(f"SELECT data FROM blocks WHERE cycle {among}", ids)])
         before = page[-1][0]
     return parts
+
+
+def recount_parts(tx: Transaction) -> None:
+    """After the newest cycles were removed: keep the parts that the others use, each with its last user."""
+    users = _last_users(tx, END)
+    among, hashes = tx.among(users)
+    tx.change(f"DELETE FROM parts WHERE NOT (hash {among})", hashes)
+    tx.change_many("UPDATE parts SET cycle = ? WHERE hash = ?", [(id, hash) for hash, id in users.items()])
 
 
 def _in_turn(db: Database, work: Callable[[Transaction], T]) -> T:
@@ -107,12 +116,17 @@ def _drop_parts(db: Database, top: int) -> int:
 
 def _needed(tx: Transaction, top: int) -> tuple[set[str], int]:
     """The parts that those journals use, and the last block that this takes account of."""
-    needed = set()
-    for id, snapshot in tx.rows(
-        "SELECT id, snapshot FROM cycles WHERE id <= ? AND snapshot IS NOT NULL", top
-    ):
-        needed |= _hashes([snapshot, *tx.column("SELECT data FROM blocks WHERE cycle = ?", id)])
-    return needed, _head(tx)
+    return set(_last_users(tx, top)), _head(tx)
+
+
+def _last_users(tx: Transaction, top: int) -> dict[str, int]:
+    """For each part in the journals up to `top`, the last cycle that has it."""
+    users: dict[str, int] = {}
+    sql = "SELECT id, snapshot FROM cycles WHERE id <= ? AND snapshot IS NOT NULL ORDER BY id"
+    for id, snapshot in tx.rows(sql, top):
+        used = _hashes([snapshot, *tx.column("SELECT data FROM blocks WHERE cycle = ?", id)])
+        users |= dict.fromkeys(used, int(id))
+    return users
 
 
 def _delete(tx: Transaction, rows: str, *parameters: object) -> int:

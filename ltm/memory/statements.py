@@ -151,8 +151,19 @@ class Statements:
     def _insert(self, statement: Statement, latest: int) -> None:
         _, version, _, said, dated, start, end, corrects = statement
         self._tx.change(
-            f"INSERT INTO statements (memory, added, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(self._memory, latest, version, said, int(dated), start, end, int(corrects)),
+            f"INSERT INTO statements (memory, added, committed_at, {_COLUMNS}) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(
+                self._memory,
+                latest,
+                self._tx.stamp().at,
+                version,
+                said,
+                int(dated),
+                start,
+                end,
+                int(corrects),
+            ),
         )
 
 

@@ -1,4 +1,4 @@
-"""`brains store export | import | backup | verify | reindex | prune | stats`."""
+"""`brains store export | import | backup | fork | verify | reindex | prune | stats`."""
 
 import io
 import json
@@ -12,11 +12,23 @@ import typer
 
 from ltm.db import health, store_files, transfer
 from ltm.execution import pruning
+from ltm.forks import forking
 from ltm.store import database_of
 from runtime.cli import groups
 from runtime.cli.display import counted, progress, show, show_json
 from runtime.cli.drafts import new_file
-from runtime.cli.options import MOMENT, Embed, Json, Store, embed_all, embedder_of, open_store, understood
+from runtime.cli.options import (
+    MOMENT,
+    AsOf,
+    Embed,
+    Json,
+    Store,
+    embed_all,
+    embedder_of,
+    open_store,
+    spelt,
+    understood,
+)
 from runtime.documents import document
 from runtime.errors import Failure, UsageError
 
@@ -68,6 +80,29 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], store: Sto
     with open_store(store) as ltm, new_file(file) as draft:
         database_of(ltm).backup(draft)
     show(f"Backed up to {file}.")
+
+
+@groups.store.command()
+def fork(
+    target: Annotated[
+        str, typer.Argument(help="A new file, or the URL of a PostgreSQL schema with no store.")
+    ],
+    as_of: AsOf = None,
+    store: Store = None,
+) -> None:
+    """Make a new store, with the memories, history and timeline as they stood. What was erased stays erased.
+
+    Example: brains store fork what-if.db --as-of "2 days ago" --store team.db
+    """
+    with open_store(store) as ltm:
+        held_back = forking.fork(database_of(ltm), target, understood(ltm, as_of), new_file)
+    name = spelt(target, None)
+    show(f"Forked to {name}. Its texts are embedded when it is first searched.")
+    if held_back:
+        show(
+            f"Unfinished then, and held back as dead letters so that nothing runs twice: "
+            f"{counted(held_back, 'message')}. See: brains dead list --store {name}"
+        )
 
 
 @groups.store.command()

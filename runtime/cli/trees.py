@@ -25,9 +25,13 @@ _WORDS: dict[EdgeKind, tuple[str, str]] = {
     "wrote": ("written by", "wrote"),
     "said": ("said by", "said"),
     "learned": ("learned from", "learned as"),
+    "context": ("learned beside", "context for"),
     "copied": ("a copy of", "copied as"),
 }
 """What leads to a child, going back and going forward."""
+
+_LOOSE = ("read", "context")
+"""The edges of which there are many, and that say least."""
 
 
 class Tree:
@@ -52,11 +56,11 @@ class Tree:
             yield from self._branches(root, "", 1)
 
     def _branches(self, node: str, indent: str, depth: int) -> Iterator[list[Part]]:
-        """A turn that was read is drawn only once, as it may be in many windows."""
+        """What hangs by a loose edge is not mentioned a second time."""
         children = [
             (kind, child)
             for kind, child in self._children[node]
-            if kind != "read" or self._parents[child] == node
+            if kind not in _LOOSE or self._parents[child] == node
         ]
         for number, (kind, child) in enumerate(children, 1):
             fork, stem = ("└─ ", "   ") if number == len(children) else ("├─ ", "│  ")
@@ -71,7 +75,7 @@ class Tree:
                 yield from self._branches(child, indent + stem, depth + 1)
 
     def _nearest_parents(self) -> dict[str, str | None]:
-        """Windows come last, so that a node hangs from a memory or a message if any leads to it."""
+        """Loose edges come last, so that a node hangs from a memory or a message if any leads to it."""
         parents: dict[str, str | None] = dict.fromkeys(self._start)
         direct, read = deque(self._start), deque[tuple[str, str]]()
 
@@ -85,7 +89,7 @@ class Tree:
                 adopt(*read.popleft())
                 continue
             for kind, child in self._children[parent := direct.popleft()]:
-                if kind == "read":
+                if kind in _LOOSE:
                     read.append((parent, child))
                 else:
                     adopt(parent, child)

@@ -152,6 +152,7 @@ _PLAIN = {
     "mode": ["hybrid", "keyword", "vector"],
     "tool": ["scratch_read"],
     "scope": [""],
+    "location": [""],
     "git": ["0"],
     **{name: ["2020-01-01T00:00:00Z"] for name in ("at", "said_at", "said_from", "valid_from")},
     **{name: ["2090-01-01T00:00:00Z"] for name in ("valid_at", "valid_until", "said_until")},

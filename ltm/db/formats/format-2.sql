@@ -80,6 +80,9 @@ CREATE TABLE marks (
 INSERT INTO marks (namespace, name, value) SELECT '', name, value FROM marks_old;
 DROP TABLE marks_old;
 
+-- The last commit before the value was set. A fork leaves out what was set after its moment.
+ALTER TABLE marks ADD COLUMN after_commit BIGINT NOT NULL DEFAULT 0;
+
 -- The HTTP tokens that are bound to a namespace, each by its SHA-256.
 CREATE TABLE tokens (digest TEXT PRIMARY KEY, namespace TEXT NOT NULL, may_write BIGINT NOT NULL) {compact};
 
@@ -140,7 +143,8 @@ CREATE TABLE statements (
     until_at BIGINT,
     corrects BIGINT NOT NULL,
     added BIGINT NOT NULL,
-    withdrawn BIGINT
+    withdrawn BIGINT,
+    committed_at BIGINT NOT NULL
 );
 CREATE INDEX statements_by_memory ON statements (memory);
 

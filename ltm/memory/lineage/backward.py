@@ -41,6 +41,11 @@ class Backward:
         self._add_cycles(links.from_writers(self._tx, versions), "version", "wrote")
         self._add_turns(links.from_turns_compacted(self._tx, versions), "version", "learned")
         self._add_versions(links.from_originals(self._tx, versions), "version", "copied")
+        self._add_versions(links.from_versions_beside(self._tx, versions), "version", "context")
+        for turn, version, _ in links.from_turns_beside(self._tx, versions):
+            self.graph.admit(node := Node("block", turn))
+            self.graph.join(node, Node("version", version), "context")
+            self._read.add(turn)
 
     def _follow_turns(self) -> None:
         turns, self._turns = self._turns - self._followed, set()

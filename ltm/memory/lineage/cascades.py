@@ -15,7 +15,11 @@ from ltm.records import Impact, Reversal
 
 
 def plan(tx: Transaction, writes: Writes, by: Author) -> Reversal:
-    """What it takes to undo the writes, and all that cycles and the compactor went on to write from them."""
+    """What it takes to undo the writes, and all that cycles and the compactor went on to write from them.
+
+    A fact that the compactor took from somebody else's words stays, whatever it had as context: it may well
+    be that person's correction.
+    """
     own = undo.chosen(tx, writes)
     walked = _walk(tx, writes, own)
     if not (entries := own | undo.changeable(tx, _written_downstream(tx, walked))):
@@ -36,7 +40,7 @@ def _walk(tx: Transaction, writes: Writes, own: set[Entry]) -> Forward:
     start = [Node("version", row) for row in View(tx).by_row(where, *parameters)]
     start += [Node("cycle", id) for id in tx.column(f"SELECT id FROM cycles WHERE id {among}", numbers)]
     since = 0 if writes.since is None else changes.commit_at(tx, tx.instant(writes.since)) + 1
-    return Forward(tx, Graph(start), since).walk()
+    return Forward(tx, Graph(start), since).walk_directly()
 
 
 def _written_downstream(tx: Transaction, walked: Forward) -> list[Entry]:
@@ -53,7 +57,7 @@ def _written_downstream(tx: Transaction, walked: Forward) -> list[Entry]:
 
 
 def _with_remains(tx: Transaction, reversal: Reversal, walked: Forward, own: set[Entry]) -> Reversal:
-    impact = Impact(*walked.graph.records(tx))
+    impact = Impact(*walked.walk().graph.records(tx))
     live = memories.live_versions(tx, {key_of(memory.id) for memory in impact.memories})
     live |= {key_of(step.id): step.after.version if step.after else 0 for step in reversal.undone}
     resting = [

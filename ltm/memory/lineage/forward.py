@@ -25,8 +25,18 @@ class Forward:
         self._cycles = set(self.informed)
         self._versions = graph.ids("version")
         self._turns = links.places_of(tx, graph.ids("block"))
+        self._beside: list[tuple[Kind, list[Link]]] = []
 
     def walk(self) -> "Forward":
+        """All the way, and also through the facts for which something of the graph was only context."""
+        while self.walk_directly()._beside:
+            beside, self._beside = self._beside, []
+            for source, found in beside:
+                self._add_versions(source, found, "context")
+        return self
+
+    def walk_directly(self) -> "Forward":
+        """It stops at facts that the compactor took from other turns. `walk` goes on from there."""
         while self._turns or self._versions or self._cycles:
             self._follow_turns()
             self._follow_versions()
@@ -38,6 +48,7 @@ class Forward:
         ids = [place.turn for place in turns]
         self._inform("block", links.to_takers(self._tx, ids), "message")
         self._add_versions("block", links.to_facts(self._tx, ids), "learned")
+        self._put_off("block", links.to_facts_beside_turns(self._tx, ids))
         for place in turns:
             for cycle, commit in self._readers_of(place).take(place.turn).items():
                 if cycle != place.cycle:
@@ -48,6 +59,7 @@ class Forward:
         versions, self._versions = self._versions, []
         self._inform("version", links.to_readers(self._tx, versions), "saw")
         self._add_versions("version", links.to_copies(self._tx, versions), "copied")
+        self._put_off("version", links.to_facts_beside_versions(self._tx, versions))
 
     def _follow_cycles(self) -> None:
         cycles, self._cycles, informed = self._cycles, set(), self.informed
@@ -64,6 +76,10 @@ class Forward:
         values = links.to_scratch_readers(self._tx, cycles)
         later = [each for each in values if (each.commit or END) >= informed[each.source]]
         self._inform("cycle", later, "scratchpad")
+
+    def _put_off(self, source: Kind, found: list[Link]) -> None:
+        if found:
+            self._beside.append((source, found))
 
     def _inform(self, source: Kind, found: Iterable[Link], kind: EdgeKind) -> None:
         """A cycle that turns out to have known earlier is followed again."""

@@ -32,6 +32,7 @@ ARE_GIVEN_IT = [
     "timeline branch 1 BAD; timeline list --thread xBAD; timeline import BAD; timeline follow --kind BAD",
     "timeline erase --thread xBAD; mem erase --namespace BAD",
     "store export BAD; store export BAD; store import BAD; store backup BAD/BAD; store prune --before BAD",
+    "store fork BAD; store fork BAD; store fork new.db --as-of BAD",
     "store verify --store xBAD; store stats --store xBAD; store reindex --store xBAD",
     "pending list --thread BAD; pending approve 1 --by BAD; pending deny BAD; pending answer 1 BAD",
     "namespace list BAD; namespace token BAD; namespace revoke BAD",

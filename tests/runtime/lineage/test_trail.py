@@ -7,13 +7,15 @@ from pathlib import Path
 import pytest
 import trio
 
+from brains.testing import ScriptedModel
 from ltm import LTM, Edge, InvalidInput, NotFound, tokens
 from ltm.store import database_of
 from runtime.cli import trees
 from tests.support.cli import brains
+from tests.support.erasing import prompt_of, talk
 from tests.support.serving import client_of, served
 from tests.support.steel import OFFER, PRICE, QUOTE, sell
-from tests.support.swarms import swarm_of
+from tests.support.swarms import brain_of, swarm_of
 
 
 def ids(memories):
@@ -174,3 +176,25 @@ def test_cycles_of_format_1_are_followed(tmp_path):
         ]
         impact = store.impact("Ops:Notes:Manual")
         assert impact.cycles == [2, 3, 4, 5, 6] and Edge("block 17", "cycle 6", "read") in impact.edges
+
+
+async def test_the_trail_goes_through_a_summary_to_cycles_whose_window_has_moved_on(location):
+    async def teller(cycle):
+        await cycle.say((await cycle.memory.get(PRICE)).text)
+
+    async def listener(cycle):
+        await cycle.ask()
+
+    def answer(request):
+        return "Steel was priced." if "Summarise" in request.turns[-1].text else "ok"
+
+    model = ScriptedModel(answer)
+    keys = {"class": brain_of(listener), "window": 300, "tools": [], "recall": {"tokens": 0}}
+    with swarm_of(location, {"Teller": teller, "A": keys}, model=model) as swarm:
+        swarm.store.create(PRICE, "Steel costs 900")
+        await talk(swarm, "The price?", to="Ops:Teller", thread="t")
+        await talk(swarm, *(f"Remark {number} is about nothing at all." for number in range(16)), thread="t")
+        last = prompt_of([each for each in model.requests if answer(each) == "ok"][-1])
+        assert "Steel was priced." in last and "900" not in last
+        assert swarm.store.impact(PRICE).cycles == [*range(1, 18)]
+        assert texts(swarm.store.why(cycle=17).memories) == ["Steel costs 900"]

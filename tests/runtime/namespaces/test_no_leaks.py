@@ -38,7 +38,7 @@ WILD_ROUNDS = int(os.environ.get("BRAINS_TEST_ROUNDS", "1"))
 REFUSED = {
     *("store.reindex", "store.verify", "store.erase_namespace", "POST /namespaces/erase"),
     *("GET /status", "GET /rom", "PUT /rom/{name}", "DELETE /rom/{name}", "POST /tokens", "DELETE /tokens"),
-    "POST /pending/{id}/approve",
+    *("POST /pending/{id}/approve", "store.fork"),
     *(
         f"{method} {route.path}"
         for route in ROUTES

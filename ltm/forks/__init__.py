@@ -1,0 +1,1 @@
+"""Making a new store from another, as it stood at some moment."""

@@ -11,6 +11,9 @@ from ltm.errors import EmbedderError
 
 T = TypeVar("T")
 
+CYCLE_WAIT = 0.75
+"""Seconds for which a cycle's search waits for texts to be embedded. Until then, their words find them."""
+
 _log = logging.getLogger(__name__)
 
 

@@ -15,7 +15,7 @@ from brains.desk.ram import Entries
 from brains.durable.journal import Journal, NewStep, Recorded, Stale
 from brains.durable.reading import read_step
 from brains.durable.tasks import Doing
-from brains.searching import or_by_keywords
+from brains.searching import CYCLE_WAIT, or_by_keywords
 from brains.telemetry import spans
 from ltm import LTM, Conflict, Hit, Hits, MemId, Memory
 from ltm.db.database import Transaction
@@ -68,13 +68,16 @@ class CycleMemory:
 
     async def search(self, query: str, k: int = 10, **filters: Any) -> Hits[Memory]:
         """Takes what `LTM.search` takes."""
-        return await self._query("search", partial(or_by_keywords, self._store.search), query, k, **filters)
+        search = partial(or_by_keywords, self._store.search, wait=CYCLE_WAIT)
+        return await self._query("search", search, query, k, **filters)
 
     async def similar(self, id: MemId | str, k: int = 10, **filters: Any) -> Hits[Memory]:
         def similar(id: MemId, k: int, **filters: Any) -> Hits[Memory]:
             return spans.search("memories", id, partial(self._store.similar, id, k, **filters))
 
-        return await self._query("similar", similar, self._access.id(id), k, **filters)
+        return await self._query(
+            "similar", partial(similar, wait=CYCLE_WAIT), self._access.id(id), k, **filters
+        )
 
     async def list(self, **filters: Any) -> builtins.list[Memory]:
         """Takes what `LTM.list` takes."""

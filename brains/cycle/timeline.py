@@ -5,7 +5,7 @@ from typing import Any
 
 from brains.durable.journal import Journal
 from brains.durable.reading import read_step
-from brains.searching import or_by_keywords
+from brains.searching import CYCLE_WAIT, or_by_keywords
 from ltm import LTM, Block, Hits
 from ltm.timeline import blocks
 
@@ -20,7 +20,13 @@ class CycleTimeline:
     ) -> Hits[Block]:
         """Takes what `LTM.timeline.search` takes, but for `as_of`."""
         search = partial(
-            or_by_keywords, self._store.timeline.search, query, k, thread=thread, as_of=None, **filters
+            or_by_keywords,
+            self._store.timeline.search,
+            query,
+            k,
+            thread=thread,
+            as_of=None,
+            **{"wait": CYCLE_WAIT} | filters,
         )
         return await read_step(self._journal, "timeline.search", (query, k, thread, filters), search)
 

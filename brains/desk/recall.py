@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
+from time import monotonic
 from typing import Any, NamedTuple
 
 from brains.desk import days
 from brains.desk.layout import Desk, key_of
 from brains.desk.ram import Entries
 from brains.desk.text import Span, excerpt
-from brains.searching import or_by_keywords
+from brains.searching import CYCLE_WAIT, or_by_keywords
 from brains.settings import RecallSettings
 from brains.tokens import estimate_tokens, fitting, size_up_to
 from ltm import LTM, Block, Hit, Memory
@@ -37,11 +38,14 @@ class Recalled(NamedTuple):
 
 def search(store: LTM, message: Block, settings: RecallSettings, ram: Entries) -> Recalled:
     query, k = message.text[:QUERY_CHARACTERS], settings.k
-    found = or_by_keywords(store.search, query, k + len(ram.by_key), relevant=True)
-    said = or_by_keywords(store.timeline.search, query, k + 1, relevant=True) if settings.timeline else ()
+    deadline = monotonic() + CYCLE_WAIT
+    found = or_by_keywords(store.search, query, k + len(ram.by_key), relevant=True, wait=CYCLE_WAIT)
+    said: Sequence[Hit[Block]] = ()
+    if settings.timeline:
+        said = or_by_keywords(store.timeline.search, query, k + 1, relevant=True, wait=_left(deadline))
     memories = [hit for hit in found if not ram.get(hit.item.id)][:k]
     turns = [hit for hit in said if hit.item.id != message.id][:k]
-    of_days = _said_on_days(store, message, settings) if settings.days else []
+    of_days = _said_on_days(store, message, settings, _left(deadline)) if settings.days else []
     hits: list[Hit[Any]] = [*memories, *turns, *of_days]
     return Recalled(
         [hit.item for hit in memories],
@@ -50,6 +54,10 @@ def search(store: LTM, message: Block, settings: RecallSettings, ram: Entries) -
         [value for hit in memories for value in _earlier_values(store, hit.item)],
         [hit.item for hit in of_days],
     )
+
+
+def _left(deadline: float) -> float:
+    return max(deadline - monotonic(), 0)
 
 
 def _earlier_values(store: LTM, memory: Memory) -> list[Memory]:
@@ -65,7 +73,7 @@ def _earlier_values(store: LTM, memory: Memory) -> list[Memory]:
     return [old for old in latest if len(old.text) <= EARLIER_CHARACTERS]
 
 
-def _said_on_days(store: LTM, message: Block, settings: RecallSettings) -> list[Hit[Block]]:
+def _said_on_days(store: LTM, message: Block, settings: RecallSettings, wait: float) -> list[Hit[Block]]:
     """From the message's own thread, unless the brain recalls from the whole timeline."""
     query = message.text[:QUERY_CHARACTERS]
     if not (named := days.named_in(query, message.at)):
@@ -78,6 +86,7 @@ def _said_on_days(store: LTM, message: Block, settings: RecallSettings) -> list[
         speaker=message.speaker,
         said_from=named.start,
         said_until=named.end,
+        wait=wait,
     )
     return [hit for hit in said if hit.item.id < message.id][: settings.k]
 

@@ -47,6 +47,7 @@ class Encoder:
             self._server = ServedModel(os.fspath(choice.model), choice.base_url, choice.api_key)
         self._calibrations: dict[Record, Calibration] = {}
         self._resting = 0.0, ""
+        self._loaded = False
 
     def agree(self, tx: Transaction) -> Record:
         """The embedder to use, unless the store's vectors come from another."""
@@ -97,6 +98,12 @@ class Encoder:
         most = min(model.max_tokens or MOST_TOKENS, MOST_TOKENS) - embedders.SPECIAL_TOKENS
         tokens, prompt = min(ruler.tokens, most), len(model.document_prompt or "") // 3
         return ruler._replace(tokens=max(tokens - prompt, tokens // 2))
+
+    def load(self, model: Record) -> None:
+        """Get a local model ready, so that what is timed afterwards is only its work."""
+        if not (self._own or self._server or self._loaded):
+            self.passages(model, ["Is it ready?"])
+            self._loaded = True
 
     def passages(self, model: Record, texts: list[str]) -> Floats:
         """Unit vectors."""

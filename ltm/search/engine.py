@@ -1,6 +1,7 @@
 """The one engine behind the searches of memories and of the timeline."""
 
 import math
+import time
 from collections.abc import Callable
 from typing import get_args
 
@@ -14,6 +15,7 @@ from ltm.namespaces import Reach
 from ltm.records import Block, Hit, Hits, Item, Memory, Mode, Progress
 from ltm.search import exiting, memories, passages, turns, words
 from ltm.search.choice import RECORD, Choice, Record
+from ltm.search.early import Early
 from ltm.search.encoder import Encoder
 from ltm.search.index import Index, Memories, Query, Turns
 from ltm.search.indexer import Indexer
@@ -93,6 +95,7 @@ class Engine:
                 k,
                 relevant,
                 lambda topic: chosen.queries(chosen.agree(tx), [topic])[0],
+                self._indexer.vectors.early.of_epoch(passages.cursor(tx, "turn").epoch),
             )
 
         with exiting.working():
@@ -143,6 +146,7 @@ class Engine:
                 self._indexes[corpus].erase(tx, passages.erase(tx, corpus, items))
 
     def scrub(self) -> None:
+        self._indexer.vectors.early = Early()
         for index in self._indexes.values():
             index.scrub()
 
@@ -193,10 +197,13 @@ class Engine:
         at, model, behind = self._db.read(look)
         if not behind and (not by_meaning or at.vectors == at.passages):
             return at, model, 0
+        if model and wait and not self._db.read_only:
+            self._indexer.encoder.load(model)
+        deadline = time.monotonic() + wait
         if self._db.read_only or not unless_held_up(self._db, lambda: self._indexer.add_words(corpus), wait):
             return at, model, Within(self._db, reach).read(lambda tx: passages.unread(tx, at))
         if by_meaning:
-            self._indexer.await_vectors(corpus, wait)
+            self._indexer.await_vectors(corpus, max(deadline - time.monotonic(), 0))
         return *self._db.read(look)[:2], 0
 
     def _overall(self, progress: Progress) -> Callable[[], None]:

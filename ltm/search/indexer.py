@@ -2,9 +2,12 @@
 
 A batch is read in one transaction and stored in another, and only if the cursor has not moved between
 them. So any number of processes may index at once, and a batch that an erase overtook is thrown away.
+
+Words are indexed at once. Vectors take longer, so memories and people's messages go before the other turns.
 """
 
 import atexit
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -12,16 +15,14 @@ from contextlib import suppress
 from functools import partial
 from weakref import WeakSet
 
-import numpy as np
-
 from ltm.db.database import Database, Transaction
 from ltm.errors import EmbedderError, StoreError
 from ltm.search import exiting, passages
-from ltm.search.choice import RECORD, Record
 from ltm.search.encoder import Encoder
 from ltm.search.index import Index
 from ltm.search.passages import CORPORA, Cursor
 from ltm.search.sources import Corpus, Passage
+from ltm.search.vectors import Vectors
 
 Progress = Callable[[int, int], None]
 """Told how many passages are embedded, and how many there are."""
@@ -30,11 +31,8 @@ PAUSE = 1.0
 """Seconds for which commits gather before the background indexes them."""
 
 _JOURNAL = 1000
-_ENCODE_SECONDS = 0.5
-"""A larger batch would embed a little faster, but a search of the other corpus waits for it."""
-_STORE_SECONDS = 0.25
-"""While a batch is stored, an erase waits, and on SQLite every other write."""
-_BATCH_LIMITS = (16, 4096)
+_BRIEF = 1.0
+"""A wait of up to so many seconds is skipped, if the backlog would plainly outlast it."""
 _CLOSE_SECONDS = 0.5
 _GIVE_WAY = 5.0
 """Seconds for which embedding is left to another process, once that has been seen to store vectors."""
@@ -45,20 +43,20 @@ class Indexer:
 
     def __init__(self, db: Database, indexes: Mapping[Corpus, Index], encoder: Encoder) -> None:
         self.encoder = encoder
+        self.vectors = Vectors(db, indexes, self._store_vectors)
         self._db = db
         self._indexes = indexes
         self._reading = {corpus: threading.Lock() for corpus in CORPORA}
         self._outdated = set(() if db.read_only else CORPORA)
         self._searched: set[Corpus] = set()
         self._own = threading.local()
-        self._batch = _BATCH_LIMITS[0]
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._due = self._urgent = self._stopped = self._wrote = False
         self._steps = 0
-        self._embedded: dict[Corpus, int] = {}
         self._giving_way_until = 0.0
-        self._pressed = False
+        self._pressed = self._memories_wait = False
+        self._awaiting: list[Corpus] = []
         self._failure: Exception | None = None
         _indexers.add(self)
         db.on_commit.append(self._on_commit)
@@ -105,25 +103,14 @@ class Indexer:
         self, corpus: Corpus, timeout: float, on_step: Callable[[], None] | None = None
     ) -> None:
         """Wait until the passages that exist now are embedded, or the time is up."""
-        deadline = time.monotonic() + timeout
-        goal = self._cursor(corpus).passages
         with self._changed:
             self._failure = None
-        while True:
-            steps, at = self._steps, self._cursor(corpus)
-            if on_step:
-                on_step()
-            if at.vectors >= min(goal, at.passages):
-                return
+            self._awaiting.append(corpus)
+        try:
+            self._await(corpus, timeout, on_step)
+        finally:
             with self._changed:
-                if self._failure is not None:
-                    kind = EmbedderError if isinstance(self._failure, EmbedderError) else StoreError
-                    raise kind(str(self._failure)) from self._failure
-                self._wake(urgent=True)
-                if (left := deadline - time.monotonic()) <= 0:
-                    return
-                if steps == self._steps:
-                    self._changed.wait(min(left, PAUSE))
+                self._awaiting.remove(corpus)
 
     def close(self) -> None:
         """Stop, leaving a last batch of words indexed, so that a read-only copy has them."""
@@ -141,6 +128,28 @@ class Indexer:
             self._changed.notify_all()
         if thread is not None:
             thread.join(patience)
+
+    def _await(self, corpus: Corpus, timeout: float, on_step: Callable[[], None] | None) -> None:
+        deadline, goal = time.monotonic() + timeout, self._cursor(corpus).passages
+        while True:
+            steps, at = self._steps, self._cursor(corpus)
+            if on_step:
+                on_step()
+            if at.vectors >= min(goal, at.passages):
+                return
+            with self._changed:
+                if self._failure is not None:
+                    kind = EmbedderError if isinstance(self._failure, EmbedderError) else StoreError
+                    raise kind(str(self._failure)) from self._failure
+                self._wake(urgent=True)
+                left, needed = (
+                    deadline - time.monotonic(),
+                    (goal - at.vectors) / self.vectors.rates.get(corpus, math.inf),
+                )
+                if left <= 0 or (timeout <= _BRIEF and needed > 2 * timeout):
+                    return
+                if steps == self._steps:
+                    self._changed.wait(min(left, PAUSE))
 
     def _on_commit(self) -> None:
         self._wrote = True
@@ -193,15 +202,16 @@ class Indexer:
         reached = self._read_batch(corpus)
         last = self._db.read(lambda tx: passages.last_row(tx, corpus))
         outdated = self.renew_batch(corpus)
-        backlog = self._failure is None and not self._gives_way(corpus) and self._embed_batch(corpus)
+        backlog = self._failure is None and not self._gives_way(corpus) and self._embed(corpus)
+        self._memories_wait = backlog and corpus == "memory"
         return backlog or outdated or (reached is not None and last - reached > _JOURNAL)
 
     def _gives_way(self, corpus: Corpus) -> bool:
         """Whether to leave a backlog to another process for now. Both would embed the same batches."""
         at, now = self._cursor(corpus), time.monotonic()
-        if self._embedded.get(corpus, at.vectors) < at.vectors:
+        if self.vectors.reached.get(corpus, at.vectors) < at.vectors:
             self._giving_way_until = now + _GIVE_WAY
-        self._embedded[corpus] = at.vectors
+        self.vectors.reached[corpus] = at.vectors
         with self._changed:
             if at.vectors == at.passages or self._pressed or self._urgent or now >= self._giving_way_until:
                 return False
@@ -236,44 +246,19 @@ class Indexer:
 
             return self._write(store)
 
-    def _embed_batch(self, corpus: Corpus) -> bool:
-        """Embed one batch, and say whether more were waiting."""
-        chosen = self.encoder
+    def _embed(self, corpus: Corpus) -> bool:
+        """Embed what is most urgent, and say whether more is waiting. A few turns do not queue."""
+        at = self._cursor(corpus)
+        queues = corpus == "turn" and at.passages - at.vectors > self.vectors.batch
+        if queues and self.vectors.embed_messages(self.encoder):
+            return True
+        if queues and self._memories_wait and corpus not in self._awaiting:
+            return True
+        return self.vectors.embed_next(corpus, self.encoder)
 
-        def read(tx: Transaction) -> tuple[Cursor, Record, list[str]] | None:
-            at = passages.cursor(tx, corpus)
-            if at.vectors == at.passages:
-                return None
-            model = chosen.agree(tx)
-            return at, model, passages.to_embed(tx, at, self._batch, partial(chosen.ruler, model))
-
-        if (batch := self._db.read(read)) is None:
-            return False
-        before, model, texts = batch
-        started = time.monotonic()
-        vectors = chosen.passages(model, texts)
-        vectors[np.array([not text.strip() for text in texts])] = 0
-        self._batch = _fitting(len(texts), started, _ENCODE_SECONDS)
-
-        def store(tx: Transaction) -> int:
-            at = passages.cursor(tx, corpus)
-            if (at.epoch, at.vectors) == (before.epoch, before.vectors) and self._may_store(tx, model):
-                RECORD.put(tx, "", model._replace(dimension=vectors.shape[1]))
-                started = time.monotonic()
-                self._indexes[corpus].add_vectors(tx, at, vectors)
-                tx.flush()
-                self._batch = min(self._batch, _fitting(len(texts), started, _STORE_SECONDS))
-                passages.advance(tx, at._replace(vectors=at.vectors + len(vectors)))
-                self._embedded[corpus] = at.vectors + len(vectors)
-            return 0
-
+    def _store_vectors(self, work: Callable[[Transaction], int]) -> None:
         if not self._stopped:
-            self._write(store)
-        return before.vectors + len(texts) < before.passages
-
-    def _may_store(self, tx: Transaction, model: Record) -> bool:
-        """Another process may have chosen the store's first embedder meanwhile."""
-        return self.encoder.agree(tx).name == model.name
+            self._write(work)
 
     def _write(self, work: Callable[[Transaction], int]) -> int:
         self._own.writing = True
@@ -284,12 +269,6 @@ class Indexer:
 
     def _cursor(self, corpus: Corpus) -> Cursor:
         return self._db.read(lambda tx: passages.cursor(tx, corpus))
-
-
-def _fitting(count: int, started: float, seconds: float) -> int:
-    """The size for the next batch, given one of `count` passages that has taken from `started` until now."""
-    fitting = count * seconds / max(time.monotonic() - started, 1e-6)
-    return int(np.clip(min(fitting, count * 4), *_BATCH_LIMITS))
 
 
 _indexers: WeakSet[Indexer] = WeakSet()

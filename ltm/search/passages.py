@@ -92,10 +92,23 @@ def advance(tx: Transaction, to: Cursor) -> None:
     )
 
 
-def to_embed(tx: Transaction, at: Cursor, limit: int, ruler_for: RulerFor) -> list[str]:
-    """The next passages that have no vector, each after its speaker or heading. An erased one is empty."""
-    spans = _spans(tx, at.corpus, at.vectors, at.vectors + limit)
-    texts = sources.of_items(tx, at.corpus, {item for _, item, _, stop in spans if stop})
+def next_to_embed(tx: Transaction, at: Cursor, limit: int) -> list[Row]:
+    """The id, item, start and stop of the first passages that have no vector."""
+    return _spans(tx, at.corpus, at.vectors, at.vectors + limit)
+
+
+def of_messages(tx: Transaction, after: int, limit: int) -> list[Row]:
+    """The same, of the first passages after an id that are in a person's message to a brain."""
+    return tx.rows(
+        "SELECT p.id, p.item, p.start, p.stop FROM turn_passages p JOIN blocks b ON b.id = p.item "
+        "WHERE p.id > ? AND b.kind = 'user' AND b.recipient IS NOT NULL ORDER BY p.id LIMIT ?",
+        *(after, limit),
+    )
+
+
+def to_embed(tx: Transaction, corpus: Corpus, spans: list[Row], ruler_for: RulerFor) -> list[str]:
+    """The text of each of those passages, after its speaker or heading. An erased one is empty."""
+    texts = sources.of_items(tx, corpus, {item for _, item, _, stop in spans if stop})
     ruler = ruler_for(sources.longest(list(texts.values())))
     return [
         texts[item].to_embed(ruler, start, stop) if item in texts else "" for _, item, start, stop in spans

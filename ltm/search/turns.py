@@ -6,6 +6,7 @@ from ltm.db.database import Transaction
 from ltm.records import Block, Hit
 from ltm.search import conversation, ranking
 from ltm.search.conversation import Utterance
+from ltm.search.early import Early
 from ltm.search.embedders import Floats
 from ltm.search.index import Index, Query, Turns
 from ltm.search.sources import IS_TURN
@@ -28,13 +29,17 @@ def search(
     k: int,
     relevant: bool,
     encode: Callable[[str], Floats],
+    early: Early,
 ) -> list[Hit[Block]]:
     everyone = scope._replace(speaker=None)
     if index.count(tx, everyone) <= WHOLE:
         items = index.items(tx, everyone)
     else:
-        items = _surroundings(tx, _seeds(tx, index, scope, query, k))
+        items = _surroundings(
+            tx, _seeds(tx, index, scope, query, k) | early.nearest(query.vector, k + _SEEDS)
+        )
     evidence = index.examine(tx, everyone, query, items)
+    early.fill_in(evidence)
     matches = ranking.match(evidence, query)
     turns = _turns(tx, matches.items.tolist(), scope)
     if not turns:

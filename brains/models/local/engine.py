@@ -15,8 +15,8 @@ import transformers
 from llguidance import LLMatcher
 
 from brains.models.base import ModelError
-from brains.models.local import int8
 from brains.models.local.chat import Chat
+from brains.models.local.network import Network
 from brains.models.local.prefixes import Prefixes, Reading
 
 _CHUNK = 128  # Tokens read between two chances to cancel.
@@ -27,21 +27,10 @@ class Engine:
     def __init__(self, folder: Path, quantise: bool) -> None:
         transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        torch.set_grad_enabled(False)
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         self._chat = Chat(tokenizer)
-        self._device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-        self._model: Any = transformers.AutoModelForCausalLM.from_pretrained(
-            folder, dtype="auto", use_safetensors=True, trust_remote_code=False
-        )
-        if self._device.type != "cpu":
-            self._model.to(self._device)
-        elif quantise and int8.available():
-            int8.quantise(self._model)
-        else:
-            self._model.to(torch.float32)  # Most CPUs only emulate 16-bit floats.
-        self._config = self._model.config.get_text_config()
-        ends = self._model.generation_config.eos_token_id
+        self._network = Network(folder, quantise)
+        self._config, ends = self._network.config, self._network.ends
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
         size = max(self._config.vocab_size, len(tokenizer))
         self._vocabulary = llguidance.hf.from_tokenizer(tokenizer, size, sorted(self._ends))
@@ -51,7 +40,7 @@ class Engine:
         return {
             "tokenizer": self._chat.plain.to_str(),
             "context": getattr(self._config, "max_position_embeddings", None),
-            "device": self._device.type,
+            "device": self._network.device.type,
         }
 
     def generate(
@@ -65,7 +54,7 @@ class Engine:
         reading = self._prefixes.take(prompt)
         usage = {"input_tokens": len(prompt), "output_tokens": 0, "cached_tokens": len(reading.tokens)}
         while len(prompt) - len(reading.tokens) > _CHUNK:
-            self._read(reading, prompt[len(reading.tokens) :][:_CHUNK], 1)
+            self._network.read(reading, prompt[len(reading.tokens) :][:_CHUNK], 1)
             yield {}
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         truncated = False
@@ -95,7 +84,7 @@ class Engine:
                 return
             guess = _guess(tokens) if self._prefixes.rewindable else []
             guess = guess[: matcher.validate_tokens(guess)]
-            scores = self._read(reading, tokens[len(reading.tokens) :] + guess, len(guess) + 1)
+            scores = self._network.read(reading, tokens[len(reading.tokens) :] + guess, len(guess) + 1)
             for row, guessed in zip(scores, [*guess, None], strict=True):
                 token = _best(row, matcher)
                 if token in self._ends:
@@ -106,14 +95,6 @@ class Engine:
                 if token != guessed or _finished(matcher):
                     break
             reading.rewind(len(tokens) - 1)
-
-    def _read(self, reading: Reading, tokens: list[int], keep: int) -> torch.Tensor:
-        """Extend the reading, and return the scores that follow each of its last `keep` tokens."""
-        batch = torch.tensor([tokens], device=self._device)
-        output = self._model(batch, cache=reading.cache, use_cache=True, logits_to_keep=keep)
-        reading.tokens += tokens
-        scores: torch.Tensor = output.logits[0, -keep:].float().cpu()
-        return scores
 
 
 def _finished(matcher: LLMatcher) -> bool:

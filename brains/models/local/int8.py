@@ -1,82 +1,92 @@
-"""Eight-bit linear layers, which make a model several times faster on an x86 CPU.
+"""Eight-bit linear layers, which make a model several times faster on a CPU."""
 
-Torch's own dynamic quantisation has one scale for a whole batch, and the few huge activations of a
-language model then round all others to zero. Here each token has its own scale, and inputs and weights
-are first turned by the same Hadamard rotation, which spreads an outlier and leaves their product as it was.
-"""
-
-import warnings
+import ctypes
+import platform
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
 
-_BLOCK = 64
-_ROWS = 32  # Slices that fit the CPU's cache convert several times faster than a whole matrix.
-_LEVELS = 127
-_WEIGHT_LEVELS = 63  # Seven bits: with eight, AVX2 overflows as it sums pairs of products.
-_KERNEL = "linear_with_input_q_dq_qweight_dq_output_fp32"
+from brains.models.local.products import BLOCK, Products, Rounded, round_matrices, safe_levels
+from brains.models.local.weight_cache import WeightCache
+
+_FORMAT = 1  # Raise it with any change to how weights are rounded, so that cached ones are made again.
+_GROUP = 16  # Layers that share a session. Larger groups need fewer threads, and more memory to convert.
+_AT_ONCE = 4  # Groups converted at a time.
 
 
-def available() -> bool:
-    return "fbgemm" in torch.backends.quantized.supported_engines and hasattr(torch.ops.quantized, _KERNEL)
-
-
-def quantise(model: torch.nn.Module) -> None:
-    """Replace the model's linear layers, and make the rest float32."""
-    rotation = _hadamard(_BLOCK)
-
-    def replace(name: str) -> None:
-        model.set_submodule(name, _Linear(model.get_submodule(name), rotation))
-
-    names = [
-        name
-        for name, layer in model.named_modules()
-        if type(layer) is torch.nn.Linear and layer.in_features % _BLOCK == 0
-    ]
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # Packing a layer uses one core, so each core takes whole layers.
-    # Quantised tensors are deprecated, with no successor that is as fast on AVX2.
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(threads) as pool:
-        list(pool.map(replace, names))
-    torch.set_num_threads(threads)
+def quantise(model: torch.nn.Module, folder: Path) -> None:
+    """Replace the linear layers of the model that was loaded from this folder, and compute in float32."""
+    groups = _groups(model)
+    rounded = _round(model, folder, groups)
+    replacements = [[_replace(model, name) for name in names] for names in groups]
+    _spare_embeddings(model)
     model.float()
+    # Only now, when the original weights are let go, so that the two are not in memory at once.
+    for layers in replacements:
+        products = Products(rounded.pop(0), torch.get_num_threads())
+        for number, layer in enumerate(layers):
+            layer.multiply = partial(products.multiply, number)
+        _return_freed_memory()
 
 
 class _Linear(torch.nn.Module):
-    def __init__(self, linear: Any, rotation: torch.Tensor) -> None:
+    multiply: partial[torch.Tensor]
+
+    def __init__(self, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.rotation = rotation
-        self.bias = linear.bias
-        weights = torch.empty(linear.weight.shape, dtype=torch.int8)
-        scales = torch.empty(len(weights), 1)
-        for start in range(0, len(weights), _ROWS):
-            rows = slice(start, start + _ROWS)
-            rotated = self._rotate(linear.weight.detach()[rows].float())
-            scales[rows] = _peaks(rotated) / _WEIGHT_LEVELS
-            weights[rows] = rotated.div_(scales[rows]).round_()
-        zeros = torch.zeros(len(weights), dtype=torch.long)
-        quantised = torch._make_per_channel_quantized_tensor(weights, scales.flatten().double(), zeros, 0)
-        self.packed = torch.ops.quantized.linear_prepack(quantised, None)
-        self.kernel = getattr(torch.ops.quantized, _KERNEL)
+        self.bias = bias
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        rotated = self._rotate(inputs)
-        peaks = _peaks(rotated)
-        outputs: torch.Tensor = self.kernel(rotated.div_(peaks), 1 / _LEVELS, _LEVELS + 1, self.packed)
-        outputs.mul_(peaks)
+        outputs = self.multiply(inputs)
         return outputs if self.bias is None else outputs + self.bias
 
-    def _rotate(self, rows: torch.Tensor) -> torch.Tensor:
-        return (rows.reshape(-1, _BLOCK) @ self.rotation).view(rows.shape)
+
+def _groups(model: torch.nn.Module) -> list[list[str]]:
+    """The names of the linear layers that can be converted, in groups of one width."""
+    by_width = defaultdict[int, list[str]](list)
+    for name, layer in model.named_modules():
+        if type(layer) is torch.nn.Linear and layer.in_features % BLOCK == 0:
+            by_width[layer.in_features].append(name)
+    return [names[at : at + _GROUP] for names in by_width.values() for at in range(0, len(names), _GROUP)]
 
 
-def _peaks(rows: torch.Tensor) -> torch.Tensor:
-    return rows.abs().amax(-1, keepdim=True).clamp_(min=1e-12)
+def _round(model: Any, folder: Path, groups: list[list[str]]) -> list[Rounded]:
+    """Each group's rounded weights, from the cache if it has them."""
+    levels, threads = safe_levels(), torch.get_num_threads()
+    cache = WeightCache(folder, recipe=[_FORMAT, levels, groups])
+
+    def fetch(number: int) -> Rounded:
+        matrices = [model.get_submodule(name).weight for name in groups[number]]
+        return cache.get(number, partial(round_matrices, matrices, levels))
+
+    torch.set_num_threads(1)  # Each core takes whole groups.
+    with ThreadPoolExecutor(min(threads, _AT_ONCE)) as pool:
+        rounded = list(pool.map(fetch, range(len(groups))))
+    torch.set_num_threads(threads)
+    return rounded
 
 
-def _hadamard(size: int) -> torch.Tensor:
-    matrix = torch.ones(1, 1)
-    while len(matrix) < size:
-        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix) / 2**0.5
-    return matrix
+def _replace(model: Any, name: str) -> _Linear:
+    layer = _Linear(model.get_submodule(name).bias)
+    model.set_submodule(name, layer)
+    return layer
+
+
+def _spare_embeddings(model: torch.nn.Module) -> None:
+    """Keep the tables as they are stored, usually at half the size, and widen the rows that are looked up."""
+    for layer in model.modules():
+        if type(layer) is torch.nn.Embedding:
+            table = layer.weight.detach().clone()  # A copy, so that the model's file can be closed.
+            del layer.weight
+            layer.weight = table  # No longer a parameter, so `float` passes it over.
+            layer.register_forward_hook(lambda _layer, _tokens, rows: rows.float())
+
+
+def _return_freed_memory() -> None:
+    """A session copies its weights before it packs them, and glibc would keep gigabytes of those copies."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

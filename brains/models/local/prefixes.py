@@ -4,8 +4,7 @@ import copy
 from dataclasses import dataclass
 from typing import Any
 
-from transformers import DynamicCache
-from transformers.cache_utils import DynamicLayer
+from transformers import DynamicCache, DynamicLayer
 
 _KEPT = 6
 _KEPT_TOKENS = 6000

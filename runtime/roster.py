@@ -11,6 +11,8 @@ from ltm.db.keyvalue import KeyValue
 from ltm.execution import workers
 
 _ROLES: KeyValue[dict[str, Any]] = KeyValue("role:", json.loads, json.dumps)
+_LATEST = KeyValue("latest:", str)
+"""Under the key `run`, the last run to bring roles."""
 
 
 class Entry(NamedTuple):
@@ -19,12 +21,14 @@ class Entry(NamedTuple):
     role: Listing
     class_name: str
     ram_budget: int
+    model: str | None
 
 
 def publish(tx: Transaction, roles: Iterable[Role], run: str) -> None:
+    _LATEST.put(tx, "run", run)
     for role in roles:
         entry = {"replicas": role.replicas, "class": role.kind.__name__, "ram": role.settings.ram.tokens}
-        _ROLES.put(tx, role.address, entry | {"run": run})
+        _ROLES.put(tx, role.address, entry | {"model": role.model, "run": run})
 
 
 def entries(tx: Transaction) -> list[Entry]:
@@ -33,6 +37,14 @@ def entries(tx: Transaction) -> list[Entry]:
 
 def directory_of(tx: Transaction) -> Directory[Listing]:
     return Directory(entry.role for entry in entries(tx))
+
+
+def present(tx: Transaction) -> Directory[Listing]:
+    """The roles of the latest run. The others have left the config, or belong to another."""
+    latest, found = _LATEST.get(tx, "run"), _ROLES.items(tx).items()
+    return Directory(
+        _entry(address, stored).role for address, stored in found if latest in (None, stored.get("run"))
+    )
 
 
 def serving(tx: Transaction) -> Directory[Listing]:
@@ -45,4 +57,4 @@ def serving(tx: Transaction) -> Directory[Listing]:
 def _entry(address: str, stored: dict[str, Any]) -> Entry:
     agent, name = address.split(":")
     role = Listing(agent, name, replicas=stored["replicas"])
-    return Entry(role, stored["class"], stored["ram"])
+    return Entry(role, stored["class"], stored["ram"], stored.get("model"))

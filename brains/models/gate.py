@@ -68,6 +68,8 @@ class Gate:
         self._outage = math.inf if patient else worker.limits.outage
         self.name = name
         self.model = model
+        self.on_outage: Callable[[str | None], None] = lambda reason: None
+        """Is told why the model is unavailable, and None once it answers again."""
         self._slots = trio.CapacityLimiter(concurrency or model.concurrency)
         self._rate = requests_per_minute
         self._price = price
@@ -172,6 +174,8 @@ class Gate:
                 self._back_off(error, started)
             else:
                 self._answers += not failures
+                if self._down_since is not None:
+                    self.on_outage(None)
                 self._delay, self._down_since = 0.0, None
                 return result
 
@@ -191,6 +195,7 @@ class Gate:
             )
             return
         if now >= self._closed_until:
+            self.on_outage(down)
             self._notice(f"{down}. Its work waits for {wait:.1f} s.")
         self._closed_until = now + wait
 

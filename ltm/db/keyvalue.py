@@ -38,6 +38,9 @@ class KeyValue(Generic[V]):
         )
         return True
 
+    def delete(self, tx: Transaction, key: str) -> None:
+        tx.change("DELETE FROM marks WHERE namespace = ? AND name = ?", self._home(tx), self.prefix + key)
+
     def items(self, tx: Transaction) -> dict[str, V]:
         """Every value, in the order of the keys."""
         end = self.prefix[:-1] + chr(ord(self.prefix[-1]) + 1)

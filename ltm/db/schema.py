@@ -53,6 +53,11 @@ def advance(tx: Transaction, to: int = FORMAT) -> None:
     tx.change("UPDATE store_format SET version = ?", to)
 
 
+def store_id(tx: Transaction) -> str:
+    """The random id that a store was given when it was made."""
+    return str(tx.value("SELECT store FROM store_format"))
+
+
 def format_of(tx: Transaction) -> int:
     """The store's format, or 0 for an empty database."""
     version = tx.value("SELECT version FROM store_format") if tx.db.has_table(tx, "store_format") else 0

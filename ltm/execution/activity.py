@@ -76,3 +76,11 @@ def is_any_running(tx: Transaction, unless_woken_by: Iterable[str]) -> bool:
         f"AND NOT (b.kind = 'system' AND b.speaker {among}) LIMIT 1"
     )
     return tx.row(sql, senders) is not None
+
+
+def successor(tx: Transaction, cycle: CycleRecord) -> int | None:
+    """The cycle that took a dead letter's message afresh, once one has."""
+    found: int | None = tx.value(
+        "SELECT min(id) FROM cycles WHERE message = ? AND id > ?", cycle.message, cycle.id
+    )
+    return found

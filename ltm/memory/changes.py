@@ -64,6 +64,13 @@ def stories(tx: Transaction, ids: Iterable[MemId]) -> list[list[Entry]]:
     return list(found.values())
 
 
+def learned_from(tx: Transaction, block: int) -> list[Memory]:
+    """The versions that a turn stated or pinned, but for those that have been erased."""
+    events = "SELECT memory, version FROM events WHERE block = ? AND kind IN ('mention', 'pin')"
+    where = f"(v.memory, v.version) IN ({events}) AND m.erased_at IS NULL ORDER BY v.id"
+    return View(tx).select(where, block)
+
+
 def commit_at(tx: Transaction, instant: int) -> int:
     """The number of the last commit up to an instant, or 0."""
     sql = "SELECT number FROM commits WHERE at <= ? ORDER BY number DESC LIMIT 1"

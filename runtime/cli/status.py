@@ -6,15 +6,17 @@ import typer
 
 from ltm.execution import cycle_search
 from ltm.execution.cycle_search import Criteria
+from ltm.execution.hindrances import Hindrance
 from ltm.store import database_of
-from runtime.cli.display import counted, show, show_json, show_table
+from runtime.cli.display import counted, one_line, show, show_json, show_table
 from runtime.cli.groups import app
 from runtime.cli.options import Json, Store, open_store, spelt
 
 if TYPE_CHECKING:
-    from runtime.reports.status import BrainStatus, JobStatus
+    from runtime.reports.status import BrainStatus, JobStatus, Status, Use
 
 BRAINS_SHOWN = 50
+LONGEST_LINE = 500
 
 
 @app.command()
@@ -36,12 +38,17 @@ def status(
     if as_json:
         show_json(found)
         return
-    _show_brains(found.brains, everything)
+    _show_brains(found, everything)
     if found.jobs:
         show_table(["job", "for", "requests", "tokens in", "tokens out", "cost"], map(_job_row, found.jobs))
+    if found.total.cycles or found.jobs:
+        _, tokens_in, tokens_out, cost = _figures(found.total)
+        cycles = counted(found.total.cycles, "cycle")
+        show(f"In all: {cycles}, {tokens_in} tokens in, {tokens_out} out, cost {cost}.")
     for role in found.roles:
         if role.waiting:
             show(f"{counted(role.waiting, 'message')} for any free {role.address}.")
+    _show_hindrances(found.hindrances)
     places = ", ".join(f"process {worker.pid} on {worker.host}" for worker in found.workers)
     show(f"Running in {places}." if places else "Not running.")
     if found.parked:
@@ -55,21 +62,47 @@ def status(
         show((counted(found.dead, "dead letter"), "red"), ". See them with: brains dead list")
 
 
-def _show_brains(brains: "list[BrainStatus]", everything: bool) -> None:
-    listed = brains
+def _show_hindrances(found: list[Hindrance]) -> None:
+    paused: dict[str, list[str]] = {}
+    for each in found:
+        if each.kind == "paused":
+            paused.setdefault(each.reason, []).append(each.subject)
+        else:
+            heading = "Stopped" if each.kind == "stopped" else "Waiting"
+            show((heading, "red"), f": {one_line(each.reason, LONGEST_LINE).rstrip('.')}.")
+    for reason, (first, *rest) in paused.items():
+        show((f"{first}{f' and {len(rest):,} more' * bool(rest)} paused", "yellow"), f": {reason}.")
+
+
+def _show_brains(found: "Status", everything: bool) -> None:
+    listed = brains = found.brains
     if len(brains) > BRAINS_SHOWN and not everything:
-        listed = sorted(brains, key=lambda brain: (brain.state == "idle", -brain.waiting))[:BRAINS_SHOWN]
-    headings = ["brain", "state", "waiting", "cycles", "tokens in", "tokens out", "cost", "RAM"]
-    show_table(headings, map(_row, listed))
+        by_need = sorted(brains, key=lambda brain: (brain.state == "idle", -brain.waiting, -brain.cost))
+        listed = by_need[:BRAINS_SHOWN]
+    left = {role.address for role in found.roles if role.left}
+    rows = [_row(brain, brain.role in left) for brain in listed]
+    if everything or len(found.former) == 1:
+        rows += [_former_row(each.address, each) for each in found.former]
+    elif found.former:
+        rows.append(_former_row(counted(len(found.former), "former replica"), *found.former))
+    show_table(["brain", "state", "waiting", "cycles", "tokens in", "tokens out", "cost", "RAM"], rows)
     if len(listed) < len(brains):
         show(f"And {len(brains) - len(listed):,} more, which --all lists.")
 
 
-def _row(brain: "BrainStatus") -> list[str]:
-    doing = brain.state + (f" cycle {brain.cycle}" if brain.cycle else "")
-    counts = [f"{n:,}" for n in (brain.waiting, brain.cycles, brain.input_tokens, brain.output_tokens)]
+def _row(brain: "BrainStatus", has_left: bool) -> list[str]:
+    doing = ("left" if has_left else brain.state) + (f" cycle {brain.cycle}" if brain.cycle else "")
     ram = f"{brain.ram.tokens:,} of {brain.ram.budget:,}"
-    return [brain.address, doing, *counts, f"{brain.cost:,.4f}", ram]
+    return [brain.address, doing, f"{brain.waiting:,}", *_figures(brain), ram]
+
+
+def _former_row(name: str, *used: "Use") -> list[str]:
+    return [name, "left", "", *_figures(*used), ""]
+
+
+def _figures(*used: "Use | BrainStatus") -> list[str]:
+    sums = (sum(getattr(each, name) for each in used) for name in ("cycles", "input_tokens", "output_tokens"))
+    return [*(f"{number:,}" for number in sums), f"{sum(each.cost for each in used):,.4f}"]
 
 
 def _job_row(job: "JobStatus") -> list[str]:

@@ -38,6 +38,28 @@ class Waits:
     behind: int
 
 
+@dataclass(frozen=True)
+class Asked:
+    """A pending item in words. As JSON, a large number would lose its last digits in a browser."""
+
+    id: int
+    brain: str
+    tool: str | None
+    cycle: int
+    thread: str
+    namespace: str | None
+    place: str
+    asked_at: datetime
+    lines: list[str]
+
+
+def asked_of(item: Pending) -> Asked:
+    place = f"namespace {item.namespace}, " * bool(item.namespace) + f"thread {item.thread}"
+    tool = item.tool and visible(item.tool)
+    where = item.thread, item.namespace, visible(place)
+    return Asked(item.id, item.brain, tool, item.cycle, *where, item.asked_at, spelt_out(item))
+
+
 def waits_of(tx: Transaction, cycle: int) -> Waits:
     return Waits(
         pending.listing(tx, cycle=cycle),

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ltm.db.database import Transaction
-from ltm.execution import activity, cycles, inbox, jobs, parking, pending, workers
+from ltm.execution import activity, cycles, hindrances, inbox, jobs, parking, pending, workers
 from ltm.execution.cycles import CycleRecord, Totals
+from ltm.execution.hindrances import Hindrance
 from ltm.execution.state import all_ram
 from runtime import roster
 
@@ -14,12 +15,35 @@ BrainState = Literal["running", "interrupted", "waiting", "idle"]
 
 @dataclass(frozen=True)
 class RoleStatus:
-    """One entry under `brains:`. `waiting` counts the messages for whichever of its replicas is free."""
+    """One entry under `brains:`. `waiting` counts the messages for whichever of its replicas is free.
+
+    A role has `left` if the latest run's config did not have it. `model` names the one that it would ask.
+    """
 
     address: str
     class_: str
     replicas: int | None
     waiting: int
+    left: bool
+    model: str | None
+
+
+@dataclass(frozen=True)
+class Use:
+    """What has been used, in all runs."""
+
+    cycles: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+
+
+@dataclass(frozen=True)
+class FormerBrain(Use):
+    """What was used by a replica that its `role` no longer has."""
+
+    address: str
+    role: str | None
 
 
 @dataclass(frozen=True)
@@ -79,7 +103,7 @@ class Status:
     """`waiting` counts all messages that no brain has taken, and `dead` the dead letters.
 
     `parked` counts the parked cycles, `behind_parked` the waiting messages that they hold up, and `pending`
-    the approvals and questions that wait for a person.
+    the approvals and questions that wait for a person. `total` is the sum over `brains`, `jobs` and `former`.
     """
 
     roles: list[RoleStatus]
@@ -91,28 +115,46 @@ class Status:
     behind_parked: int
     pending: int
     jobs: list[JobStatus]
+    former: list[FormerBrain]
+    total: Use
+    hindrances: list[Hindrance]
 
 
 def status(tx: Transaction) -> Status:
     waiting, totals = inbox.counts(tx), cycles.totals(tx)
     living = {each.id: Worker(each.id, each.host, each.pid) for each in workers.processes(tx)}
     unfinished = {cycle.brain: cycle for cycle in activity.open_cycles(tx)}
-    rams = all_ram(tx)
+    rams, present = all_ram(tx), roster.present(tx)
+    background = [JobStatus(*each) for each in jobs.totals(tx)]
+    spent = [
+        *totals.values(),
+        *(Totals(0, job.input_tokens, job.output_tokens, job.cost) for job in background),
+    ]
     roles, brains = [], []
-    for role, class_, ram_budget in roster.entries(tx):
+    for role, class_, ram_budget, model in roster.entries(tx):
         shared = waiting.get(role.address, 0) if role.replicas else 0
-        roles.append(RoleStatus(role.address, class_, role.replicas, shared))
+        has_left = present.role_of(role.address) is None
+        roles.append(RoleStatus(role.address, class_, role.replicas, shared, has_left, model))
         for address in role.members:
             cycle, own = unfinished.get(address), waiting.get(address, 0)
             state, ram = _state(cycle, living, own + shared), _ram(rams.get(address, {}), ram_budget)
-            used = totals.get(address, Totals())
+            used = totals.pop(address, Totals())
             brains.append(
                 BrainStatus(address, role.address, state, cycle.id if cycle else None, own, *used, ram)
             )
     dead = activity.count_dead_letters(tx)
     parked = parking.count(tx), parking.count_behind(tx), pending.count(tx)
-    background = [JobStatus(*each) for each in jobs.totals(tx)]
-    return Status(roles, brains, list(living.values()), sum(waiting.values()), dead, *parked, background)
+    total = Use(*map(sum, zip(Totals(), *spent, strict=True)))
+    return Status(
+        *(roles, brains, list(living.values()), sum(waiting.values()), dead, *parked),
+        *(background, _former(tx, totals), total, hindrances.listing(tx, living)),
+    )
+
+
+def _former(tx: Transaction, totals: dict[str, Totals]) -> list[FormerBrain]:
+    directory = roster.directory_of(tx)
+    roles = {address: directory.former_role_of(address) for address in sorted(totals)}
+    return [FormerBrain(*totals[each], each, role.address if role else None) for each, role in roles.items()]
 
 
 def _state(cycle: CycleRecord | None, living: dict[str, Worker], waiting: int) -> BrainState:

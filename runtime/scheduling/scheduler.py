@@ -62,6 +62,7 @@ class Scheduler:
     ) -> None:
         self.paused: dict[str, str] = {}
         """Brains that can do no more in this run, and why."""
+        self.on_pause: Callable[[str, str], None] = lambda brain, reason: None
         self.accepting = True
         self.survey_gap = SURVEY_GAP
         """The least seconds between surveys that commits bring about."""
@@ -156,6 +157,7 @@ class Scheduler:
     def _heed(self, member: str, ending: str, reason: str) -> None:
         if ending == "paused":
             self.paused[member] = reason
+            self.on_pause(member, reason)
         elif ending == "stopped":
             self._on_stop(reason)
 

@@ -12,6 +12,7 @@ from runtime.server.access import Access
 from runtime.server.api import (
     erasing,
     inspector,
+    inspector_conversations,
     inspector_cycles,
     inspector_memories,
     lineage,
@@ -32,7 +33,7 @@ from runtime.server.responses import json_response
 from runtime.server.router import on_thread
 
 _PUBLIC = (memories, lineage, timeline, erasing, swarm, pending, stream, tokens)
-_FOR_THE_INSPECTOR = (inspector, inspector_cycles, inspector_memories)
+_FOR_THE_INSPECTOR = (inspector, inspector_conversations, inspector_cycles, inspector_memories)
 
 ROUTES = [route for module in (*_PUBLIC, *_FOR_THE_INSPECTOR) for route in module.router.routes]
 

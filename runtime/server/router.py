@@ -41,12 +41,13 @@ class Router(APIRouter):
         answer = _answering(endpoint, status)
         summary, _, answer.__doc__ = (inspect.getdoc(endpoint) or "").partition("\n\n")
         is_response = inspect.isclass(output) and issubclass(output, Response)
+        is_described = self.include_in_schema and not is_response and status != 204
         responses = {status: {"headers": _ETAG} if output is Memory else {}, "default": _FAILURE}
         options |= {
             "operation_id": endpoint.__name__,
             "summary": summary,
             "dependencies": [Security(_TOKEN), *(options.get("dependencies") or ())],
-            "response_model": None if is_response or status == 204 else shape_of(output),
+            "response_model": shape_of(output) if is_described else None,
             "response_description": "Success.",
             "responses": responses | (options.get("responses") or {}),
         }

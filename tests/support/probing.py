@@ -144,6 +144,7 @@ _FILTERS = {
 _PLAIN = {
     "query": ["passcode", "the passcode is", "Profile"],
     "agent": ["Ops"],
+    "also": ["1"],
     "brain": ["Coder", "Ops:Coder"],
     "tier": ["salient", "fading", "gone"],
     "kind": ["user", "assistant", "system", "tool_result"],

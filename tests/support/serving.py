@@ -15,7 +15,7 @@ READ_TOKEN = "may-read"
 
 
 @contextmanager
-def served(store, swarm=None):
+def served(store, swarm=None, port=0):
     """Yields the server's URL. A swarm, if one is given, runs beside it."""
     started, done = Future(), threading.Event()
 
@@ -28,7 +28,7 @@ def served(store, swarm=None):
             await trio.to_thread.run_sync(done.wait)
             nursery.cancel_scope.cancel()
 
-    with listen("127.0.0.1", 0) as listener:
+    with listen("127.0.0.1", port) as listener:
         thread = threading.Thread(target=trio.run, args=(run, listener), daemon=True)
         thread.start()
         try:

@@ -1,26 +1,31 @@
 """Routes that serve the inspector's views. They change with it, and are promised to nobody else."""
 
-import os
 from dataclasses import dataclass
-from datetime import datetime
-from hashlib import sha256
+from typing import Annotated
 
-from ltm.execution import pending
+from fastapi import Query
+from pydantic import Field
+
+from ltm.db.database import Transaction
+from ltm.db.schema import store_id
+from ltm.execution import activity, cycles, inbox, pending
 from ltm.store import database_of
 from ltm.timeline import traffic
-from runtime.reports.parked import spelt_out, visible
-from runtime.server.inputs import Granted, WholeStore
+from runtime.reports.cycles import Cycle, cycle_of
+from runtime.reports.parked import Asked, asked_of
+from runtime.server.inputs import Granted, Input, NumberInPath, WholeStore
 from runtime.server.router import Router
 
 router = Router("/api/inspector", include_in_schema=False)
 
 RECENT_BLOCKS = 20_000
 PENDING_SHOWN = 20
+LETTERS_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Session:
-    """`id` tells the store from others of the same name, without saying where it is."""
+    """`id` tells the store from others of the same name."""
 
     id: str
     store: str
@@ -35,37 +40,54 @@ class Traffic:
 
 
 @dataclass(frozen=True)
-class Asked:
-    """A pending item in words. As JSON, a large number would lose its last digits in a browser."""
+class Letter:
+    """A cycle that is or was a dead letter. Its message may be `queued` again, or have a `successor`."""
 
-    id: int
-    brain: str
-    tool: str | None
-    cycle: int
-    place: str
-    asked_at: datetime
-    lines: list[str]
+    cycle: Cycle
+    queued: bool
+    successor: int | None
+
+
+class Letters(Input):
+    also: str = Field("", pattern=r"^(\d{1,15}(,\d{1,15}){0,99})?$")
+    """The numbers of cycles to report whatever their state, with commas between them."""
 
 
 @router.get("/pending")
 def list_asked(store: WholeStore) -> list[Asked]:
     """List the oldest of the items that wait for a person."""
-    asked = []
-    for item in database_of(store).read(lambda tx: pending.listing(tx, PENDING_SHOWN)):
-        place = f"namespace {item.namespace}, " * bool(item.namespace) + f"thread {item.thread}"
-        tool = item.tool and visible(item.tool)
-        asked.append(
-            Asked(item.id, item.brain, tool, item.cycle, visible(place), item.asked_at, spelt_out(item))
-        )
-    return asked
+    return list(map(asked_of, database_of(store).read(lambda tx: pending.listing(tx, PENDING_SHOWN))))
+
+
+@router.get("/letters")
+def list_letters(store: WholeStore, asked: Annotated[Letters, Query()]) -> list[Letter]:
+    """List the newest dead letters, newest first, and say what has become of some earlier ones."""
+
+    def letter(tx: Transaction, id: int) -> Letter:
+        record = cycles.get(tx, id)
+        cycle = cycle_of(tx, record)
+        queued = inbox.is_waiting(tx, cycle.message.recipient or cycle.brain, record.message)
+        return Letter(cycle, queued, activity.successor(tx, record))
+
+    def read(tx: Transaction) -> list[Letter]:
+        ids = {record.id for record in cycles.dead_letters(tx, LETTERS_SHOWN)}
+        ids.update(int(id) for id in asked.also.split(",") if id)
+        return [letter(tx, id) for id in sorted(ids, reverse=True)]
+
+    return database_of(store).read(read)
+
+
+@router.post("/cycles/{id}/drop", status_code=204)
+def drop_letter(store: WholeStore, id: NumberInPath) -> None:
+    """Give up on a dead letter. Its trace stays."""
+    database_of(store).write(lambda tx: cycles.drop(tx, id))
 
 
 @router.get("/session")
 def get_session(store: WholeStore, grant: Granted) -> Session:
     """Name the store, and say whether this token may write."""
     db = database_of(store)
-    id = sha256(os.fsencode(db.path.resolve() if db.path else db.name)).hexdigest()[:16]
-    return Session(id, db.path.name if db.path else db.name, grant.may_write)
+    return Session(db.read(store_id), db.path.name if db.path else db.name, grant.may_write)
 
 
 @router.get("/traffic")

@@ -3,7 +3,6 @@
 import { noteAccepted, noteRefused, session, token } from "./session.js";
 
 const READ_PATIENCE = 60_000;
-const SESSION_PATIENCE = 5000;
 
 /** A refusal or a failure. `status` is the response's, or 0 if none came. */
 export class Problem extends Error {
@@ -34,8 +33,8 @@ export async function write(method, path, body = {}, version) {
 }
 
 /** Ask the server which store it has. If that is no longer the one on the page, the page starts again. */
-export async function checkSession() {
-  const response = await request("inspector/session", { signal: AbortSignal.timeout(SESSION_PATIENCE) });
+export async function checkSession(patience = READ_PATIENCE) {
+  const response = await request("inspector/session", { signal: AbortSignal.timeout(patience) });
   const answer = await response.json();
   if (session.id && answer.id !== session.id) {
     location.reload();

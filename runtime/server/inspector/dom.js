@@ -52,6 +52,18 @@ export function morph(old, fresh, cause) {
 /** Whether the page is drawn because the store changed, and not because the user asked for something else. */
 export const isLive = (cause) => cause === "store" || cause === "action";
 
+/** Run `change`, and scroll so that the link, button or row under the pointer stays there. */
+export function holdingStill(change) {
+  const aimedAt = [...document.querySelectorAll("main :is(a, button, tr, .rows > li):hover")].at(-1);
+  const top = aimedAt?.getBoundingClientRect().top;
+  change();
+  for (let parent = aimedAt?.isConnected && aimedAt.parentElement; parent; parent = parent.parentElement) {
+    const moved = aimedAt.getBoundingClientRect().top - top;
+    if (Math.abs(moved) < 1) return;
+    parent.scrollBy(0, moved);
+  }
+}
+
 const keyOf = (node) => node.dataset?.key;
 const isSame = (old, fresh) => old.nodeName === fresh.nodeName && keyOf(old) === keyOf(fresh);
 const byKey = (nodes) => new Map([...nodes].filter(keyOf).map((node) => [keyOf(node), node]));

@@ -48,6 +48,8 @@ export function draft(name, initial = "") {
     text,
     set,
     exists: () => read(key) !== null,
+    /** Keep the text as it is now, even if `initial` changes. */
+    hold: () => keep(key, text()),
     discard: () => set(initial),
 
     /** The input, textarea or select that edits the draft. */

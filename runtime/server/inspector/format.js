@@ -7,9 +7,12 @@ const UNITS = [
   ["second", 1],
 ];
 
+const digits = (count) => ({ minimumFractionDigits: count, maximumFractionDigits: count });
+
 export const number = (value) => value.toLocaleString();
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
-export const cost = (value) => (value ? value.toFixed(value < 1 ? 4 : 2) : "–");
+export const cost = (value, places = value < 1 ? 4 : 2) =>
+  value ? value.toLocaleString([], digits(places)) : "–";
 export const seconds = (value) => (value < 1 ? `${Math.round(value * 1000)} ms` : `${value.toFixed(1)} s`);
 export const instant = (iso) =>
   new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });

@@ -6,6 +6,7 @@ import { token } from "./session.js";
 const LEAST_GAP = 400;
 const RECONNECT = 1500;
 const PULSE = 3000;
+const PULSE_PATIENCE = 5000;
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const health = { streaming: false, answering: true, drawn: true };
@@ -18,7 +19,7 @@ export async function keepUp(redraw) {
   listen();
   takePulse();
   // A view that is slow to load is redrawn less often, so that watching a swarm does not slow it down.
-  for (let took = 0; ; ) {
+  for (let took = 0; ;) {
     await pause(Math.max(LEAST_GAP, Math.min(4 * took, 5000)));
     const started = performance.now();
     if (changed) {
@@ -60,7 +61,7 @@ async function takePulse() {
   for (;;) {
     await pause(PULSE);
     if (document.hidden) continue;
-    const answering = await checkSession().then(
+    const answering = await checkSession(PULSE_PATIENCE).then(
       () => true,
       () => false,
     );

@@ -2,10 +2,11 @@
 
 import { guardingClicks } from "./actions.js";
 import { checkSession } from "./api.js";
-import { h, isLive, morph } from "./dom.js";
+import { h, holdingStill, isLive, morph } from "./dom.js";
 import { keepUp, listen, noteDrawn, redrawSoon } from "./live.js";
 import { here, href, refresh } from "./place.js";
 import { session, spareWriter, token, useToken } from "./session.js";
+import { conversationsView } from "./views/conversations.js";
 import { cycleView } from "./views/cycle.js";
 import { cyclesView } from "./views/cycles.js";
 import { memoriesView } from "./views/memories.js";
@@ -15,6 +16,7 @@ import { empty } from "./widgets.js";
 
 const VIEWS = {
   swarm: swarmView,
+  conversations: conversationsView,
   memories: memoriesView,
   cycles: (place) => (place.id ? cycleView(place) : cyclesView(place)),
 };
@@ -72,10 +74,9 @@ function trouble(message, { view }) {
 function present(view, place, cause) {
   const title = view.dataset.key;
   const isNew = main.firstElementChild.dataset.key !== title;
-  const aimedAt = isLive(cause) && [...main.querySelectorAll(":is(a, button, li, tr):hover")].at(-1);
-  const top = aimedAt && aimedAt.getBoundingClientRect().top;
-  morph(main.firstElementChild, view, cause);
-  if (aimedAt?.isConnected) scrollBy(0, aimedAt.getBoundingClientRect().top - top);
+  const render = () => morph(main.firstElementChild, view, cause);
+  if (isLive(cause)) holdingStill(render);
+  else render();
   presentHeader(place, title);
   if (cause !== "navigation") return;
   const left = history.state?.scrolled;
@@ -86,7 +87,7 @@ function present(view, place, cause) {
 }
 
 function presentHeader(place, title) {
-  document.title = `${place.view === "memories" && place.id ? place.id : title} · Brains`;
+  document.title = `${place.view !== "cycles" && place.id ? place.id : title} · Brains`;
   for (const link of document.querySelectorAll("nav [data-view]")) {
     link.ariaCurrent = link.dataset.view === place.view ? "page" : null;
   }
@@ -99,7 +100,12 @@ function presentHeader(place, title) {
   const access = writer
     ? h("button.small", { onclick, title: "This browser also has a token that writes" }, "Leave read-only")
     : h("span.badge", "read-only");
-  const fresh = h("span", { id: "store" }, h("code", isOpen && session.store), isOpen && !session.may_write && access);
+  const fresh = h(
+    "span",
+    { id: "store" },
+    h("code", isOpen && session.store),
+    isOpen && !session.may_write && access,
+  );
   morph(document.querySelector("#store"), fresh);
 }
 

@@ -1,87 +1,79 @@
 // What waits for a person, and deciding it.
-// A click must reach the item that it was meant for. So a row keeps its place after it is decided, here or
-// elsewhere, new rows go at the end, and a row that has just appeared or moved takes no click.
 
 import { write } from "../api.js";
 import { h } from "../dom.js";
+import { draft } from "../drafts.js";
 import { number } from "../format.js";
-import { refresh } from "../place.js";
+import { KeptRows } from "../kept.js";
+import { href } from "../place.js";
 import { cycleLink } from "../text.js";
 import { action, badge, card, time } from "../widgets.js";
 
-const SETTLING = 800;
-const MOST_ROWS = 50;
-
-const rows = new Map();
-addEventListener("hashchange", () => rows.clear());
+const kept = new KeptRows((item) => item.id);
 
 /** `items` are the oldest of the `total` that wait. */
 export function pendingList(items, total, mayWrite) {
-  for (const item of items) {
-    if (!rows.has(item.id) && rows.size < MOST_ROWS) rows.set(item.id, settling({ item }));
-  }
-  for (const row of rows.values()) row.waits = items.some(({ id }) => id === row.item.id);
-  if (!rows.size) return false;
-  const all = [...rows.values()];
-  const clear = h("button.small", { onclick: clearDecided, disabled: all.every(isOpen) }, "Clear decided");
-  const list = h(
+  const rows = kept.update(items);
+  if (!rows.length) return false;
+  const shown = rows.filter((row) => row.open).length;
+  const count = shown < total ? `${shown} of ${number(total)}` : number(total);
+  return card("Waiting for a person", [`${count} `, kept.clearButton()], askedList(rows, mayWrite));
+}
+
+export function askedList(rows, mayWrite) {
+  return h(
     "ol.rows",
-    all.map((row) => entry(row, mayWrite)),
+    rows.map((row) => entry(row, mayWrite)),
   );
-  return card("Waiting for a person", [`${number(total)} in all `, clear], list);
-}
-
-const isOpen = (row) => row.waits && !row.verdict;
-
-function settling(row) {
-  row.ready = false;
-  clearTimeout(row.timer);
-  row.timer = setTimeout(() => {
-    row.ready = true;
-    refresh();
-  }, SETTLING);
-  return row;
-}
-
-function clearDecided() {
-  for (const [id, row] of rows) isOpen(row) ? settling(row) : rows.delete(id);
-  refresh();
 }
 
 function entry(row, mayWrite) {
-  const { id, brain, tool, cycle, place, asked_at, lines } = row.item;
-  const state = row.verdict ?? (row.waits ? "waiting" : "closed");
+  const { id, brain, tool, cycle, thread, namespace, place, asked_at, lines } = row.item;
   return h(
     "li.asked",
     { "data-key": id },
     h(
       "p.byline",
-      h("span.state", badge(state)),
       h("strong", `${id}. ${brain} asks`, tool && [" to call ", h("code", tool)]),
-      h("span.dim.end", cycleLink(cycle), " · ", h("bdi", place), " · ", time(asked_at)),
+      h("span.state.end", badge(row.verdict ?? (row.open ? "waiting" : "closed"))),
     ),
-    lines.map((line) => h("pre", line)),
+    h(
+      "p.dim",
+      cycleLink(cycle),
+      " · ",
+      h("a", { href: href("conversations", thread, { namespace }) }, h("bdi", place)),
+      " · ",
+      time(asked_at),
+    ),
+    h(
+      "div.lines",
+      lines.map((line) => h("pre", line)),
+    ),
     mayWrite && controls(row),
   );
 }
 
 function controls(row) {
   const { id, tool } = row.item;
-  const disabled = !(row.ready && isOpen(row));
-  const button = (label, verb, done, field) => {
-    const decide = action(async ({ parentElement }) => {
-      const text = parentElement.querySelector("input").value;
+  const words = draft(["decision", id]);
+  const button = (selector, label, verb, done, field) => {
+    const decide = async (text) => {
       if (field === "text" && !text.trim()) throw new Error("Type the answer first.");
       const body = { by: "the inspector", ...(field && { [field]: text }) };
-      row.verdict = (await write("POST", `pending/${id}/${verb}`, body)).verdict;
-    }, done);
-    return h("button", { disabled, onclick: (event) => row.ready && decide(event) }, label);
+      const { verdict, by } = await write("POST", `pending/${id}/${verb}`, body);
+      Object.assign(row, { verdict, open: false });
+      return by === body.by ? done : `It had already been ${verdict} by ${by}.`;
+    };
+    const onclick = action(() => (field ? words.send(decide) : decide()), String);
+    return h(selector, { disabled: !row.open, onclick }, label);
   };
   const label = tool ? "Reason, if you deny it" : "Your answer, or your reason to deny";
   return h(
     "div.decision",
-    h("input", { "aria-label": label, placeholder: label, disabled: !isOpen(row) }),
-    tool ? button("Approve", "approve", "Approved.") : button("Answer", "answer", "Answered.", "text"),
-    button("Deny", "deny", "Denied.", "reason"),
+    words.field("input", { "aria-label": label, placeholder: label, readonly: !row.open }),
+    tool
+      ? button("button.primary", "Approve", "approve", "Approved.")
+      : button("button.primary", "Answer", "answer", "Answered.", "text"),
+    button("button", "Deny", "deny", "Denied.", "reason"),
   );
 }

@@ -1,4 +1,5 @@
-// Who talks to whom: a row for each party, and an arc for each direction. Replicas count as their role.
+// Who talks to whom: a row for each party, and an arc for each direction. Replicas count as their role,
+// and all people as one.
 
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
@@ -6,14 +7,17 @@ import { empty } from "../widgets.js";
 
 const PARTIES_SHOWN = 12;
 const [WIDTH, ROW, BOX] = [380, 50, 150];
+const PEOPLE = "people";
 
-export function trafficMap(traffic, brains) {
-  const links = byRole(traffic, brains);
+const isAddress = (name) => /^[^\s:]+:[^\s:]+$/.test(name);
+
+export function trafficMap(traffic, { brains, former }) {
+  const links = byRole(traffic, [...brains, ...former]);
   if (!links.length) return empty("No messages yet", "Each sender and recipient will show here.");
   const everyone = [...new Set(links.flatMap(({ from, to }) => [from, to]))];
   const parties = everyone
     .slice(0, PARTIES_SHOWN)
-    .sort((a, b) => (b === "user") - (a === "user") || a.localeCompare(b));
+    .sort((a, b) => (b === PEOPLE) - (a === PEOPLE) || a.localeCompare(b));
   const shown = links.filter(({ from, to }) => parties.includes(from) && parties.includes(to));
   const summary = shown
     .map(({ from, to, count }) => `${from} to ${to}: ${counted(count, "message")}`)
@@ -47,9 +51,10 @@ export function trafficMap(traffic, brains) {
 
 function byRole(traffic, brains) {
   const roleOf = new Map(brains.map(({ address, role }) => [address, role]));
+  const partyOf = (name) => roleOf.get(name) ?? (isAddress(name) ? name : PEOPLE);
   const links = new Map();
   for (const { speaker, recipient, messages } of traffic) {
-    const [from, to] = [speaker, recipient].map((address) => roleOf.get(address) ?? address);
+    const [from, to] = [speaker, recipient].map(partyOf);
     const key = JSON.stringify([from, to]);
     links.set(key, { from, to, count: messages + (links.get(key)?.count ?? 0) });
   }

@@ -39,10 +39,10 @@ def visit(browser):
             page.add_init_script(NO_SETTLING)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", note)
-        page.goto(f"{url}#token={token}")
-        expect(page.locator(".view")).to_be_visible()
         if place:
-            page.goto(url + place)
+            page.add_init_script(f"sessionStorage.setItem('brains token', '{token}')")
+        page.goto(url + (place or f"#token={token}"))
+        expect(page.locator(".view")).to_be_visible()
         return page
 
     with browser.new_context(locale="en-US") as context:

@@ -1,0 +1,87 @@
+// The send box of a conversation.
+
+import { write } from "../api.js";
+import { h } from "../dom.js";
+import { draft } from "../drafts.js";
+import { href } from "../place.js";
+import { action, submitOnControlEnter } from "../widgets.js";
+
+const PERSON = "user";
+
+const random = () => crypto.getRandomValues(new Uint32Array(2)).reduce((id, n) => id + n.toString(36), "");
+const messageIn = (namespace, thread) => draft(["message", namespace || "", thread || ""]);
+
+/** Without a `thread`, it begins a conversation. `to` and `speaker` are what it offers until the user chooses. */
+export function composer({ roles }, { thread, namespace, to, speaker }) {
+  const present = roles.filter((role) => !role.left).map(({ address }) => address);
+  if (!present.length) return false;
+  const field = (name, initial, ...more) => draft([name, namespace || "", thread || "", ...more], initial);
+  const fields = {
+    to: field("to", to ?? present[0], !thread && to),
+    speaker: field("speaker", speaker === PERSON ? "" : speaker),
+    ...(!thread && { namespace: field("namespace", namespace), thread: field("thread") }),
+  };
+  const message = messageIn(namespace, thread);
+
+  const onsubmit = action(async () => {
+    const given = Object.entries(fields).map(([name, field]) => [name, field.text().trim() || undefined]);
+    const address = { thread, namespace: namespace || undefined, ...Object.fromEntries(given) };
+    const from = location.hash;
+    const sent = await message.send((text) => sendOnce({ ...address, text }, field("attempt")));
+    if (!thread) {
+      fields.thread.discard();
+      carryOver(message, messageIn(sent.namespace, sent.thread));
+    }
+    if (location.hash === from)
+      location.hash = href("conversations", sent.thread, { namespace: sent.namespace });
+    document.querySelector(".thread .scroller")?.scrollTo(0, 0);
+  });
+
+  // Once the user types, another's message in this thread must not change whom theirs is from and for.
+  const oninput = () => [fields.to, fields.speaker].forEach((field) => field.hold());
+  const labelled = (label, control) => h("label", h("span", label), control);
+  const input = (label, name, placeholder) =>
+    fields[name] && labelled(label, fields[name].field("input", { placeholder, autocomplete: "off" }));
+  const options = [...new Set([...present, fields.to.text()])].map((address) =>
+    h("option", { "data-key": address }, address),
+  );
+  return h(
+    "form.composer",
+    { onsubmit, onkeydown: submitOnControlEnter },
+    message.field("textarea", {
+      rows: 2,
+      required: true,
+      autofocus: matchMedia("(hover: hover)").matches,
+      dir: "auto",
+      "aria-label": "Message",
+      placeholder: "Write a message. Ctrl-Enter sends it.",
+      oninput,
+    }),
+    h(
+      "div.address",
+      labelled("To", fields.to.field("select", { "aria-label": "To" }, options)),
+      input("Speaker", "speaker", PERSON),
+      input("Namespace", "namespace", "shared"),
+      input("Thread", "thread", "a new one"),
+      h("button.primary", "Send"),
+    ),
+  );
+}
+
+/** A message keeps its key until it is known to have arrived. So sending it again cannot make two of it. */
+async function sendOnce(message, attempt) {
+  if (!message.text.trim()) throw new Error("Type a message first.");
+  const [lastKey, lastMessage] = JSON.parse(attempt.text() || "[]");
+  const key = lastMessage === JSON.stringify(message) ? lastKey : random();
+  attempt.set(JSON.stringify([key, JSON.stringify(message)]));
+  const thread = message.thread ?? `chat-${key.slice(0, 8)}`;
+  const sent = await write("POST", "inspector/messages", { ...message, thread, key });
+  attempt.discard();
+  return sent;
+}
+
+/** What was typed while a first message was on its way goes along to its thread. */
+function carryOver(from, to) {
+  to.set([to.text(), from.text()].filter(Boolean).join("\n"));
+  from.discard();
+}

@@ -112,7 +112,7 @@ class Scheduler:
         shares = self._share(survey, holders.keys() | self._active)
         for brain in holders.keys() - self._elsewhere - self._active:
             self.wake(brain)
-        for address, count in survey.waiting.items():
+        for address, count in self._own_part(survey).items():
             if (role := role_of(address)) and role in shares and role.replicas and address == role.address:
                 # Beyond its share, a worker would only snatch replicas that are between two cycles elsewhere.
                 count = min(count, max(0, shares[role] - role.replicas + len(self._idle_of(role))))
@@ -160,6 +160,23 @@ class Scheduler:
             self.on_pause(member, reason)
         elif ending == "stopped":
             self._on_stop(reason)
+
+    def _own_part(self, survey: Survey) -> dict[str, int]:
+        """The waiting messages to go for. While the workers have room for all, they do not race for each.
+
+        A worker then takes the roles with replicas, and as many brains as it has free slots. Each begins at
+        another place in the list.
+        """
+        if len(survey.workers) < 2 or self._slots >= self._worker.limits.concurrency:
+            return survey.waiting
+        brains = [address for address in survey.waiting if self._is_one_free_brain(address)]
+        start = len(brains) * sum(other < self._worker.id for other in survey.workers) // len(survey.workers)
+        left = set((brains[start:] + brains[:start])[max(0, int(self._worker.slots.available_tokens)) :])
+        return {address: count for address, count in survey.waiting.items() if address not in left}
+
+    def _is_one_free_brain(self, address: str) -> bool:
+        role = self._directory.role_of(address)
+        return role is not None and not (role.replicas and address == role.address) and self._is_free(address)
 
     def _is_free(self, member: str) -> bool:
         return member not in self._active and member not in self._elsewhere and member not in self.paused

@@ -85,3 +85,17 @@ async def test_the_compactor_reads_each_turn_once_for_all_workers(location, monk
     brains = {"Echo": {"class": brain_of(echo), "compactor": "people"}}
     await run_all(swarm_of(location, brains, model=ScriptedModel(), input=inputs(10)) for _ in range(3))
     assert read == [str(number) for number in range(10)]
+
+
+@pytest.mark.parametrize(("other", "first"), [("z", "0123"), ("0", "4567")])
+async def test_workers_begin_with_different_brains_and_each_goes_on_to_all(location, store, other, first):
+    database_of(store).write(lambda tx: workers.renew(tx, workers.Worker(other, "run"), 600))
+    began = []
+
+    async def note(cycle):
+        began.append((cycle.id, cycle.message.text))
+
+    input = [{"to": f"Ops:B{number}", "text": str(number)} for number in range(8)]
+    await swarm_of(location, {f"B{number}": note for number in range(8)}, input=input).run()
+    texts = [text for _, text in sorted(began)]
+    assert (sorted(texts[:4]), sorted(texts)) == ([*first], [*"01234567"])

@@ -39,6 +39,19 @@ class RunThread:
         with suppress(trio.RunFinishedError):
             self._token.run_sync_soon(function)
 
+    async def run(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Await work on that thread, from any trio task. Raises `RunFinishedError` if its loop ends."""
+        if threading.get_ident() == self._id:
+            return await work()
+
+        def there() -> T:
+            try:
+                return trio.from_thread.run(work, trio_token=self._token)
+            except trio.Cancelled:
+                raise trio.RunFinishedError from None
+
+        return await trio.to_thread.run_sync(there, abandon_on_cancel=True)
+
     def needs_this_thread(self) -> bool:
         """Whether the caller is on that thread, or on the asyncio loop that its tools borrow."""
         is_host = self._host is not None and self._host is asyncio._get_running_loop()

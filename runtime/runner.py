@@ -2,16 +2,17 @@
 
 import os
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import trio
 
 from brains.directory import Directory
-from brains.durable.halt import first_of
+from brains.durable.halt import Halt, first_of
 from brains.durable.worker import Worker
 from brains.durable.writer import Writer
 from brains.errors import ToolError
@@ -22,8 +23,9 @@ from brains.observer import Observer
 from brains.redaction import Redactor
 from brains.telemetry import spans
 from brains.tools.choice import tools_of
-from ltm import LTM, Block, Embedder, EmbeddingModel, StoreError
+from ltm import LTM, Block, Embedder, EmbeddingModel, NotFound, StoreError
 from ltm.db.database import Transaction
+from ltm.db.opening import is_url
 from ltm.execution import cycles, inbox, parking, pending, state, workers
 from ltm.execution.message_keys import post_once
 from ltm.execution.pending import Pending, Verdict
@@ -42,6 +44,9 @@ from runtime.summary import Summary, Tally
 
 T = TypeVar("T")
 Location = str | os.PathLike[str]
+Elsewhere = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]
+
+POLL = 0.02
 
 
 class Runner:
@@ -61,10 +66,10 @@ class Runner:
         given = {
             name: plan.models.get(name, ModelPlan(m))._replace(model=m) for name, m in (models or {}).items()
         }
-        self._plan = replace(plan, models=plan.models | given)
-        self._new_store = partial(
+        self.plan = replace(plan, models=plan.models | given)
+        self._location = plan.store if store is None else store
+        self.store_at: Callable[[Location], LTM] = partial(
             LTM,
-            plan.store if store is None else store,
             embedder=plan.embedder if embedder is None else embedder,
             clock=clock,
             fade_after=plan.fade_after,
@@ -76,6 +81,7 @@ class Runner:
         self._kept = False
         self._users = 0
         self._lock = threading.RLock()
+        self._models = threading.Lock()
         self._listeners: Listeners | None = None
         self._run_thread: RunThread | None = None
         self.directory = Directory(plan.roles)
@@ -100,6 +106,42 @@ class Runner:
             store, self._store, self._kept, self._listeners = self._store, None, False, None
             if store is not None:
                 store.close()
+
+    def existing_store(self) -> AbstractContextManager[LTM]:
+        """The store, for the length of a block. Raises `NotFound` rather than create its file."""
+        if (
+            self._store is None
+            and not is_url(self._location)
+            and not Path(self._location).expanduser().exists()
+        ):
+            raise NotFound(f"There is no store at {self._location}. Run the swarm first, or name its store.")
+        return self._opened()
+
+    @asynccontextmanager
+    async def lend_gates(self, worker: Worker) -> AsyncIterator[tuple[Mapping[str, Gate], Elsewhere]]:
+        """The models, for work beside the runs, and a function that awaits a call on their thread.
+
+        They are those of the run that is under way, if there is one. Otherwise, a new run waits for them.
+        """
+        while not ((run := self.current) or self._models.acquire(blocking=False)):
+            await trio.sleep(POLL)
+        if run:
+            thread = self._run_thread
+
+            async def in_run(call: Callable[[], Awaitable[T]]) -> T:
+                with suppress(trio.RunFinishedError):
+                    if thread and self.current is run:
+                        return await thread.run(call)
+                raise Halt("stopped", "the run ended first")
+
+            yield self.gates, in_run
+            return
+        gates = self._new_gates(worker, patient=False)
+        try:
+            yield gates, lambda call: call()
+        finally:
+            await _close(gates)
+            self._models.release()
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
@@ -126,7 +168,7 @@ class Runner:
 
         def post(tx: Transaction) -> Block:
             if not self._seeded:  # The config's own input comes first.
-                seed(tx, self._plan)
+                seed(tx, self.plan)
             block = tx.within(reach, lambda tx: post_once(tx, key, address, text, sender, thread))
             link(tx, block.id)
             return block
@@ -181,7 +223,7 @@ class Runner:
             self._run_thread = RunThread()
             try:
                 async with self._joined(store, tally, patient) as factory:
-                    self.current = Run(self._plan, self.directory, factory, self.rom, tally, forever)
+                    self.current = Run(self.plan, self.directory, factory, self.rom, tally, forever)
                     if not self._stop_asked:
                         await self.current.run(on_start)
             except* (StoreError, ToolError) as group:
@@ -208,39 +250,45 @@ class Runner:
     @asynccontextmanager
     async def _joined(self, store: LTM, observer: Observer, patient: bool) -> AsyncIterator[Factory]:
         """Start the tools, seed the store, and be one of its workers."""
-        plan, writer = self._plan, Writer(database_of(store))
+        plan, writer = self.plan, Writer(database_of(store))
         async with AsyncExitStack() as stack:
+            while not self._models.acquire(blocking=False):
+                await trio.sleep(POLL)
+            stack.callback(self._models.release)
             toolboxes = {name: await stack.enter_async_context(box()) for name, box in plan.toolboxes.items()}
             tools = {role: tools_of(role, self.directory, toolboxes) for role in plan.roles}
             await trio.to_thread.run_sync(self._import_knowledge, store)
             member = await writer.write(self._join)
             stack.push_async_callback(_leave, writer, member)
             worker = Worker(*member, writer, plan.limits, observer, Redactor(plan.secrets))
-            self.gates = {
-                name: Gate(name, m.model, worker, m.concurrency, m.requests_per_minute, m.price, patient)
-                for name, m in plan.models.items()
-            }
+            self.gates = self._new_gates(worker, patient)
             stack.push_async_callback(_close, self.gates)
             self.rom.adopt(await writer.read(state.get_rom))
             yield Factory(worker, store, self.directory, self.rom, self.gates, tools, plan.fade_after)
 
+    def _new_gates(self, worker: Worker, patient: bool) -> dict[str, Gate]:
+        return {
+            name: Gate(name, m.model, worker, m.concurrency, m.requests_per_minute, m.price, patient)
+            for name, m in self.plan.models.items()
+        }
+
     def _join(self, tx: Transaction) -> workers.Worker:
-        worker = workers.join(tx, self._plan.limits.lease)
-        publish(tx, self._plan.roles, worker.run)
-        seed(tx, self._plan)
+        worker = workers.join(tx, self.plan.limits.lease)
+        publish(tx, self.plan.roles, worker.run)
+        seed(tx, self.plan)
         wake_for_ledgers(tx, self.directory, worker.run)
         return worker
 
     def _import_knowledge(self, store: LTM) -> None:
-        if self._plan.knowledge:
+        if self.plan.knowledge:
             from runtime.imports.knowledge import import_knowledge
 
-            import_knowledge(store, self._plan.knowledge)
+            import_knowledge(store, self.plan.knowledge)
 
     def _note_what_is_left(self, tx: Transaction, summary: Summary) -> None:
         waiting = [*inbox.counts(tx).items(), *((brain, 1) for brain in cycles.holders(tx))]
         summary.waiting = sum(number for address, number in waiting if self.directory.role_of(address))
-        summary.waiting += count_held(tx, self._plan.input)
+        summary.waiting += count_held(tx, self.plan.input)
         summary.parked, summary.pending = parking.count(tx), pending.listing(tx)
 
     def _commit(self, work: Callable[[Transaction], T]) -> T:
@@ -251,7 +299,7 @@ class Runner:
     def _opened(self) -> Iterator[LTM]:
         """The store, closed again afterwards unless it is still in use, or has been asked for."""
         with self._lock:
-            store = self._store = self._new_store() if self._store is None else self._store
+            store = self._store = self.store_at(self._location) if self._store is None else self._store
             self._users += 1
         try:
             yield store

@@ -1,18 +1,21 @@
 """`Swarm`: a config, ready to run."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from functools import partial
 from typing import Any, Self
 
 from brains.models.base import Model
-from ltm import LTM, Block, Embedder, EmbeddingModel
+from brains.whatif.conduct import Replayed
+from ltm import LTM, Block, Embedder, EmbeddingModel, MemId
 from ltm.execution.inbox import PERSON
 from ltm.execution.pending import Pending
-from ltm.times import Clock
+from ltm.records import Progress
+from ltm.times import AsOf, Clock
 from rom import ROM
-from runtime import config
+from runtime import config, replaying
 from runtime.asking.events import Answer, StreamEvent
 from runtime.asking.waiting import Begin, Events, answer_of, answer_on_this_thread
+from runtime.hosting import on_trio
 from runtime.runner import Location, Runner
 from runtime.running import Running
 from runtime.summary import Summary
@@ -154,6 +157,38 @@ class Swarm:
     def answer(self, id: int, text: str, *, by: str = PERSON) -> None:
         """Answer a pending question. Otherwise it is like `approve`."""
         self._runner.decide(id, "answered", text, by)
+
+    async def replay(
+        self,
+        cycles: Iterable[int] | None = None,
+        *,
+        brain: str | None = None,
+        since: AsOf = None,
+        saw: MemId | str | None = None,
+        namespace: str | None = None,
+        assume: Mapping[str, str] | None = None,
+        without: Iterable[MemId | str] = (),
+        live: bool = False,
+        file: Location | None = None,
+        save: Location | None = None,
+        progress: Progress | None = None,
+    ) -> list[Replayed]:
+        """Run recorded cycles again under this config, each against the past as it stood for it.
+
+        The cycles are those with these numbers, of this `brain`, begun `since` then, that `saw` this memory
+        and are in this `namespace` or below it. With none of those, it is all. `assume` gives memories other
+        texts, and those in `without` never existed:
+
+            (result,) = await swarm.replay([17], assume={"Ops:Buyer:Price": "Steel costs 90."})
+            result.changed, result.before.said, result.after.said
+
+        Nothing is changed. Outside tools, people and other brains answer from the record. So does the model,
+        if the request is identical and it is not `live`. `save` names a new file for the cycles, which `file`
+        replays with no store. Raises `NotFound` for an unknown cycle, brain or memory.
+        """
+        asked = replaying.Question(cycles, brain, since, saw, namespace, assume, without, live, file, save)
+        tell = progress or (lambda done, total: None)
+        return await on_trio(partial(replaying.replay, self._runner, asked, lambda _, *count: tell(*count)))
 
     def running(self) -> Running[Self]:
         """Run for as long as a block does: `async with swarm.running():`, or a plain `with`.

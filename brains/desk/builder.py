@@ -1,5 +1,6 @@
 """The desk builder: the steps that recall memories and gather a prompt."""
 
+from brains.durable.keys import key_of
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -75,9 +76,12 @@ class DeskBuilder:
                 self._forgotten = self._ram.forgotten
                 outcome, settings = self._journal.outcome, self._settings.recall
                 find = partial(search, self._store, outcome.message, settings, self._ram)
+                given = key_of("recall", (settings, set(self._ram.by_key)))
                 with self._journal.tasks.at("recall"):
                     found = (
-                        await read_step(self._journal, "recall", (), find) if settings.tokens else ([], [])
+                        await read_step(self._journal, "recall", (), find, given)
+                        if settings.tokens
+                        else ([], [])
                     )
                 self._recalled = Recalled(*found)
                 outcome.recalled = self._recalled.memories
@@ -100,11 +104,18 @@ class DeskBuilder:
                 to_record(desk), f"desk of {desk.tokens:,} tokens", partial(self._keep, desk, due)
             )
 
-        step = await self._journal.capture("desk", task, produce)
+        step = await self._journal.capture("desk", task, produce, given=self._given(recalled, tools, schema))
         desk = built or await self._journal.read(
             lambda tx: from_record(tx, step.value, self._rom, outcome.message)
         )
         return desk, step.block.step or 0
+
+    def _given(self, recalled: Recalled, tools: Sequence[ToolSpec], schema: dict[str, Any] | None) -> str:
+        """What shapes a desk, beside its task, its model, the window and the texts of the versions."""
+        ram = [(entry.memory.id, entry.held) for entry in self._ram.by_key.values()]
+        found = [item.id for item in recalled.memories], [turn.id for turn in recalled.turns]
+        names = [tool.name for tool in tools]
+        return key_of("desk", (self._settings, _guide(), ram, self._ram.evicted, found, names, schema))
 
     def _gather(self, task: str, recalled: Recalled) -> Desk:
         brain, settings = self._journal.outcome.brain, self._settings

@@ -152,6 +152,7 @@ class Journal:
         produce: Callable[[NewStep], Awaitable[StepResult]],
         kind: BlockKind = "system",
         if_failed: Extra | None = None,
+        given: str | None = None,
     ) -> Recorded:
         """A step that happens elsewhere, and is recorded once it has.
 
@@ -161,6 +162,8 @@ class Journal:
         step = await self.begin(op, arguments, if_cancelled=if_failed)
         if isinstance(step, Recorded):
             return step
+        if given:
+            step.data["given"] = given
         while True:
             try:
                 with self.tasks.at(None):

@@ -7,6 +7,7 @@ Beside its `op`, `key` and outcome, a step's data may have:
 - `timed`: it was made under a time-out of the brain's own. `late`: one ran out since the task's last step.
 - `unwinding`: it was made in an `except` or a `finally`. `floating`: that was for a failure which ended the
   attempt, so the next attempt may make the call at another point, or never.
+- `given`: a digest of what else decided its result. It tells `brains.whatif` whether that still holds.
 - `same_as`: it took over the result of this earlier step.
 
 A step without a key is only for the trace.
@@ -67,7 +68,7 @@ def load(tx: Transaction, cycle: int) -> tuple[list[Record], int]:
         if "error" in step.data and step.block.id > heard:
             journal.amend(tx, step, key=None)
         else:
-            records.append(_record(tx, step, numbered[step.data.get("same_as") or step.block.step or 0]))
+            records.append(of_step(tx, step, numbered[step.data.get("same_as") or step.block.step or 0]))
     for block, data in steps:
         if "pending" in data and "key" not in data:  # It was asked inside a tool that will not run again.
             pending.withdraw(tx, cycle, block.step or 0)
@@ -96,13 +97,15 @@ def supersede(tx: Transaction, cycle: int, record: Record) -> None:
     journal.amend(tx, journal.step(tx, cycle, record.number), key=None)
 
 
-def _record(tx: Transaction, step: journal.Step, source: journal.Step) -> Record:
-    data, is_old = step.data, not step.data["key"].startswith(keys.VERSION)
+def of_step(tx: Transaction, step: journal.Step, source: journal.Step) -> Record:
+    """`source` is the step that had the effect. The key is empty if the step has none."""
+    data, key = step.data, step.data.get("key", "")
+    is_old = bool(key) and not key.startswith(keys.VERSION)
     return Record(
         number=step.block.step or 0,
         block=source.block,
         op=data["op"],
-        key=f"{data['op']}:{data['key']}" if is_old else data["key"],
+        key=f"{data['op']}:{key}" if is_old else key,
         task=None if is_old else data.get("task", ""),
         value=source.block if source.block.thread else journal.decode(tx, source.data.get("result")),
         error=data.get("error"),

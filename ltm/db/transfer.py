@@ -18,14 +18,15 @@ from ltm.limits import checked_text
 from ltm.records import Progress
 from ltm.times import from_micros, to_micros
 
-_HEADER = "brains_export"
+WHOLE, EXCERPT = "brains_export", "brains_cycles"
+"""What a file's first line calls it. An excerpt has only some cycles, so its histories have gaps."""
 
 
-def dump(tx: Transaction, write: Callable[[str], object], progress: Progress) -> int:
+def dump(tx: Transaction, write: Callable[[str], object], progress: Progress, kind: str = WHOLE) -> int:
     """Write every row as a line, and return how many there were."""
     tables = schema.tables()
     total = sum(tx.value(f"SELECT count(*) FROM {name}") for name in tables)
-    write(json.dumps({_HEADER: schema.FORMAT, "rows": total}) + "\n")
+    write(json.dumps({kind: schema.FORMAT, "rows": total}) + "\n")
     done = 0
     for name, table in tables.items():
         for row in _rows(tx, name, table):
@@ -36,19 +37,19 @@ def dump(tx: Transaction, write: Callable[[str], object], progress: Progress) ->
     return int(total)
 
 
-def load(db: Database, lines: Iterable[str], progress: Progress) -> int:
+def load(db: Database, lines: Iterable[str], progress: Progress, kind: str = WHOLE) -> int:
     """Fill an empty store from an export of this format or an earlier one, and return its number of rows.
 
     The rows are read, checked and migrated in a temporary database, so the store waits for no slow input.
     """
     db.read(_refuse_unless_empty)
     records = _records(lines)
-    format, total = _header(next(records, (0, None))[1])
+    format, total = _header(next(records, (0, None))[1], kind)
     with closing(Temporary()) as staged:
         schema.migrate(staged, format)
         staged.write_alone(lambda tx: _stage(tx, format, records, total, progress))
         schema.migrate(staged)
-        if faults := staged.read(health.contradictions):
+        if kind == WHOLE and (faults := staged.read(health.contradictions)):
             raise InvalidInput(f"The export contradicts itself. {faults[0]}")
         db.write(lambda tx: staged.read(lambda source: copy(source, tx)))
     return total
@@ -122,16 +123,18 @@ def _records(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
                 ) from None
 
 
-def _header(header: Any) -> tuple[int, int]:
+def _header(header: Any, kind: str) -> tuple[int, int]:
     """The export's format, and the number of rows that it promises."""
-    match header:
-        case {"brains_export": int(format), "rows": int(rows)} if 1 <= format <= schema.FORMAT:
+    match (header.get(kind), header.get("rows")) if isinstance(header, dict) else None:
+        case (int(format), int(rows)) if 1 <= format <= schema.FORMAT:
             return format, rows
-        case {"brains_export": int(format), "rows": int()} if format > schema.FORMAT:
+        case (int(format), int()) if format > schema.FORMAT:
             raise InvalidInput(
                 f"The export has format {format}, and this release reads up to {schema.FORMAT}. "
                 "Upgrade brains-runtime to import it."
             )
+    if kind == EXCERPT:
+        raise InvalidInput("The file is not from `brains replay --save`. Name a store with --store.")
     raise InvalidInput(
         "The file is not from `brains store export`. For your own data, use `brains mem import`."
     )

@@ -278,9 +278,9 @@ def last_saying(tx: Transaction, id: MemId, text: str) -> Memory | None:
     return next(iter(View(tx).select(where, key_of(id), id.version, text)), None)
 
 
-def find(tx: Transaction, id: MemId) -> Memory | None:
+def find(tx: Transaction, id: MemId, as_of: AsOf = None) -> Memory | None:
     try:
-        return get(tx, id)
+        return get(tx, id, as_of)
     except NotFound:
         return None
 

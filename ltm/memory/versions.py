@@ -1,6 +1,7 @@
 """Writing memories: every change is a new version."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -43,7 +44,7 @@ def create(
                 f"The id {id} is taken. Update that memory, or create with rename=True.",
                 memories.find(tx, id),
             )
-        id = _free_id(tx, id)
+        id = free_id(id, lambda id: memories.exists(tx, id))
     row = tx.insert(
         "INSERT INTO memories (key, agent, brain, name, agent_key, namespace, version) "
         "VALUES (?, ?, ?, ?, ?, ?, 1)",
@@ -224,7 +225,7 @@ def _add_version(
     return Memory(head.id, text, parsed, "salient", None, keyword, *written, head.namespace or None)
 
 
-def _free_id(tx: Transaction, id: MemId) -> MemId:
+def free_id(id: MemId, is_taken: Callable[[MemId], bool]) -> MemId:
     """The name with a free number after it, found by doubling and halving, as many may be taken."""
     name = untagged(id).name
     stem, tag = name[: MAX_NAME - 16], id.name.removeprefix(name)
@@ -234,9 +235,9 @@ def _free_id(tx: Transaction, id: MemId) -> MemId:
         return MemId(id.agent, id.brain, f"{stem}{number}{tag}")
 
     taken, free = 1, 2
-    while memories.exists(tx, numbered(free)):
+    while is_taken(numbered(free)):
         taken, free = free, free * 2
     while free - taken > 1:
         middle = (taken + free) // 2
-        taken, free = (middle, free) if memories.exists(tx, numbered(middle)) else (taken, middle)
+        taken, free = (middle, free) if is_taken(numbered(middle)) else (taken, middle)
     return numbered(free)

@@ -18,6 +18,7 @@ COMMANDS = [
     "send",
     "rom",
     "trace",
+    "replay",
     "pending",
     "dead",
     "mem_read",

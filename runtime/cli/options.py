@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from ltm import LTM, EmbeddingModel, NotFound, StoreError
 from ltm.db.opening import is_url
@@ -66,6 +68,22 @@ SearchMode = Annotated[Mode, typer.Option("--mode", help="Match by keywords, by 
 Explain = Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")]
 Embed = Annotated[bool, typer.Option(help="Embed the new texts now, or leave that to the store's next use.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
+
+
+def with_pairs(option: str) -> type[TyperCommand]:
+    """A command in which this option takes two values and may be repeated. typer has no annotation for it."""
+
+    class Paired(TyperCommand):
+        def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+            rest, spread = iter(args), []
+            for argument in rest:
+                if argument != option:
+                    spread.append(argument)
+                    continue
+                spread += [f"{option}={value}" for value in islice(rest, 2)] or [argument]
+            return super().parse_args(ctx, spread)
+
+    return Paired
 
 
 def is_config(store: str | None) -> bool:

@@ -2,12 +2,10 @@
 
 from contextlib import closing, nullcontext
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer.core import TyperCommand
 
 from ltm.execution.inbox import PERSON
 from runtime.cli import logs, options, serve
@@ -20,20 +18,7 @@ if TYPE_CHECKING:
     from runtime.summary import Summary
 
 
-class _PairedSend(TyperCommand):
-    """Lets `--send` take two values and be repeated, for which typer has no annotation."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        rest, spread = iter(args), []
-        for argument in rest:
-            if argument != "--send":
-                spread.append(argument)
-                continue
-            spread += [f"--send={value}" for value in islice(rest, 2)] or [argument]
-        return super().parse_args(ctx, spread)
-
-
-@app.command(cls=_PairedSend)
+@app.command(cls=options.with_pairs("--send"))
 def run(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The swarm's YAML file.")],
     store: options.SwarmStore = None,
@@ -81,7 +66,7 @@ def run(
         for address, text in messages:
             runner.send(address, text, None, namespace, speaker)
         work = partial(_run_until_signal, runner, forever or serving)
-        summary = trio.run(site.beside, ltm, work) if site else trio.run(work)
+        summary = trio.run(site.beside, ltm, work, runner) if site else trio.run(work)
     named, again = options.spelt(store, file), options.command_line("run", file, store)
     if as_json:
         show_json(summary)

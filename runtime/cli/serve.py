@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Self, TypeVar
 
 import typer
 
@@ -12,6 +12,9 @@ from runtime.cli.display import note, show
 from runtime.cli.groups import app
 from runtime.cli.options import Store, open_store
 from runtime.errors import UsageError
+
+if TYPE_CHECKING:
+    from runtime.runner import Runner
 
 T = TypeVar("T")
 
@@ -81,11 +84,11 @@ class Site:
     def __exit__(self, *_: object) -> None:
         self._listener.close()
 
-    async def beside(self, store: LTM, work: Callable[[], Awaitable[T]]) -> T:
+    async def beside(self, store: LTM, work: Callable[[], Awaitable[T]], runner: "Runner | None" = None) -> T:
         """Serve until `work` returns."""
         from runtime.server.serving import serving
 
-        async with serving(store, self._listener, self._access):
+        async with serving(store, self._listener, self._access, runner):
             self._announce()
             return await work()
 

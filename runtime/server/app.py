@@ -8,6 +8,7 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp
 
 from ltm import LTM
+from runtime.runner import Runner
 from runtime.server.access import Access
 from runtime.server.api import (
     erasing,
@@ -18,6 +19,7 @@ from runtime.server.api import (
     lineage,
     memories,
     pending,
+    replaying,
     stream,
     swarm,
     timeline,
@@ -32,7 +34,7 @@ from runtime.server.problems import HANDLERS
 from runtime.server.responses import json_response
 from runtime.server.router import on_thread
 
-_PUBLIC = (memories, lineage, timeline, erasing, swarm, pending, stream, tokens)
+_PUBLIC = (memories, lineage, timeline, erasing, swarm, pending, replaying, stream, tokens)
 _FOR_THE_INSPECTOR = (inspector, inspector_conversations, inspector_cycles, inspector_memories)
 
 ROUTES = [route for module in (*_PUBLIC, *_FOR_THE_INSPECTOR) for route in module.router.routes]
@@ -41,7 +43,8 @@ _INSPECTOR = Path(__file__).with_name("inspector")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def application(store: LTM, access: Access) -> ASGIApp:
+def application(store: LTM, access: Access, runner: Runner | None = None) -> ASGIApp:
+    """`runner` is the swarm that runs in this process, if any. A replay needs its config."""
     app = FastAPI(
         routes=[*ROUTES, *completions.ROUTES],
         exception_handlers=HANDLERS,
@@ -50,7 +53,7 @@ def application(store: LTM, access: Access) -> ASGIApp:
         # Its spans and logs would hold what people search for.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.store = store
+    app.state.store, app.state.runner = store, runner
     _add_openapi(app, PREFIX, ROUTES)
     _add_openapi(app, OPENAI_PREFIX, completions.ROUTES)
     app.router.routes.append(Route(MCP_PATH, McpEndpoint(store), methods=["POST"]))

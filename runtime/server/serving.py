@@ -21,6 +21,7 @@ from hypercorn.typing import ConnectionState
 
 from ltm import LTM
 from runtime.errors import Failure
+from runtime.runner import Runner
 from runtime.server.access import Access
 from runtime.server.app import application
 
@@ -89,11 +90,13 @@ def url_of(listener: socket.socket) -> str:
 
 
 @asynccontextmanager
-async def serving(store: LTM, listener: socket.socket, access: Access) -> AsyncIterator[None]:
+async def serving(
+    store: LTM, listener: socket.socket, access: Access, runner: Runner | None = None
+) -> AsyncIterator[None]:
     """Answer requests for as long as the block runs."""
     config, context = Config(), WorkerContext(max_requests=None)
     config.errorlog, config.include_server_header = _log, False
-    app = ASGIWrapper(cast(Any, application(store, access)))
+    app = ASGIWrapper(cast(Any, application(store, access, runner)))
 
     async def speak(stream: _Connection) -> None:
         await TCPServer(app, config, context, ConnectionState({}), cast(Any, stream)).run()

@@ -21,7 +21,7 @@ def served(store, swarm=None, port=0):
 
     async def run(listener):
         access = Access("127.0.0.1", TOKEN, READ_TOKEN)
-        async with serving(store, listener, access), trio.open_nursery() as nursery:
+        async with serving(store, listener, access, swarm and swarm._runner), trio.open_nursery() as nursery:
             if swarm:
                 nursery.start_soon(lambda: swarm.run(forever=True))
             started.set_result(url_of(listener))

@@ -36,6 +36,7 @@ WILD_ROUNDS = int(os.environ.get("BRAINS_TEST_ROUNDS", "1"))
 """They follow one fair round, which shows that the calls work."""
 
 REFUSED = {
+    "POST /cycles/{id}/replay",
     *("store.reindex", "store.verify", "store.erase_namespace", "POST /namespaces/erase"),
     *("GET /status", "GET /rom", "PUT /rom/{name}", "DELETE /rom/{name}", "POST /tokens", "DELETE /tokens"),
     *("POST /pending/{id}/approve", "store.fork"),

@@ -1,0 +1,123 @@
+"""What a cycle says, writes, sends and calls, and whether that is what it did before."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from brains.models.base import ToolCall, Usage
+from ltm import Block, MemId, Memory
+from ltm.ids import as_id, key_of, untagged
+
+Ending = Literal["done", "dead", "unfinished", "unrecorded", "stopped", "pruned", "erased", "skipped"]
+
+NOT_RUN = ("pruned", "erased", "skipped")
+WRITES = ("create", "update", "modify", "mention", "pin", "hold", "forget")
+_OTHERS = ("pin", "hold", "forget", "unload", "sleep", "scratch.set", "scratch.delete")
+
+
+class Deed(NamedTuple):
+    """A step that succeeded."""
+
+    op: str
+    block: Block
+    value: Any
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """What one run of a cycle did. `also` has the rest in words: pins, questions, sleeps and the scratchpad.
+
+    Unless its `ending` is `done`, `reason` explains it. It is `dead` if it failed, and `unfinished` as far
+    as the record is. A replay ends as `unrecorded` at a call that the record cannot answer, and is `stopped`
+    by a budget or by its model. One that is `pruned`, `erased` or `skipped` was not run.
+    """
+
+    ending: Ending
+    reason: str | None = None
+    said: list[Block] = field(default_factory=list)
+    wrote: list[Memory] = field(default_factory=list)
+    sent: list[Block] = field(default_factory=list)
+    called: list[ToolCall] = field(default_factory=list)
+    also: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """A recorded cycle, `before`, beside its replay, `after`. The rest is what a model was asked anew."""
+
+    cycle: int
+    brain: str
+    message: Block
+    before: Conduct
+    after: Conduct
+    requests: int = 0
+    usage: Usage = field(default_factory=Usage)
+    cost: float = 0.0
+
+    @property
+    def changed(self) -> bool:
+        """Whether it went otherwise. That is false for one that was not run, or was stopped."""
+        return self.after.ending not in (*NOT_RUN, "stopped") and _gist(self.before) != _gist(self.after)
+
+
+def conduct_of(deeds: Iterable[Deed], ending: Ending, reason: str | None) -> Conduct:
+    conduct = Conduct(ending, reason)
+    for op, block, value in deeds:
+        if op == "say":
+            conduct.said.append(block)
+        elif op in ("send", "request", "reply"):
+            conduct.sent.append(block)
+        elif op == "call":
+            conduct.called.append(call_of(block.text))
+        elif op == "ask_person":
+            conduct.also.append(f"ask_person {block.text}")
+        elif op in _OTHERS:
+            conduct.also.append(block.text)
+        elif op == "load":
+            conduct.also.append(f"load {value.id.latest}")
+        elif op in WRITES:
+            memory = value[1] if op == "modify" else value
+            if memory.commit == block.commit:
+                conduct.wrote.append(memory)
+            elif op == "mention":
+                conduct.also.append(block.text)
+    return conduct
+
+
+def written_by(op: str, text: str, value: Any) -> MemId:
+    """The memory that one of the `WRITES` changed. Format 1 has a forgotten one only in the step's text."""
+    if op == "forget":
+        return as_id(value or text.partition(" ")[2])
+    memory: Memory = value[1] if op == "modify" else value
+    return memory.id
+
+
+def call_of(spelt: str) -> ToolCall:
+    """The call that a step's text spells out. That of a very large call is cut short."""
+    name, _, arguments = spelt.partition(" ")
+    try:
+        return ToolCall(name, dict(json.loads(arguments)))
+    except (ValueError, TypeError):
+        return ToolCall(name, {"": arguments})
+
+
+def gist_of_call(call: ToolCall) -> str:
+    return f"{call.name} {json.dumps(call.arguments, sort_keys=True)}"
+
+
+def _gist(conduct: Conduct) -> tuple[object, ...]:
+    """Only what is said to a person has an order that matters."""
+    wrote = [
+        (key_of(untagged(memory.id)), memory.namespace, memory.text, json.dumps(memory.meta, sort_keys=True))
+        for memory in conduct.wrote
+    ]
+    return (
+        conduct.ending,
+        [block.text for block in conduct.said],
+        Counter(wrote),
+        Counter((block.recipient, block.thread, block.text) for block in conduct.sent),
+        Counter(map(gist_of_call, conduct.called)),
+        Counter(conduct.also),
+    )

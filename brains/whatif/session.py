@@ -1,0 +1,154 @@
+"""Replaying many cycles under one run's budgets, from a store or from a saved file."""
+
+import io
+import os
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import trio
+
+from brains.budgets import Accounts
+from brains.durable.halt import first_of
+from brains.durable.worker import Worker
+from brains.durable.writer import Writer
+from brains.models.base import Reply, Request
+from brains.redaction import Redactor
+from brains.role import Role
+from brains.settings import Limits
+from brains.whatif.conduct import Replayed
+from brains.whatif.replayer import Replayer, recording_of
+from brains.whatif.stand_ins import LiveModel
+from ltm import LTM, InvalidInput, MemId, NotFound
+from ltm.db import store_files
+from ltm.db.database import Transaction
+from ltm.execution.workers import Spent
+from ltm.ids import as_id, key_of, untagged
+from ltm.limits import checked_text
+from ltm.memory import memories, names
+from ltm.past import excerpts
+from ltm.past.stage import Assumptions, empty_database
+from ltm.store import database_of
+
+AT_ONCE = 8
+"""Cycles that are replayed side by side."""
+
+MOST_ASSUMPTIONS = 1_000
+
+
+def assumptions_of(
+    tx: Transaction, assume: Mapping[str, str] | None, without: Iterable[MemId | str]
+) -> Assumptions:
+    """A shared memory that is assumed need not exist. Raises `NotFound` for any other unknown id."""
+    if isinstance(without, str | MemId) or not isinstance(assume, Mapping | None):
+        raise InvalidInput(
+            'Write assume={"Ops:Buyer:Price": "Steel costs 90."} and without=["Ops:Buyer:Price"].'
+        )
+    given = [
+        *((id, checked_text(text)) for id, text in (assume or {}).items()),
+        *((id, None) for id in without),
+    ]
+    if len(given) > MOST_ASSUMPTIONS:
+        raise InvalidInput(f"A replay takes at most {MOST_ASSUMPTIONS:,} memories to assume or do without.")
+    found: dict[str, tuple[MemId, str | None]] = {}
+    for spelt, text in given:
+        id = names.resolve(tx, as_id(spelt))
+        if id.version is not None:
+            memories.version(tx, id)
+        elif text is None or untagged(id) != id:
+            memories.head_of(tx, id, live=False)
+        if (head := memories.find_head(tx, id)) and head.erased_at is not None:
+            raise NotFound(
+                f"The memory {id.latest} was erased, so the cycles that saw it cannot be replayed."
+            )
+        if found.setdefault(key_of(id), (id, text)) != (id, text):
+            raise InvalidInput(f"{id.latest} is named twice. Give each memory one text, or do without it.")
+    return dict(found.values())
+
+
+class Budgets:
+    """The limits of a run and of each brain, counted from nothing in a database of the replay's own."""
+
+    def __init__(self, worker: Worker) -> None:
+        self.worker = worker
+
+    def accounts(self, role: Role | None = None, address: str = "") -> Accounts:
+        return Accounts(self.worker.run, self.worker.limits.run, address, role.limits.brain if role else None)
+
+    def charged(self, model: LiveModel, role: Role, address: str) -> LiveModel:
+        """The model, with each request counted. One that the budgets do not allow raises `Halt`."""
+        accounts, write = self.accounts(role, address), self.worker.writer.write
+
+        async def request(request: Request) -> Reply:
+            if halt := await write(accounts.admit_request):
+                raise halt
+            await trio.sleep(await write(lambda tx: max(accounts.pace_run(tx), accounts.pace_brain(tx))))
+            usage = (reply := await model.request(request)).usage
+            spent = Spent(tokens=usage.input_tokens + usage.output_tokens, cost=model.gate.cost(usage))
+            await write(lambda tx: accounts.spend(tx, spent))
+            return reply
+
+        return model._replace(request=request)
+
+
+@asynccontextmanager
+async def budgets_for(store: LTM, limits: Limits, secrets: Sequence[str] = ()) -> AsyncIterator[Budgets]:
+    with closing(empty_database(database_of(store))) as db:
+        yield Budgets(Worker("replay", "replay", Writer(db), limits, redact=Redactor(secrets)))
+
+
+async def replay_all(
+    replayer: Replayer,
+    budgets: Budgets,
+    ids: Sequence[int],
+    on_result: Callable[[Replayed, int, int], object],
+) -> list[Replayed]:
+    """In the order of `ids`, in which `on_result` also gets each, with how many are done and the total."""
+    finished: dict[int, Replayed] = {}
+    results: list[Replayed] = []
+    waiting, accounts, write = iter(ids), budgets.accounts(), budgets.worker.writer.write
+
+    async def work() -> None:
+        for id in waiting:
+            halt = await write(lambda tx: accounts.check(tx, "steps")) if accounts else None
+            finished[id], steps = await replayer.replay(id, halt)
+            if accounts:
+                await write(partial(accounts.spend, spent=Spent(steps=steps)))
+            while len(results) < len(ids) and ids[len(results)] in finished:
+                results.append(finished.pop(ids[len(results)]))
+                on_result(results[-1], len(results), len(ids))
+
+    try:
+        async with trio.open_nursery() as nursery:
+            for _ in ids[:AT_ONCE]:
+                nursery.start_soon(work)
+    except BaseExceptionGroup as errors:
+        raise first_of(errors) from None
+    return results
+
+
+def save(store: LTM, ids: Sequence[int], path: Path) -> None:
+    """Write a new file with those of the cycles that can be replayed."""
+    db = database_of(store)
+    found = {id: db.read(partial(recording_of, id=id)) for id in ids}
+    seen = {id: each.seen for id, each in found.items() if not isinstance(each, Replayed)}
+    if not seen:
+        raise NotFound("None of these cycles can be replayed, so there is nothing to save.")
+    excerpts.save(db, seen, (text := io.StringIO()).write)
+    store_files.refuse(path)
+    with path.open("x", encoding="utf-8", newline="\n") as file:
+        file.write(text.getvalue())
+
+
+@contextmanager
+def opened(file: str | os.PathLike[str], new_store: Callable[[Path], LTM]) -> Iterator[LTM]:
+    """A saved file, as a store that lasts for the block."""
+    with (
+        io.TextIOWrapper(store_files.open_file(Path(file)), encoding="utf-8-sig", errors="replace") as lines,
+        TemporaryDirectory() as folder,
+        new_store(Path(folder, "saved.db")) as store,
+    ):
+        excerpts.load(database_of(store), lines)
+        yield store

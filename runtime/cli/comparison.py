@@ -1,0 +1,81 @@
+"""Printing a replay beside its record."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from brains.whatif.conduct import NOT_RUN, Conduct, Replayed
+from runtime.cli.display import counted, note, one_line, show
+
+__all__ = ["NOT_RUN", "show_result", "show_summary"]
+
+LONGEST = 2_000
+"""Characters of one text. `--json` has all of it."""
+
+_LISTED = 10
+_ENDINGS = {"dead": "fails", "unrecorded": "stops", "stopped": "is stopped", "unfinished": "has not ended"}
+
+
+def show_result(result: Replayed) -> None:
+    """What it did is marked with -, what it does now with +, and what is the same with neither."""
+    message, after = result.message, result.after
+    place = f" in {message.namespace}" if message.namespace else ""
+    verdict = "changed" if result.changed else "the same"
+    if after.ending in (*NOT_RUN, "stopped"):
+        verdict = f"not replayed, as {after.reason}"
+    show((f"Cycle {result.cycle}, {result.brain}{place}: {verdict}", "bold"))
+    show((f"  from {one_line(message.speaker)}: {one_line(message.text)}", "dim"))
+    if after.ending not in (*NOT_RUN, "stopped"):
+        was, now = _lines(result.before), _lines(after)
+        for kind, start, stop, first, last in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
+            if kind == "equal":
+                _show_lines(" ", was[start:stop], "")
+            else:
+                _show_lines("-", was[start:stop], "red")
+                _show_lines("+", now[first:last], "green")
+    show()
+
+
+def show_summary(results: Sequence[Replayed], aside: bool) -> None:
+    """With `aside`, it goes to stderr."""
+    say, left_out = note if aside else show, defaultdict(list)
+    for result in results:
+        if result.after.ending in (*NOT_RUN, "stopped"):
+            left_out[result.after.reason].append(str(result.cycle))
+    ran = len(results) - sum(map(len, left_out.values()))
+    changed, requests = sum(each.changed for each in results), sum(each.requests for each in results)
+    tokens = sum(each.usage.input_tokens + each.usage.output_tokens for each in results)
+    cost = sum(each.cost for each in results)
+    spent = (
+        counted(requests, "model request")
+        + f", {tokens:,} tokens" * bool(tokens)
+        + f", cost {cost:.4f}" * bool(cost)
+    )
+    if results:
+        say(f"Replayed {counted(ran, 'cycle')}: {changed:,} changed, {ran - changed:,} the same. {spent}.")
+    for reason, numbers in left_out.items():
+        listed = ", ".join(numbers[:_LISTED]) + ", ..." * (len(numbers) > _LISTED)
+        say(f"Not replayed, as {reason}: {counted(len(numbers), 'cycle')} ({listed}).")
+
+
+def _lines(conduct: Conduct) -> list[str]:
+    return [
+        *(f"calls {call.name} {json.dumps(call.arguments, ensure_ascii=False)}" for call in conduct.called),
+        *(f"writes {memory.id.latest}: {memory.text}{_meta(memory.meta)}" for memory in conduct.wrote),
+        *conduct.also,
+        *(f"sends {block.recipient}: {block.text}" for block in conduct.sent),
+        *(f"says: {block.text}" for block in conduct.said),
+        *[": ".join(filter(None, (_ENDINGS.get(conduct.ending), conduct.reason)))]
+        * (conduct.ending != "done"),
+    ]
+
+
+def _meta(meta: dict[str, object]) -> str:
+    return f" (meta {json.dumps(meta, ensure_ascii=False)})" if meta else ""
+
+
+def _show_lines(mark: str, lines: Sequence[str], style: str) -> None:
+    for line in lines:
+        text = line[:LONGEST] + f" [and {len(line) - LONGEST:,} more characters]" * (len(line) > LONGEST)
+        show((f"{mark} " + text.replace("\n", f"\n{mark}   "), style))

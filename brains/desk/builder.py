@@ -1,6 +1,5 @@
 """The desk builder: the steps that recall memories and gather a prompt."""
 
-from brains.durable.keys import key_of
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -19,6 +18,7 @@ from brains.desk.summary import RunningSummary
 from brains.desk.window import Window
 from brains.directory import Listing
 from brains.durable.journal import Journal, Stale, StepResult
+from brains.durable.keys import key_of
 from brains.durable.reading import read_step
 from brains.durable.snapshot import Start
 from brains.loop.requests import Requests

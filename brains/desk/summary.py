@@ -39,7 +39,8 @@ class RunningSummary:
 
     def place(self, desk: Desk, filled: Filled, count: Count) -> None:
         """Show what covers the turns that the window left out. If headings alone crowd it, the oldest go."""
-        shown = [summary for summary in self._standing.reaching(filled.left_out) if summary.text]
+        left_out = filled.left_out or self._missing_before(filled)
+        shown = [summary for summary in self._standing.reaching(left_out) if summary.text]
         frames = [count(entry(summary_heading(summary), "")) + 2 for summary in shown]
         room = filled.reserved - count(SUMMARY_TITLE) - TURN_OVERHEAD
         while shown and sum(frames) > room / 2:
@@ -70,3 +71,8 @@ class RunningSummary:
         last = min(next(older, filled.left_out), self._message.id - 1)
         latest = blocks.listing(self._tx, self._thread, before=last + 1, limit=LEAST_TURNS)
         return last if self._standing.has_gap or sum(map(is_new, latest)) == LEAST_TURNS else None
+
+    def _missing_before(self, filled: Filled) -> int:
+        """The turn before the window, if that is not there at all, as in a file of saved cycles. Else 0."""
+        parent = (filled.turns[-1][0] if filled.turns else self._message).parent
+        return parent if parent and self.exists and not blocks.get_many(self._tx, [parent]) else 0

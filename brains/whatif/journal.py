@@ -1,6 +1,5 @@
 """The journal of a replay. A step gets its recorded result while that holds, and else runs on the stage."""
 
-import math
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
@@ -131,7 +130,7 @@ class ReplayJournal(Journal):
                 record.block
             )  # So that a pointer to it, and the keys that follow from it, are as they were.
         else:
-            block = await self._record_result(step, kind, result)
+            block = await self._record_result(step, kind, result._replace(also=None))
         self.deeds.append(Deed(op, block, result.value))
         return Recorded(block, result.value, True)
 
@@ -160,20 +159,20 @@ class ReplayJournal(Journal):
         self, op: str, arguments: Any, fits: Callable[[Any], bool] | None
     ) -> tuple[NewStep, Record | None]:
         """Begin a step, find its record, and move the stage to its moment."""
-        step = await super().begin(op, arguments)
-        assert isinstance(step, NewStep)
         task, script = self.tasks.here().path, self.script
         with self.timer.paused():
-            while record := None if task is None else script.claim(op, arguments, task, fits):
-                if record.cut_off and record.timed and trio.current_effective_deadline() < math.inf:
-                    await trio.sleep_forever()
+            while (
+                record := None if task is None else script.claim(op, arguments, task, fits)
+            ) and record.cut_off:
+                await script.await_cancellation(record, self.tasks)
+        step = await super().begin(op, arguments)
+        assert isinstance(step, NewStep)
+        with self.timer.paused():
+            if record:
                 await script.await_turn(record, self.tasks)
-                if not record.cut_off:
-                    script.reach(record)
-                    break
-            if not record and task is not None and self._recording.cycle.finished_at is None:
+            elif task is not None and self._recording.cycle.finished_at is None:
                 await script.await_turn(None, self.tasks)
-                if script.next is None:
+                if script.is_over:
                     self.stop_at("later step")
         self._check_going_on()
         self._stage.now = max(self._stage.now, self._moment(record))

@@ -14,6 +14,7 @@ from ltm import Block, Memory
 from ltm.db.database import Transaction
 from ltm.execution import journal
 from ltm.execution.cycles import CycleRecord
+from ltm.timeline.summaries import Summary
 
 ASKING = {"result": ("call",), "decision": ("call", "ask_person"), "await": ("request",)}
 """Each step that is an answer from outside, and the steps that it may be the answer to."""
@@ -43,7 +44,7 @@ class Recording:
     answers: dict[tuple[str, str], list[Answer]] = field(default_factory=lambda: defaultdict(list))
     replies: list[Answer] = field(default_factory=list)
     deeds: list[tuple[Record, list[Deed]]] = field(default_factory=list)
-    seen: list[Memory | Block] = field(default_factory=list)
+    seen: list[Memory | Block | Summary] = field(default_factory=list)
 
 
 def read(tx: Transaction, cycle: int) -> Recording:
@@ -55,6 +56,7 @@ def read(tx: Transaction, cycle: int) -> Recording:
     taken_over = {step.data.get("same_as") for step in steps}
     found = Recording(traced.cycle, traced.message, traced.start, max(numbered, default=0))
     found.seen += [traced.message, *items_in(traced.start.ram)]
+    found.seen += [summary for step in traced.steps if step.desk for summary in step.desk.summaries]
     asked: dict[str, list[Deed]] = defaultdict(list)
     inner: list[Deed] = []
     for step in steps:

@@ -36,7 +36,11 @@ class Script:
     def next(self) -> Record | None:
         """The first record ahead that unchanged code is sure to come for."""
         ahead = (self._records[place] for place in range(self.place, len(self._records)))
-        return next((record for record in ahead if not (record.floating or record.cut_off)), None)
+        return next((record for record in ahead if not record.floating), None)
+
+    @property
+    def is_over(self) -> bool:
+        return all(record.floating or record.cut_off for record in self._records[self.place :])
 
     def claim(self, op: str, arguments: Any, task: str, fits: Callable[[Any], bool] | None) -> Record | None:
         """A record of the same call, and if it can be, of the same task."""
@@ -61,25 +65,44 @@ class Script:
         self.place = place + 1
 
     async def await_turn(self, record: Record | None, tasks: TaskTree) -> None:
-        """Wait for the records before this one, or with None for all, unless no task is coming for them.
-
-        One that was cut off waits for as long as another task may yet cancel it.
-        """
-        if not tasks.started or (record and record.floating):
-            return None
+        """Wait for the records before this one, or with None for all, unless no task is coming for them."""
         place = self._places[record] if record else len(self._records)
-        ticket, may_be_cancelled = (place, id(trio.lowlevel.current_task())), not record or record.cut_off
-        since, patience = trio.current_time(), self._patience(record)
+
+        def has_come() -> bool:
+            return (ahead := self.next) is None or self._places[ahead] >= place
+
+        if tasks.started and not (record and record.floating):
+            with trio.CancelScope(shield=True):
+                await self._wait(place, has_come, self._patience(record), tasks)
+        if record:
+            self.reach(record)
+
+    async def await_cancellation(self, record: Record, tasks: TaskTree) -> None:
+        """For a call that was cut off. It returns if neither a time-out nor another task does that again."""
         try:
-            with trio.CancelScope(shield=not may_be_cancelled), tasks.declared(Doing.REPLAYING):
+            if record.timed and (deadline := trio.current_effective_deadline()) < math.inf:
+                await trio.sleep_until(deadline + LEAST_PATIENCE)
+            elif tasks.started:
+                await self._wait(self._places[record], lambda: False, self._patience(record), tasks)
+            await trio.lowlevel.checkpoint_if_cancelled()
+        except trio.Cancelled:
+            await self.await_turn(record, tasks)
+            raise
+        self.reach(record)
+
+    async def _wait(self, place: int, has_come: Callable[[], bool], patience: float, tasks: TaskTree) -> None:
+        """Of the tasks that wait, only the one with the earliest place may give up."""
+        ticket, since = (place, id(trio.lowlevel.current_task())), trio.current_time()
+        try:
+            with tasks.declared(Doing.REPLAYING):
                 while True:
                     woken = self._waiting[ticket] = trio.Event()
                     await tasks.settle()
                     is_first = min(self._waiting) == ticket
-                    if not may_be_cancelled and self._places.get(self.next or record, place) >= place:  # type: ignore[arg-type]
-                        return None
+                    if has_come():
+                        return
                     if is_first and (trio.current_time() - since > patience or await _are_stuck(tasks)):
-                        return await trio.lowlevel.checkpoint_if_cancelled()
+                        return
                     with trio.move_on_after(POLL if is_first else math.inf):
                         await woken.wait()
         finally:

@@ -9,6 +9,7 @@ from ltm.execution.cycles import CycleRecord
 from ltm.ids import MemId, key_of
 from ltm.memory import memories
 from ltm.records import Block, Memory
+from ltm.timeline.summaries import Summary
 from ltm.times import AsOf
 
 
@@ -52,14 +53,15 @@ def loss_of(tx: Transaction, cycle: CycleRecord) -> Literal["pruned", "erased"] 
     return "erased" if tx.row(cleared, cycle.id, cycle.message) else "pruned"
 
 
-def any_erased(tx: Transaction, seen: Iterable[Memory | Block]) -> bool:
+def any_erased(tx: Transaction, seen: Iterable[Memory | Block | Summary]) -> bool:
     blank = [item for item in seen if not item.text]
     in_keys, keys = tx.among([key_of(item.id) for item in blank if isinstance(item, Memory)])
     in_turns, turns = tx.among([item.id for item in blank if isinstance(item, Block)])
     return bool(
         blank
         and (
-            tx.row(f"SELECT 1 FROM memories WHERE erased_at IS NOT NULL AND key {in_keys}", keys)
+            any(isinstance(item, Summary) for item in blank)
+            or tx.row(f"SELECT 1 FROM memories WHERE erased_at IS NOT NULL AND key {in_keys}", keys)
             or tx.row(f"SELECT 1 FROM hidden WHERE block {in_turns}", turns)
         )
     )

@@ -12,14 +12,15 @@ from ltm.namespaces import chain
 from ltm.past import rows
 from ltm.past.stage import empty_database
 from ltm.records import Block, Memory
+from ltm.timeline.summaries import Summary
 
 _HASH = re.compile(r'"([0-9a-f]{24})"')
 
 
 def save(
-    store: Database, seen: Mapping[int, Sequence[Memory | Block]], write: Callable[[str], object]
+    store: Database, seen: Mapping[int, Sequence[Memory | Block | Summary]], write: Callable[[str], object]
 ) -> None:
-    """`seen` has the versions and blocks that each cycle's journal refers to."""
+    """`seen` has the versions, blocks and summaries that each cycle's journal refers to."""
     with closing(empty_database(store)) as excerpt:
         store.read(lambda source: excerpt.write_alone(lambda tx: _fill(source, seen, tx)))
         excerpt.read(lambda tx: transfer.dump(tx, write, lambda *_: None, transfer.EXCERPT))
@@ -30,7 +31,9 @@ def load(db: Database, lines: Iterable[str]) -> None:
     transfer.load(db, lines, lambda *_: None, transfer.EXCERPT)
 
 
-def _fill(source: Transaction, seen: Mapping[int, Sequence[Memory | Block]], tx: Transaction) -> None:
+def _fill(
+    source: Transaction, seen: Mapping[int, Sequence[Memory | Block | Summary]], tx: Transaction
+) -> None:
     items = [item for each in seen.values() for item in each]
     cycles = rows.having(source, "cycles", "id", seen)
     turns = {item.id for item in items if isinstance(item, Block)} | {cycle["message"] for cycle in cycles}
@@ -44,6 +47,7 @@ def _fill(source: Transaction, seen: Mapping[int, Sequence[Memory | Block]], tx:
         "cycles": [*cycles, *(other | {"snapshot": None, "error": None} for other in others)],
         "blocks": [*steps, *(block | {"data": None} for block in blocks)],
         "parts": rows.having(source, "parts", "hash", hashes),
+        "summaries": rows.having(source, "summaries", "id", {s.id for s in items if isinstance(s, Summary)}),
         "hidden": rows.having(source, "hidden", "block", turns),
         "requests": rows.having(source, "requests", "reply", turns),
         "sights": rows.having(source, "sights", "cycle", seen),

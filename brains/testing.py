@@ -1,10 +1,11 @@
 """Test your brains without a model, a download or a wait."""
 
 import json
+import os
 import re
 import tempfile
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
@@ -29,11 +30,16 @@ from brains.role import Role
 from brains.settings import BrainLimits, BrainSettings, Limits
 from brains.tools.base import Tool
 from brains.tools.choice import tools_of
+from brains.whatif import session
+from brains.whatif.conduct import Replayed
+from brains.whatif.replayer import Replayer
 from ltm import LTM, Block, Conflict, Memory, NotFound
 from ltm.db.database import Transaction
 from ltm.execution import activity, cycles, inbox, parking, pending, requests, workers
 from ltm.execution.pending import Pending, Verdict
 from ltm.namespaces import confined_to, optional_namespace
+from ltm.past import choosing
+from ltm.past.stage import Assumptions
 from ltm.records import BlockKind
 from ltm.store import database_of
 from ltm.timeline import blocks
@@ -184,6 +190,7 @@ class Harness:
         self._brain = self._role.new_brain()
         self._folder = tempfile.TemporaryDirectory()
         self.model = model or ScriptedModel()
+        self._has_model = model is not None
         self.clock = Clock()
         self.rom = ROM(self.clock)
         self.store = LTM(Path(self._folder.name, "test.db"), embedder=WordEmbedder(), clock=self.clock)
@@ -231,6 +238,27 @@ class Harness:
             raise NotFound("No cycle is sleeping, or waiting with a time-out.")
         self.clock.now = max(self.clock.now, from_micros(due.at))
         return self._resume(due.cycle)
+
+    def replay(
+        self,
+        file: str | os.PathLike[str],
+        *,
+        assume: Mapping[str, str] | None = None,
+        without: Iterable[str] = (),
+        live: bool = False,
+    ) -> list[Replayed]:
+        """Run this brain on its cycles in a file from `brains replay --save`, as `Swarm.replay` does.
+
+        Unless the harness was given a `model`, a request gets its recorded reply whichever model gave that.
+        Raises `NotFound` if the file has no cycle of this `address`.
+        """
+        with session.opened(file, partial(LTM, embedder=WordEmbedder())) as store:
+            db, address = database_of(store), self._role.address
+            ids = db.read(lambda tx: choosing.chosen(tx, None, [address], None, None, only_whole=True))
+            if not ids:
+                raise NotFound(f"{file} has no cycle of {address}. Give Harness the address of its brain.")
+            assumptions = db.read(lambda tx: session.assumptions_of(tx, assume, without))
+            return trio.run(self._replay, store, ids, assumptions, live)
 
     def close(self) -> None:
         self.store.close()
@@ -280,6 +308,28 @@ class Harness:
         parked = outcome.ending == "parked"
         more = {"ending": "paused" if parked else outcome.ending, "parked": parked, "pending": waits}
         return _Result(**cast(dict[str, Any], found | more))
+
+    async def _replay(
+        self, store: LTM, ids: list[int], assumptions: Assumptions, live: bool
+    ) -> list[Replayed]:
+        with session.budgets_for(store, Limits()) as budgets:
+            gate, tools = Gate("default", self.model, budgets.worker), {self._role: self._tools}
+            model_of = partial(budgets.model_behind, gate)
+            replayer = Replayer(
+                store,
+                budgets.worker,
+                self._directory,
+                tools,
+                model_of,
+                assumptions,
+                live,
+                any_model=not self._has_model,
+                has_store=False,
+            )
+            try:
+                return await session.replay_all(replayer, budgets, ids, lambda *_: None)
+            finally:
+                await gate.close()
 
     def _answer(self, address: str) -> None:
         def answer(tx: Transaction) -> None:

@@ -9,9 +9,7 @@ from pathlib import Path
 
 import trio
 
-from brains.budgets import Accounts
 from brains.role import Role
-from brains.settings import RunBudget
 from brains.tools.choice import tools_of
 from brains.whatif import session
 from brains.whatif.conduct import Conduct, Replayed
@@ -72,19 +70,13 @@ async def replay(
             notice(f"There is no memory {id}, so it is assumed as a new, shared one.")
         if asked.save is not None:
             await trio.to_thread.run_sync(session.save, store, ids, Path(asked.save))
-        budgets = await stack.enter_async_context(session.budgets_for(store, plan.limits, plan.secrets))
+        budgets = stack.enter_context(session.budgets_for(store, plan.limits, plan.secrets))
         toolboxes = {name: await stack.enter_async_context(box()) for name, box in plan.toolboxes.items()}
         tools = {role: tools_of(role, runner.directory, toolboxes) for role in plan.roles}
         gates, on_their_thread = await stack.enter_async_context(runner.lend_gates(budgets.worker))
 
         def model_of(role: Role, address: str) -> LiveModel:
-            gate, free = gates[role.model], Accounts("", RunBudget())
-            model = LiveModel(
-                gate,
-                partial(on_their_thread, gate.open),
-                lambda request: on_their_thread(partial(gate.request, free, request)),
-            )
-            return budgets.charged(model, role, address)
+            return budgets.model_behind(gates[role.model], role, address, on_their_thread)
 
         replayer = Replayer(
             store,

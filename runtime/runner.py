@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanag
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import trio
 
@@ -23,6 +23,7 @@ from brains.observer import Observer
 from brains.redaction import Redactor
 from brains.telemetry import spans
 from brains.tools.choice import tools_of
+from brains.whatif.session import Elsewhere
 from ltm import LTM, Block, Embedder, EmbeddingModel, NotFound, StoreError
 from ltm.db.database import Transaction
 from ltm.db.opening import is_url
@@ -44,7 +45,6 @@ from runtime.summary import Summary, Tally
 
 T = TypeVar("T")
 Location = str | os.PathLike[str]
-Elsewhere = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]
 
 POLL = 0.02
 

@@ -2,11 +2,12 @@
 
 import io
 import os
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, closing, contextmanager
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import trio
 
@@ -15,9 +16,10 @@ from brains.durable.halt import first_of
 from brains.durable.worker import Worker
 from brains.durable.writer import Writer
 from brains.models.base import Reply, Request
+from brains.models.gate import Gate
 from brains.redaction import Redactor
 from brains.role import Role
-from brains.settings import Limits
+from brains.settings import Limits, RunBudget
 from brains.whatif.conduct import Replayed
 from brains.whatif.replayer import Replayer, recording_of
 from brains.whatif.stand_ins import LiveModel
@@ -31,6 +33,8 @@ from ltm.memory import memories, names
 from ltm.past import excerpts
 from ltm.past.stage import Assumptions, empty_database
 from ltm.store import database_of
+
+Elsewhere = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]
 
 AT_ONCE = 8
 """Cycles that are replayed side by side."""
@@ -77,24 +81,28 @@ class Budgets:
     def accounts(self, role: Role | None = None, address: str = "") -> Accounts:
         return Accounts(self.worker.run, self.worker.limits.run, address, role.limits.brain if role else None)
 
-    def charged(self, model: LiveModel, role: Role, address: str) -> LiveModel:
-        """The model, with each request counted. One that the budgets do not allow raises `Halt`."""
+    def model_behind(
+        self, gate: Gate, role: Role, address: str, there: Elsewhere = lambda call: call()
+    ) -> LiveModel:
+        """A gate's model, with each request counted. `there` awaits a call on the gate's own thread."""
         accounts, write = self.accounts(role, address), self.worker.writer.write
 
         async def request(request: Request) -> Reply:
             if halt := await write(accounts.admit_request):
                 raise halt
             await trio.sleep(await write(lambda tx: max(accounts.pace_run(tx), accounts.pace_brain(tx))))
-            usage = (reply := await model.request(request)).usage
-            spent = Spent(tokens=usage.input_tokens + usage.output_tokens, cost=model.gate.cost(usage))
+            reply: Reply = await there(partial(gate.request, Accounts("", RunBudget()), request))
+            spent = Spent(
+                tokens=reply.usage.input_tokens + reply.usage.output_tokens, cost=gate.cost(reply.usage)
+            )
             await write(lambda tx: accounts.spend(tx, spent))
             return reply
 
-        return model._replace(request=request)
+        return LiveModel(gate, partial(there, gate.open), request)
 
 
-@asynccontextmanager
-async def budgets_for(store: LTM, limits: Limits, secrets: Sequence[str] = ()) -> AsyncIterator[Budgets]:
+@contextmanager
+def budgets_for(store: LTM, limits: Limits, secrets: Sequence[str] = ()) -> Iterator[Budgets]:
     with closing(empty_database(database_of(store))) as db:
         yield Budgets(Worker("replay", "replay", Writer(db), limits, redact=Redactor(secrets)))
 

@@ -55,6 +55,7 @@ SAMPLES = {
         "swarm.yaml --send Pin:Echo Hello",
         "swarm.yaml --send Pin:Ask pay --send Pin:Ask a --send Pin:Ask b",
     ],
+    "replay": ["swarm.yaml"],
     "pending list": [""],
     "pending approve": ["1"],
     "pending deny": ["2 No"],

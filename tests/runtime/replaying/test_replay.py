@@ -6,6 +6,7 @@ import pytest
 import trio
 
 from brains import Cycle, tool
+from brains.desk.layout import SUMMARY_TITLE
 from brains.models import ModelError, ToolCall
 from brains.testing import ScriptedModel
 from ltm import Conflict, InvalidInput, NotFound
@@ -169,6 +170,37 @@ def test_new_instructions_get_the_memory_window_and_rom_as_they_stood(works):
     assert texts(result.after.said) == ["Ahoy: 900"]
     assert now.turns[1:] == then.turns[1:]
     assert now.turns[0].text == f"Be a pirate.\n\n{then.turns[0].text}"
+
+
+def test_a_new_desk_has_the_summary_and_the_dates_that_the_cycle_had(location, clock, tmp_path):
+    model = ScriptedModel(lambda request: f"Reply {len(model.requests)}.")
+
+    def swarm_with(instructions):
+        brain = {"window": 200, "tools": [], "instructions": instructions}
+        return swarm_of(location, {"Rep": brain}, model=model, clock=clock)
+
+    with swarm_with("Be brief.") as swarm:
+        for number in range(14):
+            swarm.send("Ops:Rep", f"This is what I have to say on subject {number}.", thread="t")
+            trio.run(swarm.run)
+            clock.advance(hours=1)
+    then = next(
+        each
+        for each in model.requests
+        if "subject 9" in each.turns[-1].text and each.turns[0].text.startswith("Be")
+    )
+    assert SUMMARY_TITLE in "".join(texts(then.turns))
+    clock.advance(days=30)
+    with swarm_with("Be brief.") as swarm:
+        assert replay(swarm, [10], save=tmp_path / "case.jsonl")[0].requests == 0
+    with swarm_with("Be terse.") as swarm:
+        before = export_of(swarm.store)
+        for source in (None, tmp_path / "case.jsonl"):
+            assert replay(swarm, [10], file=source)[0].requests == 1
+            assert [text.replace("terse", "brief") for text in texts(model.requests[-1].turns)] == texts(
+                then.turns
+            )
+        assert export_of(swarm.store) == before
 
 
 def test_only_a_request_that_differs_or_is_live_goes_to_the_model(works):

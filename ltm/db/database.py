@@ -244,6 +244,11 @@ class Database(ABC):
         return any(since is not None and time.monotonic() - since > HELD_UP for since in waits)
 
     @property
+    def is_writing(self) -> bool:
+        """Whether this process has a write under way. The busier it is, the more often that is so."""
+        return self._writing.locked()
+
+    @property
     def for_search(self) -> "Database":
         """The database through which search keeps its indexes up."""
         return self

@@ -207,13 +207,17 @@ class Indexer:
         return backlog or outdated or (reached is not None and last - reached > _JOURNAL)
 
     def _gives_way(self, corpus: Corpus) -> bool:
-        """Whether to leave a backlog to another process for now. Both would embed the same batches."""
+        """Whether a backlog that nobody waits for is left for now.
+
+        Writes need the cores more, and another process that is embedding would do the same batches.
+        """
         at, now = self._cursor(corpus), time.monotonic()
         if self.vectors.reached.get(corpus, at.vectors) < at.vectors:
             self._giving_way_until = now + _GIVE_WAY
         self.vectors.reached[corpus] = at.vectors
+        crowded = self._db.is_writing or now < self._giving_way_until
         with self._changed:
-            if at.vectors == at.passages or self._pressed or self._urgent or now >= self._giving_way_until:
+            if at.vectors == at.passages or self._pressed or self._urgent or not crowded:
                 return False
             self._due = True
             return True

@@ -308,3 +308,15 @@ def test_the_background_leaves_a_backlog_to_a_process_that_is_embedding_but_a_se
         step("memory")
         assert other.search("roof", mode="keyword").pending == 1
         assert other.search("roof", 1, mode="vector")[0].item == memory
+
+
+def test_the_background_does_not_embed_while_a_write_is_under_way(location, monkeypatch):
+    monkeypatch.setattr(indexer, "PAUSE", 600)
+    with LTM(location, embedder=WordEmbedder()) as store:
+        store.create("A:B:Note", "the roof")
+        assert store.search("roof", mode="keyword").pending == 1
+        step = store._engine._indexer._step
+        database_of(store).write_alone(lambda _: step("memory"))
+        assert store.search("roof", mode="keyword").pending == 1
+        step("memory")
+        assert store.search("roof", mode="keyword").pending == 0

@@ -13,6 +13,7 @@ from runtime.server.access import Access
 from runtime.server.api import (
     erasing,
     inspector,
+    inspector_changes,
     inspector_conversations,
     inspector_cycles,
     inspector_memories,
@@ -35,7 +36,13 @@ from runtime.server.responses import json_response
 from runtime.server.router import on_thread
 
 _PUBLIC = (memories, lineage, timeline, erasing, swarm, pending, replaying, stream, tokens)
-_FOR_THE_INSPECTOR = (inspector, inspector_conversations, inspector_cycles, inspector_memories)
+_FOR_THE_INSPECTOR = (
+    inspector,
+    inspector_changes,
+    inspector_conversations,
+    inspector_cycles,
+    inspector_memories,
+)
 
 ROUTES = [route for module in (*_PUBLIC, *_FOR_THE_INSPECTOR) for route in module.router.routes]
 

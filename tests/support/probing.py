@@ -161,6 +161,7 @@ _PLAIN = {
     "Last-Event-ID": ["0"],
     "result": [None],
     "tools": [()],
+    "pairs": [[]],
     "embedder": [None],
     "progress": [print],
     **{name: [50] for name in ("k", "limit", "wait", "timeout")},

@@ -12,13 +12,14 @@ from fastapi import Query
 from ltm import LTM, Event, MemId, Memory
 from ltm.db.database import Transaction
 from ltm.execution.inbox import PERSON
-from ltm.ids import EOT, as_id
+from ltm.ids import as_id
 from ltm.memory import browsing, changes, memories, names, tiers, undo, versions
 from ltm.memory.statements import Validity
 from ltm.memory.versions import Author
 from ltm.store import database_of
 from ltm.times import from_micros
-from ltm.word_changes import Run, word_changes
+from ltm.word_changes import Run
+from runtime.server.api.inspector_changes import brief_changes
 from runtime.server.api.memories import IdInPath, Update
 from runtime.server.inputs import AsOf, Input, Number, WholeStore
 from runtime.server.router import Router
@@ -29,9 +30,6 @@ VERSIONS_SHOWN = 20
 EVENTS_SHOWN = 20
 """For each version."""
 RECENT_VERSIONS = 20_000
-CONTEXT = 120
-"""The characters that are shown on each side of a change."""
-LONGEST_CHANGE = 10_000
 
 
 class Past(Input):
@@ -159,22 +157,10 @@ def _written(store: LTM, id: str, work: Callable[[Transaction, MemId], Memory]) 
 
 
 def _change(version: Memory, previous: Memory | None, events: list[Event]) -> Change:
-    texts = [side.text.replace(EOT, "") for side in (previous or version, version)]
     metas = [json.dumps(side.meta, ensure_ascii=False) for side in (previous or version, version)]
     return Change(
         replace(version, text=""),
-        _shortened(word_changes(*texts)),
-        _shortened(word_changes(*metas)) if metas[0] != metas[1] else [],
+        brief_changes((previous or version).text, version.text),
+        brief_changes(*metas) if metas[0] != metas[1] else [],
         [event for event in events if event.id.version == version.version][: -EVENTS_SHOWN - 1 : -1],
     )
-
-
-def _shortened(runs: list[Run]) -> list[Run]:
-    """Each long run without its middle, cut between words where there are any."""
-
-    def shortened(text: str, keep: int) -> str:
-        if len(text) <= 3 * keep:
-            return text
-        return f"{text[:keep].rsplit(' ', 1)[0]} […] {text[-keep:].split(' ', 1)[-1]}"
-
-    return [Run(kind, shortened(text, CONTEXT if kind == "kept" else LONGEST_CHANGE)) for kind, text in runs]

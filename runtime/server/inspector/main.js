@@ -9,6 +9,7 @@ import { session, spareWriter, token, useToken } from "./session.js";
 import { conversationsView } from "./views/conversations.js";
 import { cycleView } from "./views/cycle.js";
 import { cyclesView } from "./views/cycles.js";
+import { lineageView } from "./views/lineage.js";
 import { memoriesView } from "./views/memories.js";
 import { swarmView } from "./views/swarm.js";
 import { tokenView } from "./views/token.js";
@@ -18,6 +19,7 @@ const VIEWS = {
   swarm: swarmView,
   conversations: conversationsView,
   memories: memoriesView,
+  lineage: (place) => (place.id ? lineageView(place) : memoriesView(place)),
   cycles: (place) => (place.id ? cycleView(place) : cyclesView(place)),
 };
 

@@ -5,9 +5,10 @@ import { number } from "./format.js";
 import { href } from "./place.js";
 
 const NAME = String.raw`[\p{L}\p{M}\p{N}_.\-]`;
-const DELIMITED = String.raw`\x04((?:${NAME}+:){2}${NAME}+(?::-?\d+)?)\x04`;
+const TAG = String.raw`(?:~\d[0-9A-Za-z]{5})?`;
+const DELIMITED = String.raw`\x04((?:${NAME}+:){2}${NAME}+${TAG}(?::-?\d+)?)\x04`;
 const WORDS = String.raw`(?:\p{L}${NAME}{0,119}:){2}${NAME}{1,120}`;
-const BARE = String.raw`(?<!${NAME}|[:/])(${WORDS}(?<!\.)(?::-?\d+)?)(?!:?[\p{L}\p{N}])`;
+const BARE = String.raw`(?<!${NAME}|[:/])(${WORDS}(?<!\.)${TAG}(?::-?\d+)?)(?!:?[\p{L}\p{N}])`;
 const IDS = new RegExp(`${DELIMITED}|${BARE}`, "gu");
 const LONG = 20000;
 

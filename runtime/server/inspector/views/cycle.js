@@ -4,50 +4,100 @@ import { action } from "../actions.js";
 import { get, write } from "../api.js";
 import { h } from "../dom.js";
 import { cost, counted, instant, number, seconds } from "../format.js";
-import { href } from "../place.js";
+import { altered, href } from "../place.js";
 import { cycleLink, memLink, passage } from "../text.js";
 import { card, cycleBadge, empty, stat } from "../widgets.js";
+import { replayPanel } from "./replay.js";
+import { job, stepList } from "./steps.js";
 
 const STEPS_SHOWN = 200;
-const PARTS = { rom: "ROM", ram: "RAM", "live rom": "ROM, live", window: "Recent turns" };
+const TURNS_SHOWN = 5;
+const PARTS = {
+  rom: "ROM",
+  ram: "RAM",
+  "live rom": "ROM, live",
+  summary: "Earlier turns, summarised",
+  window: "Recent turns",
+};
 
 export async function cycleView({ id, query, mayWrite }) {
   const trace = /^\d{1,15}$/.test(id) && (await get(`cycles/${id}/trace`).catch(unlessMissing));
   if (!trace) return noSuchCycle(id);
   const { cycle, steps } = trace;
   const desks = steps.filter((step) => step.desk);
-  const retry = (fresh) =>
-    action(() => write("POST", `cycles/${cycle.id}/retry`, { fresh }), "Queued again.");
+  const mayReplay = mayWrite && trace.whole;
   return h(
     "div.view",
     { "data-key": `Cycle ${cycle.id}` },
-    h(
-      "div.heading",
-      h("h1", `Cycle ${cycle.id}`),
-      h("a", { href: href("cycles", null, { brain: cycle.brain }) }, cycle.brain),
-      cycle.namespace && h("span", `in ${cycle.namespace}`),
-      cycleBadge(cycle),
-      h("span.dim", instant(cycle.started_at)),
-      mayWrite &&
-        cycle.state === "dead" &&
-        h(
-          "span.end.buttons",
-          h("button", { onclick: retry(false) }, "Retry"),
-          h(
-            "button",
-            { onclick: retry(true), title: "As a new cycle, which may repeat work" },
-            "Retry afresh",
-          ),
-        ),
-    ),
+    heading(cycle, mayWrite, mayReplay && !query.replay),
     cycle.error && passage("p.notice.bad", cycle.error),
+    cycle.state === "dropped" && (await sequel(cycle.id)),
+    cycle.parked && waiting(trace.waits),
     !trace.whole && h("p.notice", "This cycle's journal was pruned or erased, so its desk cannot be shown."),
     conversation(trace),
+    mayReplay && Boolean(query.replay) && (await replayPanel(cycle.id)),
     h(
       "div.columns.even",
       h("div.stack", desks.length ? desks.slice(0, 20).map(desk) : beginning(trace)),
-      h("div.stack", figures(trace), stepList(trace, Number(query.steps) || STEPS_SHOWN)),
+      h(
+        "div.stack",
+        figures(trace),
+        stepList(trace, Number(query.steps) || STEPS_SHOWN),
+        trace.jobs.map(job),
+      ),
     ),
+  );
+}
+
+function heading(cycle, mayWrite, offersReplay) {
+  const { message, namespace } = cycle;
+  const retry = (fresh) =>
+    action(() => write("POST", `cycles/${cycle.id}/retry`, { fresh }), "Queued again.");
+  const retries = [
+    h("button", { onclick: retry(false) }, "Retry"),
+    h("button", { onclick: retry(true), title: "As a new cycle, which may repeat work" }, "Retry afresh"),
+  ];
+  return h(
+    "div.heading",
+    h("h1", `Cycle ${cycle.id}`),
+    h("a", { href: href("cycles", null, { brain: cycle.brain }) }, cycle.brain),
+    cycle.namespace && h("span", `in ${cycle.namespace}`),
+    cycleBadge(cycle),
+    h("span.dim", instant(cycle.started_at)),
+    h(
+      "span.end.buttons",
+      mayWrite && cycle.state === "dead" && retries,
+      message.kind === "user" &&
+        !message.cycle &&
+        h("a.button", { href: href("conversations", message.thread, { namespace }) }, "Conversation"),
+      h("a.button", { href: href("lineage", cycle.id) }, "Lineage"),
+      offersReplay && h("a.button", { href: altered({ replay: 1 }) }, "Replay with…"),
+    ),
+  );
+}
+
+/** What became of a dead letter that was taken off the list. */
+async function sequel(id) {
+  const letters = await get("inspector/letters", { also: id });
+  const { successor, queued } = letters.find(({ cycle }) => cycle.id === id);
+  if (successor) return h("p.notice", "It was retried afresh, as ", cycleLink(successor), ".");
+  return queued && h("p.notice", "Its message is queued again, for a new cycle.");
+}
+
+function waiting({ pending, replies, at_latest, behind }) {
+  const causes = [
+    ...pending.map(({ tool }) =>
+      h("a", { href: href("swarm") }, tool ? `the approval of ${tool}` : "a person’s answer"),
+    ),
+    ...replies.map(({ brain, cycle }) => [`a reply from ${brain}`, cycle && [" in ", cycleLink(cycle)]]),
+  ];
+  return h(
+    "p.notice",
+    "It waits",
+    causes.map((cause, at) => [at ? " and " : " for ", cause]),
+    at_latest && `${causes.length ? ", at most" : ""} until ${instant(at_latest)}`,
+    ".",
+    behind > 0 && ` Behind it in its thread: ${counted(behind, "message")}.`,
   );
 }
 
@@ -55,7 +105,9 @@ const unlessMissing = (error) => (error.status === 404 ? null : Promise.reject(e
 
 function noSuchCycle(id) {
   const search = h("a", { href: href("cycles") }, "Search the cycles");
-  const cause = /^\d+$/.test(id) ? `There is no cycle ${id.slice(0, 80)}. ` : `“${id.slice(0, 80)}” is not a cycle’s number. `;
+  const cause = /^\d+$/.test(id)
+    ? `There is no cycle ${id.slice(0, 80)}. `
+    : `“${id.slice(0, 80)}” is not a cycle’s number. `;
   return h("div.view", { "data-key": "No such cycle" }, empty("No such cycle", cause, search));
 }
 
@@ -73,7 +125,8 @@ function conversation({ cycle: { message }, steps, partial }) {
     ),
     h(
       "div.stack",
-      said.slice(0, 5).map((turn) => bubble("said", `To ${turn.recipient}`, turn.text)),
+      said.slice(0, TURNS_SHOWN).map((turn) => bubble("said", `To ${turn.recipient}`, turn.text)),
+      said.length > TURNS_SHOWN && h("p.dim", `and ${said.length - TURNS_SHOWN} more, among its steps`),
       partial && bubble("said", "Arriving", partial),
     ),
   );
@@ -113,7 +166,7 @@ function beginning({ rom, ram }) {
   ];
   return card(
     "Desk",
-    "none was laid",
+    "none was built",
     entries.length
       ? h("ul.rows", entries)
       : empty("No desk", "This cycle showed no model a desk, and began with no ROM or RAM."),
@@ -131,66 +184,3 @@ function figures({ cycle }) {
     stat("Cost", cost(cycle.cost)),
   );
 }
-
-function stepList({ cycle, steps }, limit) {
-  const more = h("a.button", { href: href("cycles", cycle.id, { steps: limit * 4 }) }, "More steps");
-  return card(
-    "Steps",
-    number(steps.length),
-    steps.length
-      ? h(
-          "ol.steps",
-          steps.slice(0, limit).map((each) => step(each, new Date(cycle.started_at))),
-        )
-      : empty("No steps", "The brain made no call."),
-    steps.length > limit && h("footer.pager", more),
-  );
-}
-
-function step({ block: { kind, text, recipient, committed_at }, op, error, memories, call, desk }, began) {
-  const detail =
-    op && text.startsWith(op) && kind === "system" ? text.slice(op.length).trim().replace(/^of /, "") : text;
-  const unnamed = [...new Set(memories)].filter((id) => !text.includes(id));
-  return h(
-    `li.${error ? "failed" : kind}`,
-    h(
-      "p.byline",
-      h("strong", op ?? "note"),
-      h("span.dim", recipient ? `to ${recipient}` : call?.model),
-      error && h("span.alarm", error),
-      h("span.dim.end", `+${seconds(Math.max(0, new Date(committed_at) - began) / 1000)}`),
-    ),
-    detail && passage(op && !kind.startsWith("tool") ? "div.prose" : "pre", detail),
-    !desk &&
-      unnamed.length > 0 &&
-      h(
-        "p.ids",
-        unnamed.map((id) => memLink(id)),
-      ),
-    call && modelCall(call),
-  );
-}
-
-function modelCall({ request, body, reply, ...call }) {
-  const fold = (title, ...content) => h("details.fold", h("summary", title), ...content);
-  const turn = ({ role, text, calls }) => [
-    h("small", role),
-    passage("pre", [text, ...calls.map(spelt)].join("\n").trim()),
-  ];
-  const usage =
-    reply &&
-    `${number(reply.usage.input_tokens)} tokens in, ${number(reply.usage.output_tokens)} out, ${seconds(call.seconds)}`;
-  return h(
-    "div",
-    h("p.dim", usage ?? "No reply", reply?.truncated && ", cut off"),
-    reply?.thinking && fold("Thinking", passage("div.prose", reply.thinking)),
-    fold(
-      "Whole prompt",
-      request.turns.map(turn),
-      request.tools.length > 0 && h("small", `Tools: ${request.tools.map(({ name }) => name).join(", ")}`),
-    ),
-    body && fold("Request body", passage("pre", JSON.stringify(body, null, 2))),
-  );
-}
-
-const spelt = (call) => `${call.name} ${JSON.stringify(call.arguments)}`;

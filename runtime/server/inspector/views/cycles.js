@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { counted, number } from "../format.js";
+import { counted } from "../format.js";
 import { altered, href } from "../place.js";
 import { cycleLink, linked } from "../text.js";
 import { card, cycleBadge, empty, tabs, time } from "../widgets.js";
@@ -10,15 +10,28 @@ import { excerpt, FIRST_PAGE, marked, nameFilter, patternOf, searchBox, timeFilt
 
 const PAGE = 40;
 const TURNS_SHOWN = 3;
-const STATES = { "": "All", open: "Open", parked: "Parked", done: "Done", dead: "Dead letters", dropped: "Dropped" };
-const PERIODS = { "": "Any time", "1 hour ago": "Last hour", "1 day ago": "Last day", "1 week ago": "Last week" };
+const STATES = {
+  "": "All",
+  open: "Open",
+  parked: "Parked",
+  done: "Done",
+  dead: "Dead letters",
+  dropped: "Dropped",
+};
+const PERIODS = {
+  "": "Any time",
+  "1 hour ago": "Last hour",
+  "1 day ago": "Last day",
+  "1 week ago": "Last week",
+};
 
 export async function cyclesView({ query }) {
   const { brain, state, since, until, before, after } = query;
   const criteria = { query: query.query, brain, state, since, until };
   const isNarrowed = Object.values(criteria).some(Boolean);
-  const found = await get("inspector/exchanges", { ...criteria, before, after, limit: PAGE }).catch((error) =>
-    error.status === 400 ? { items: [], roles: [], refusal: error.message } : Promise.reject(error),
+  const found = await get("inspector/exchanges", { ...criteria, before, after, limit: PAGE }).catch(
+    (error) =>
+      error.status === 400 ? { items: [], roles: [], refusal: error.message } : Promise.reject(error),
   );
   return h(
     "div.view.reading",
@@ -46,7 +59,7 @@ function controls(query, roles) {
       timeFilter("To", "until", query, "datetime-local"),
     ),
     h(
-      "div.line",
+      "div.spread",
       tabs("State", "state", STATES, query.state, FIRST_PAGE),
       tabs("Period", "since", PERIODS, query.since ?? (query.until && null), { ...FIRST_PAGE, until: null }),
     ),
@@ -59,14 +72,15 @@ function results(found, isNarrowed) {
   const [first, last] = [items[0], items.at(-1)].map((item) => item?.cycle.id);
   const pattern = patternOf(phrases ?? []);
   const rows = items.map((item) => row(item, pattern));
-  const pages = (selector) => (found.has_newer || found.has_older) && h(selector, pageLinks(found, first, last));
+  const pages = (selector) =>
+    (found.has_newer || found.has_older) && h(selector, pageLinks(found, first, last));
   return h(
     "section.card.found",
     { "aria-label": "Cycles" },
     h(
       "header",
       h("h2", isNarrowed ? "Matching cycles" : "Every cycle"),
-      items.length > 1 && h("small", `${number(first)} to ${number(last)}`),
+      items.length > 1 && h("small", `cycle ${first} back to ${last}`),
       pages("nav.end.buttons"),
     ),
     rows.length ? h("ol.rows", { "data-steady": true }, rows) : empty("No such cycles", refusal ?? hint),
@@ -77,7 +91,11 @@ function results(found, isNarrowed) {
 /** Each link keeps its place when it has nowhere to lead, so that another does not come under the pointer. */
 function pageLinks({ has_newer, has_older }, first, last) {
   const link = (label, possible, cursor) =>
-    h("a.button", possible ? { href: altered({ ...FIRST_PAGE, ...cursor }) } : { "aria-disabled": "true" }, label);
+    h(
+      "a.button",
+      possible ? { href: altered({ ...FIRST_PAGE, ...cursor }) } : { "aria-disabled": "true" },
+      label,
+    );
   return [
     link("Newest", has_newer, {}),
     link("‹ Newer", has_newer && first, { after: first }),

@@ -29,15 +29,26 @@ export function newMemory(query) {
     "It will be salient",
     h(
       "form.editor",
-      { onsubmit: action(add, (made) => `Added ${latest(made.id)}.`), onkeydown: submitOnControlEnter },
+      {
+        onsubmit: action(add, (made) => `Added ${latest(made.id)}.`),
+        oninput: namespace.hold,
+        onkeydown: submitOnControlEnter,
+      },
       h(
         "div.fields",
         labelled("Id", id.field("input", { placeholder: example, required: true, autofocus: true })),
-        labelled("Namespace", namespace.field("input", { placeholder: "Shared by all", list: "known-namespace" })),
+        labelled(
+          "Namespace",
+          namespace.field("input", { placeholder: "Shared by all", list: "known-namespace" }),
+        ),
       ),
       text.field("textarea", { ...TEXT, required: true, placeholder: "What the brains should know" }),
       h("div.fields", period.fields()),
-      h("p.buttons", h("button.primary", "Add"), h("a.button", { href: href("memories", null, query) }, "Close")),
+      h(
+        "p.buttons",
+        h("button.primary", "Add"),
+        h("a.button", { href: href("memories", null, query) }, "Close"),
+      ),
     ),
   );
 }
@@ -56,14 +67,21 @@ export const editedVersion = (id) => draft(["edit", id, "version"]);
 export function editor(base, head, query) {
   const id = latest(base.id);
   const isOvertaken = head.version > base.version;
-  const [text, kind] = [draft(["edit", id, "text"], editable(base.text)), draft(["edit", id, "kind"], "change")];
+  const [text, kind] = [
+    draft(["edit", id, "text"], editable(base.text)),
+    draft(["edit", id, "kind"], "change"),
+  ];
   const [version, period] = [editedVersion(id), periodDraft(["edit", id])];
   const close = (control) => {
     for (const each of [text, kind, version, period]) each.discard();
     if (control.isConnected) location.replace(href("memories", id, query));
   };
   const send = async (typed) => {
-    const body = { text: stored(typed, base), correction: kind.text() === "correction", ...period.instants() };
+    const body = {
+      text: stored(typed, base),
+      correction: kind.text() === "correction",
+      ...period.instants(),
+    };
     const path = `inspector/memories/${segment(isOvertaken ? id : base.id)}/save`;
     return { ...(await write("POST", path, body).catch(explainRace)), sent: body.text };
   };
@@ -108,7 +126,10 @@ export function editor(base, head, query) {
 const rival = ({ author, version, text }) =>
   h(
     "div.notice",
-    h("p", `${author} has written version ${version} meanwhile. Yours would replace it, and the history keeps both.`),
+    h(
+      "p",
+      `${author} has written version ${version} meanwhile. Yours would replace it, and the history keeps both.`,
+    ),
     h("blockquote.prose", { dir: "auto" }, start(text, 600)),
   );
 
@@ -118,7 +139,8 @@ function explainRace(error) {
 
 function told({ memory, is_new, sent }) {
   if (!is_new) return `Nothing has changed, so it is still version ${memory.version}.`;
-  if (memory.text !== sent) return "Saved in the history, as it is about an earlier time. The present text stays.";
+  if (memory.text !== sent)
+    return "Saved in the history, as it is about an earlier time. The present text stays.";
   return `Saved as version ${memory.version}.`;
 }
 
@@ -126,17 +148,20 @@ function periodDraft(name) {
   const [from, until] = ["from", "until"].map((end) => draft([...name, end]));
   const date = { type: "date", ...YEARS.date };
   return {
-    fields: () => [labelled("True from", from.field("input", date)), labelled("True until", until.field("input", date))],
+    fields: () => [
+      labelled("True from", from.field("input", date)),
+      labelled("True until", until.field("input", date)),
+    ],
     instants: () => ({ valid_from: instantOf(from.text()), valid_until: instantOf(until.text()) }),
     discard: () => [from, until].forEach((end) => end.discard()),
   };
 }
 
 /** A text as a textarea holds it: without the delimiters of links, and with one kind of line end. */
-const editable = (text) => plain(text).replace(/\r\n?/g, "\n");
+export const editable = (text) => plain(text).replace(/\r\n?/g, "\n");
 
 /** The reverse. A text that was changed gets the kind of line end that most of its lines had. */
-function stored(typed, { text, links }) {
+export function stored(typed, { text, links }) {
   if (typed === editable(text)) return text;
   const isCrlf = 2 * (text.match(/\r\n/g) ?? []).length > (text.match(/\n/g) ?? []).length;
   return relinked(isCrlf ? typed.replaceAll("\n", "\r\n") : typed, links);

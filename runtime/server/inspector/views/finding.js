@@ -28,7 +28,12 @@ export const labelled = (label, ...field) => h("label.field", h("small", label),
 /** Sets one key of the query to a name, which may be one of the `known`. */
 export function nameFilter(label, key, query, known) {
   const onchange = ({ target }) => adjust({ ...FIRST_PAGE, [key]: target.value.trim() });
-  const attributes = { value: query[key] ?? "", placeholder: "Any", list: `known-${key}`, autocomplete: "off" };
+  const attributes = {
+    value: query[key] ?? "",
+    placeholder: "Any",
+    list: `known-${key}`,
+    autocomplete: "off",
+  };
   const options = known.map((value) => h("option", { value }));
   return [
     labelled(label, h("input", { ...attributes, onchange })),
@@ -58,15 +63,20 @@ export const instantOf = (value) =>
 /** What finds any of the phrases, in any case, or null if there are none. */
 export function patternOf(phrases) {
   const escaped = phrases.map((phrase) => phrase.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  return escaped.length ? new RegExp(`(${escaped.sort((a, b) => b.length - a.length).join("|")})`, "iu") : null;
+  return escaped.length
+    ? new RegExp(`(${escaped.sort((a, b) => b.length - a.length).join("|")})`, "iu")
+    : null;
 }
 
 /** So much of a text, from its start or else from just before the first match. */
 export function excerpt(text, pattern, length) {
   const found = pattern ? text.search(pattern) : 0;
   const lead = Math.max(0, found - LEAD);
-  const from = found < length / 2 || text.length <= length ? 0 : lead + text.slice(lead, found).indexOf(" ") + 1;
-  return (from ? "…" : "") + plain(text.slice(from, from + length)) + (text.length > from + length ? "…" : "");
+  const from =
+    found < length / 2 || text.length <= length ? 0 : lead + text.slice(lead, found).indexOf(" ") + 1;
+  return (
+    (from ? "…" : "") + plain(text.slice(from, from + length)) + (text.length > from + length ? "…" : "")
+  );
 }
 
 /** Strings and elements, with each match in the strings marked. */

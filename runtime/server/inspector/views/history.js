@@ -18,7 +18,10 @@ export const origin = ({ author, cycle, committed_at }) => [
 ];
 
 export function history({ changes, has_older, head }, subject) {
-  const entries = changes.flatMap((change) => [...change.events.map(eventEntry), versionEntry(change, subject)]);
+  const entries = changes.flatMap((change) => [
+    ...change.events.map(eventEntry),
+    versionEntry(change, subject),
+  ]);
   return card(
     "History",
     counted(head.version, "version"),
@@ -31,7 +34,12 @@ function eventEntry(event) {
   return h(
     "li.event",
     { "data-key": [event.kind, event.committed_at] },
-    h("p.byline", h("span", `${event.kind}: ${event.cause}`), badge(event.tier), h("span.dim.end", origin(event))),
+    h(
+      "p.byline",
+      h("span", `${event.kind}: ${event.cause}`),
+      badge(event.tier),
+      h("span.dim.end", origin(event)),
+    ),
   );
 }
 

@@ -33,10 +33,13 @@ export async function memoriesView({ id, query: { edit, add, older, ...query }, 
     error.status >= 400 && error.status < 500 && error.status !== 401
       ? h("div.card", empty("Nothing to show", error.message))
       : Promise.reject(error);
+  const searching = query.query?.trim() ? search(query) : null;
   const isAdding = add && context.mayWrite;
   const [results, pane, known] = await Promise.all([
-    (query.query?.trim() ? hits(id, context) : listing(id, context)).catch(failed),
-    isAdding ? newMemory(query) : (id ? memoryPane(id, { ...context, edit, older }) : changes(query)).catch(failed),
+    (searching ? searching.then((found) => hits(found, id, context)) : listing(id, context)).catch(failed),
+    isAdding
+      ? newMemory(query)
+      : (id ? memoryPane(id, { ...context, edit, older, searching }) : changes(query)).catch(failed),
     knownNames(),
   ]);
   return h(
@@ -60,7 +63,8 @@ function noSuchMoment(as_of) {
 
 /** They are only suggestions, and not worth reading anew at each change of the store. */
 async function knownNames() {
-  if (Date.now() > names.until) names = { known: await get("inspector/names"), until: Date.now() + NAMES_LAST };
+  if (Date.now() > names.until)
+    names = { known: await get("inspector/names"), until: Date.now() + NAMES_LAST };
   return names.known;
 }
 
@@ -69,7 +73,7 @@ function controls({ query, mayWrite }, known) {
     "div.controls",
     { role: "search" },
     h(
-      "div.line",
+      "div.spread",
       searchBox(query.query, "Search by words and meaning"),
       mayWrite && h("a.button.add", { href: href("memories", null, { ...query, add: 1 }) }, "Add memory"),
     ),
@@ -81,7 +85,7 @@ function controls({ query, mayWrite }, known) {
       timeFilter("True on", "valid_at", query, "date"),
     ),
     h(
-      "div.line",
+      "div.spread",
       tabs("Tier", "tier", TIERS, query.tier, FIRST_PAGE),
       query.query && tabs("Match by", "mode", MODES, query.mode, FIRST_PAGE),
     ),
@@ -99,7 +103,10 @@ const resultList = ({ hits, as_of, ...shown }, rows) =>
 
 async function listing(chosen, context) {
   const { query } = context;
-  const { items, next } = await get("memories", { ...pick(query, ...FILTERS, "as_of", "tier", "after"), limit: PAGE });
+  const { items, next } = await get("memories", {
+    ...pick(query, ...FILTERS, "as_of", "tier", "after"),
+    limit: PAGE,
+  });
   const rows = items.map((memory) => result(memory, chosen, context, summary(memory)));
   return card(
     "Memories",
@@ -115,15 +122,22 @@ function whyNone(query) {
   return query.as_of ? "There were none at that moment." : "What brains remember will show here.";
 }
 
-const summary = ({ text }) => h(text ? "p.excerpt" : "p.dim", { dir: "auto" }, text ? start(text) : "No text");
+const summary = ({ text }) =>
+  h(text ? "p.excerpt" : "p.dim", { dir: "auto" }, text ? start(text) : "No text");
 
 /** A hit is weak if a search for only the relevant ones leaves it out. */
-async function hits(chosen, context) {
-  const { query } = context;
+async function search(query) {
   const k = Math.min(Math.max(parseInt(query.hits) || 0, HITS), MOST_HITS);
   const asked = { ...pick(query, ...FILTERS, "query", "as_of", "tier", "mode"), k, wait: 1 };
-  const [all, relevant] = await Promise.all([get("search", asked), get("search", { ...asked, relevant: true })]);
-  const strong = new Set(relevant.hits.map(({ item }) => latest(item.id)));
+  const [all, relevant] = await Promise.all([
+    get("search", asked),
+    get("search", { ...asked, relevant: true }),
+  ]);
+  return { all, k, strong: new Set(relevant.hits.map(({ item }) => latest(item.id))) };
+}
+
+function hits({ all, k, strong }, chosen, context) {
+  const { query } = context;
   const pattern = patternOf(tellingWords(query.query));
   const rows = all.hits.map((hit) => {
     const isWeak = !strong.has(latest(hit.item.id));
@@ -133,10 +147,15 @@ async function hits(chosen, context) {
   return card(
     "Best matches",
     [all.pending > 0 && `${counted(all.pending, "text")} not yet embedded `, clearing(query)],
-    rows.length > 0 && strong.size === 0 && h("p.notice", "Nothing matches well. These are only the nearest."),
+    rows.length > 0 &&
+      strong.size === 0 &&
+      h("p.notice", "Nothing matches well. These are only the nearest."),
     rows.length ? resultList(query, rows) : empty("Nothing matches", "Try other words, filters or tiers."),
     rows.length === k &&
-      h("footer.pager", k < MOST_HITS ? more : h("span.dim", `These are the best ${k}. Narrow the search for others.`)),
+      h(
+        "footer.pager",
+        k < MOST_HITS ? more : h("span.dim", `These are the best ${k}. Narrow the search for others.`),
+      ),
   );
 }
 
@@ -159,7 +178,6 @@ function matched({ item, passage, heading }, pattern) {
 /** With `valid_at`, it is that version which is meant, and not whichever is the latest. */
 function result(memory, chosen, { query, now, isWeak }, content) {
   const id = latest(memory.id);
-  const notes = [memory.namespace && h("span", `in ${memory.namespace}`), periodNote(memory)].filter(Boolean);
   return h(
     "li",
     { "data-key": id },
@@ -169,9 +187,14 @@ function result(memory, chosen, { query, now, isWeak }, content) {
         href: href("memories", query.valid_at ? memory.id : id, query),
         "aria-current": Boolean(chosen) && latest(chosen) === id && "true",
       },
-      h("p.byline", h("span.id", memory.id), h("span.end", tierBadge(memory, now))),
-      notes.length > 0 && h("p.byline.dim", notes),
+      h(
+        "p.byline",
+        h("span.id", memory.id),
+        memory.namespace && h("span.dim", memory.namespace),
+        h("span.end", tierBadge(memory, now)),
+      ),
       content,
+      periodNote(memory),
     ),
   );
 }
@@ -191,7 +214,11 @@ function reasons({ score, why }, isWeak) {
 }
 
 async function changes(query) {
-  const entries = await get("log", { ...pick(query, "namespace", "agent", "author"), until: query.as_of, limit: 20 });
+  const entries = await get("log", {
+    ...pick(query, "namespace", "agent", "author"),
+    until: query.as_of,
+    limit: 20,
+  });
   const entry = (change) => {
     const { id, kind, cause, author, cycle, commit, committed_at } = change;
     return h(

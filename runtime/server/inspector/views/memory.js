@@ -24,12 +24,14 @@ export async function memoryPane(id, context) {
   }
   const begun = mayWrite && parseInt(editedVersion(latest(head.id)).text() || context.edit);
   const edited = begun > 0 && Math.min(begun, head.version);
-  const explain = (version) => get(`${path}:${version}/why`);
+  const explain = (version) => get(`${path}:${version}/why`, { limit: 1 });
   const [why, base] = await Promise.all([
     explain(wanted > 0 ? wanted : versionOf(id)),
     edited && edited !== wanted && explain(edited),
   ]);
   const subject = { ...context, path, head, memory: why.memory, isErased: story.is_erased, edited };
+  const found = await context.searching?.catch(() => null);
+  const hit = found?.all.hits.find(({ item, passage }) => item.id === why.memory.id && passage !== item.text);
   const showsText = !story.is_erased && (!edited || Boolean(versionOf(id)));
   return h(
     "div.stack",
@@ -37,9 +39,9 @@ export async function memoryPane(id, context) {
     h(
       "section.card.memory",
       { "aria-label": "Version" },
-      heading(subject),
+      heading(subject, !(showsText && hit)),
       head.tier === "gone" && absence(subject),
-      showsText && passage("div.prose.text", why.memory.text, query),
+      showsText && wholeText(why.memory, hit, query),
       edited && editor((base || why).memory, head, query),
       facts(why, backlinks, query),
     ),
@@ -47,10 +49,23 @@ export async function memoryPane(id, context) {
   );
 }
 
+/** With the passage that a search has matched, if any, picked out. */
+function wholeText({ text }, hit, query) {
+  if (!hit) return passage("div.prose.text", text, query);
+  const at = text.indexOf(hit.passage);
+  const matched = passage("span.matched", hit.passage, query);
+  matched.toggleAttribute("data-reveal");
+  const [before, after] = [text.slice(0, at), text.slice(at + hit.passage.length)].map((part) =>
+    passage("span", part, query),
+  );
+  for (const part of [before, matched, after]) part.removeAttribute("dir");
+  return h("div.prose.text", { dir: "auto" }, before, matched, after);
+}
+
 const poster = (path) => (label, name, done) =>
   h("button", { "data-key": name, onclick: action(() => write("POST", `${path}/${name}`), done) }, label);
 
-function heading({ memory, head, path, now, mayWrite, isErased, edited, query }) {
+function heading({ memory, head, path, now, mayWrite, isErased, edited, query }, isRevealed) {
   const [id, post] = [latest(head.id), poster(path)];
   const buttons = [
     head.tier === "fading" && post("Pin", "pin", "Pinned."),
@@ -60,17 +75,22 @@ function heading({ memory, head, path, now, mayWrite, isErased, edited, query })
   const superseded = badge("waiting", `superseded by version ${head.version}`);
   return h(
     "header",
-    { "data-reveal": true },
+    { "data-reveal": isRevealed },
     h("h2.id", memory.id),
     isErased ? badge("dead", "erased") : tierBadge(head, now),
     memory.version < head.version && h("a", { href: href("memories", id, query) }, superseded),
-    h("span.end.buttons", mayWrite && !edited && head.tier !== "gone" && buttons),
+    h(
+      "span.end.buttons",
+      h("a.button", { href: href("lineage", memory.id) }, "Lineage"),
+      mayWrite && !edited && head.tier !== "gone" && buttons,
+    ),
   );
 }
 
 /** Unforget is here, and not where Forget was, so that no second click or key can undo the first. */
 function absence({ path, mayWrite, isErased }) {
-  if (isErased) return h("p.notice.bad", "This memory was erased. Its text is destroyed, and nothing can bring it back.");
+  if (isErased)
+    return h("p.notice.bad", "This memory was erased. Its text is destroyed, and nothing can bring it back.");
   return h(
     "p.notice.byline",
     mayWrite && poster(path)("Unforget", "unforget", "Brought back."),

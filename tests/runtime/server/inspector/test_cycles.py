@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from brains.models.base import ModelError
 from brains.testing import ScriptedModel
-from tests.support.pages import region, run
+from tests.support.pages import button, region, run
 from tests.support.serving import TOKEN, served
 from tests.support.swarms import swarm_of
 
@@ -77,3 +77,10 @@ def test_a_broken_link_is_explained_in_plain_words(site, visit):
         expect(page.locator("main")).to_contain_text(text)
     page.get_by_role("link", name="Show it as it stands").click()
     expect(region(page, "Version")).to_contain_text("in the shed")
+
+
+def test_a_cycle_that_is_retried_afresh_leads_to_the_new_one(site, visit):
+    page = visit(site, "#/cycles/3")
+    button(page, "Retry afresh").click()
+    page.get_by_role("link", name="cycle 5").click()
+    expect(region(page, "Conversation")).to_contain_text("No name")

@@ -17,7 +17,9 @@ def test_a_hit_in_a_long_text_shows_its_passage_and_heading(store, visit):
     with served(store) as url:
         hits = region(visit(url, "#/memories?query=bereavement"), "Best matches")
         expect(hits).to_contain_text(re.compile(f"Handbook > Bereavement.*{LEAVE}", re.DOTALL))
-        expect(hits.locator("mark").first).to_have_text(re.compile("bereavement", re.IGNORECASE))
+        expect(hits.locator("mark").first).to_have_text("Bereavement")
+        hits.get_by_role("link").click()
+        expect(region(hits.page, "Version").locator(".matched", has_text=LEAVE)).to_be_in_viewport()
 
 
 def test_the_slider_shows_memory_and_search_as_they_stood(site, swarm, visit):
@@ -74,3 +76,10 @@ def test_more_hits_can_be_had_the_weak_are_marked_and_a_new_search_starts_at_its
     page.get_by_role("searchbox").fill("invoice 7")
     expect(rows.first).to_contain_text("Invoice 7 is paid.")
     expect(rows.first).to_be_in_viewport()
+
+
+def test_a_link_to_a_namespaces_memory_keeps_its_tag(url, store, visit):
+    home = store.within("alice").create("Ops:Shared:Home", "In Leeds.").id
+    store.create("Ops:Shared:Index", f"See {home.delimited}, or {home.latest}.")
+    page = visit(url, "#/memories/Ops:Shared:Index")
+    expect(page.locator(".text a")).to_have_text([str(home), str(home.latest)])

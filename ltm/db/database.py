@@ -79,6 +79,10 @@ class Transaction(ABC):
     def flush(self) -> None:  # noqa: B027 (most back ends have nothing to do)
         """Wait for the changes so far to be made."""
 
+    def rows_later(self, sql: str, *parameters: Any) -> list[Row]:
+        """For a write: like `rows`, but the list may stay empty until the write has returned."""
+        return self.rows(sql, *parameters)
+
     def hold_index(self) -> None:  # noqa: B027 (as above)
         """Keep `Database.write_index` out from now on. A write calls this before it uses search's tables."""
 

@@ -79,3 +79,19 @@ def test_a_text_is_never_guessed(store, db):
     text_of, told = "SELECT text FROM versions WHERE id = ?", []
     db.write(lambda tx: told.extend(tx.value(text_of, id) for id in [1] * 50 + [2]))
     assert told == ["old"] * 50 + ["new"]
+
+
+def test_rows_that_are_wanted_later_are_those_of_their_moment(db):
+    def work(tx):
+        before = tx.rows_later(IS_TAKEN, "New")
+        creating("New").work(tx)
+        return before, tx.rows_later(IS_TAKEN, "New")
+
+    assert db.write(work) == ([], [(1,)])
+    assert db.write(lambda tx: tx.rows_later(IS_TAKEN, "Old")) == [(1,)]
+
+
+def test_a_write_that_is_misled_again_and_again_still_ends_rightly(db):
+    questions = [f"{IS_TAKEN} AND {number} > 0" for number in range(1, 6)]
+    db.write(lambda tx: [tx.row(sql, "free") for sql in questions for _ in range(20)])
+    assert db.write(lambda tx: [tx.value(sql, "Old") for sql in questions]) == [1] * 5

@@ -35,6 +35,7 @@ POLL = 0.5
 """Seconds between looks for a commit whose notification did not come."""
 
 _READERS = 4
+_GUESSING_TRIES = 2
 _LOCK_TIMEOUT = "55P03"
 
 _SIGN = (
@@ -187,10 +188,10 @@ class Postgres(Database):
                 tx.run(batch)
 
         try:
-            try:
-                self._under_lock(LOCKS, lambda tx: run(tx, self._guesses))
-            except WrongGuess:
-                self._under_lock(LOCKS, run)
+            for _ in range(_GUESSING_TRIES):
+                with suppress(WrongGuess):
+                    return self._under_lock(LOCKS, lambda tx: run(tx, self._guesses))
+            return self._under_lock(LOCKS, run)
         except StoreError as error:
             if self._attempt >= first and self._away_since is not None:
                 raise StoreError(f"{error} Then read, to see if the last write took effect.") from None

@@ -3,7 +3,7 @@
 Most of a step's queries ask whether something is so: that an id is taken, or that a cycle is still held.
 Where a statement has long had one answer, a write is given that answer at once, and the statement travels
 with the next ones. The server runs it in its place all the same. Nothing commits until every guess has been
-compared with the true answer, so a wrong one only costs time: the transaction is run again without guesses.
+compared with the true answer, so a wrong one only costs time: the transaction is run again.
 """
 
 from dataclasses import dataclass

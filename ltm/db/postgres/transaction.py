@@ -39,7 +39,7 @@ class PostgresTransaction(Transaction):
         self.guesses: Guesses | None = None
         self._unchecked: list[tuple[str, list[Row], list[Row]]] = []
         """For each guess: the statement, the guess, and the list that gets the true answer."""
-        self._misled = False
+        self._misled = self._owes_rows = False
         self._opening: list[Row] | None = None
         self._highest: list[Row] = []
         self._ids: dict[str, int] = {}
@@ -70,6 +70,11 @@ class PostgresTransaction(Transaction):
         if self.guesses:
             self.guesses.note(sql, rows)
         return rows
+
+    def rows_later(self, sql: str, *parameters: Any) -> list[Row]:
+        self._owes_rows = True
+        sql, parameters = self._confined(sql, parameters)
+        return self.connection.queue(sql, *parameters)
 
     def stream(self, sql: str, *parameters: Any) -> Iterator[Row]:
         self.repeatable = False
@@ -112,7 +117,7 @@ class PostgresTransaction(Transaction):
         """Raises `WrongGuess` in place of any result or error that rests on one."""
         try:
             super().run(writes)
-            if self._unchecked or self._misled:
+            if self._unchecked or self._misled or self._owes_rows:
                 self.flush()
         except Exception:
             if self._unchecked and not self.connection.closed:

@@ -115,5 +115,5 @@ def _session(
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_mem_pattern = False  # It would plan anew for each number of tokens.
     options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # Torch needs the cores next.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Torch needs the cores next.
     return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])

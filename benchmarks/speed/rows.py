@@ -9,6 +9,7 @@ NAMES = {
     "langgraph": "LangGraph, default journal",
     "langgraph-wal": "LangGraph, WAL",
     "langgraph-bare": "LangGraph, WAL, no index",
+    "langgraph_agent": "LangGraph agent",
     "chroma": "Chroma",
     "mem0": "mem0",
     "sbert": "sentence-transformers",
@@ -71,6 +72,16 @@ def rows(sizes: Sizes) -> dict[str, list[Line]]:
         "waiting": [
             against("cycles/s, each waiting 200 ms", "waiting", "rate", wal, must=5),
             Line("the same, % of the ideal", "waiting", "percent_of_ideal", goal=90),
+        ],
+        "turn": [
+            against("an LLM brain's turns/s", "turn", "rate", "langgraph_agent", must=3, goal=10),
+            against(
+                "its first streamed token, ms", "turn", "first_token_ms", "langgraph_agent", must=3, goal=10
+            ),
+        ],
+        "backlog": [
+            Line("recall behind a backlog to embed, worst s", "backlog", "worst_seconds", must=1),
+            Line("the same, median ms", "backlog", "ms"),
         ],
         "postgres": [
             against("cycles/s on PostgreSQL, whole process", "postgres", "rate", "dbos", must=5, goal=15),

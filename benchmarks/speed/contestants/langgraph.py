@@ -34,24 +34,24 @@ class LangGraph:
             "text_fields": ["text"],
         }
         self._indexed = job.contestant != "langgraph-bare"
-        self._store = SqliteStore(self._db, index=index if self._indexed else None)
-        self._store.setup()
+        self.store = SqliteStore(self._db, index=index if self._indexed else None)
+        self.store.setup()
         self._last: Sequence[Note] = []
         expect("synchronous", self._db.execute("PRAGMA synchronous").fetchone()[0], FULL)
 
     def write(self, note: Note) -> None:
-        self._store.put((note.owner,), str(note.number), {"text": note.text})
+        self.store.put((note.owner,), str(note.number), {"text": note.text})
         self._last = [note]
 
     def load(self, notes: Sequence[Note]) -> None:
-        self._store.batch([PutOp((note.owner,), str(note.number), {"text": note.text}) for note in notes])
+        self.store.batch([PutOp((note.owner,), str(note.number), {"text": note.text}) for note in notes])
         self._last = notes
 
     def search(self, query: str, owner: str | None) -> list[int]:
         """With no index it cannot search, so it reads back its last write by key."""
         if not self._indexed:
-            return [int(self._store.get((self._last[-1].owner,), str(self._last[-1].number)).key)]
-        return [int(hit.key) for hit in self._store.search((owner,) if owner else (), query=query, limit=K)]
+            return [int(self.store.get((self._last[-1].owner,), str(self._last[-1].number)).key)]
+        return [int(hit.key) for hit in self.store.search((owner,) if owner else (), query=query, limit=K)]
 
     def settle(self) -> None:
         """A write is searchable when it returns."""

@@ -1,5 +1,5 @@
 """Brains, through its public API and with its default settings."""
 
-from benchmarks.speed.contestants.brains import postgres, store, swarm
+from benchmarks.speed.contestants.brains import agent, postgres, store, swarm
 
-TRIALS = store.TRIALS | swarm.TRIALS | postgres.TRIALS
+TRIALS = agent.TRIALS | store.TRIALS | swarm.TRIALS | postgres.TRIALS

@@ -10,11 +10,19 @@ _LONGEST_TOKEN = 16
 # Each alternative is about the most that common tokenizers fit in one token.
 _PIECE = re.compile(r" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|\s{1,4}|.", re.DOTALL)
 
+_ESTIMATES_KEPT = 100_000
+_estimates: dict[int, int] = {}
+"""A window's turns come again in every cycle. They are known by their hashes, so that no text is kept."""
+
 
 def estimate_tokens(text: str) -> int:
     """A count that errs on the high side, since a prompt that is too long fails and a short one does not."""
-    wide = (len(text.encode(errors="replace")) - len(text)) // 2
-    return _PIECE.subn("", text)[1] + wide
+    if (count := _estimates.get(key := hash(text))) is None:
+        if len(_estimates) >= _ESTIMATES_KEPT:
+            _estimates.clear()
+        wide = (len(text.encode(errors="replace")) - len(text)) // 2
+        count = _estimates[key] = _PIECE.subn("", text)[1] + wide
+    return count
 
 
 def shorten(text: str, keep: int | None, length: int = 0) -> str:

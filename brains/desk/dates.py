@@ -26,10 +26,8 @@ def when_true(memory: Memory) -> str:
 
 def time_note(message: Block, previous: Block | None) -> str:
     """When a message came, unless it followed soon after the one before it, and on the same day."""
-    when = f"{day_of(message.at)} {message.at:%H:%M} UTC"
-    if previous is None:
-        return when
-    if (pause := message.at - previous.at) >= PAUSE:
-        length = f"{pause.days} days" if pause.days > 1 else f"{pause // timedelta(hours=1)} hours"
-        return f"{when}, {length} later"
-    return when * (message.at.date() != previous.at.date())
+    pause = message.at - previous.at if previous else timedelta()
+    if previous and pause < PAUSE and message.at.date() == previous.at.date():
+        return ""
+    length = f"{pause.days} days" if pause.days > 1 else f"{pause // timedelta(hours=1)} hours"
+    return f"{day_of(message.at)} {message.at:%H:%M} UTC" + f", {length} later" * (pause >= PAUSE)

@@ -3,7 +3,6 @@
 import json
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from brains.desk.dates import time_note
@@ -41,7 +40,7 @@ class Filled(NamedTuple):
 
 def room_in(model: Model, tools: Sequence[ToolSpec], schema: dict[str, Any] | None) -> int:
     """The tokens that are left for turns, beside the reply and the schemas."""
-    schemas = [json.dumps(asdict(tool)) for tool in tools] + ([json.dumps(schema)] if schema else [])
+    schemas = [json.dumps(vars(tool)) for tool in tools] + ([json.dumps(schema)] if schema else [])
     return (
         model.context - model.max_tokens - sum(model.count_tokens(text) + TURN_OVERHEAD for text in schemas)
     )
@@ -85,13 +84,14 @@ def fill_window(
     """Give the window up to `most` tokens of the latest turns of `past`, and leave some for the `summary`."""
     reserved = min(summary, int(room * SUMMARY_SHARE))
     budget, date = min(most, room - reserved), count(LONGEST_DATE)
+    most_of_one = budget // 2  # A character is at most four tokens, so a short turn need not be counted.
     window: list[tuple[Block, int]] = []
     # Two dates are not known yet: that of the window's first message, and the pause before the new one.
     left, later, left_out = budget - 2 * date, None, 0
     for block in past if budget > 0 else ():
-        if size_up_to(block.text, budget // 2, count) > budget // 2:
-            desk.cuts[f"block {block.id}"] = fitting(block.text, budget // 2, quoted_size(count))
-        size = size_of([desk.turn_of(block, block)], count)
+        if len(block.text) * 4 > most_of_one and size_up_to(block.text, most_of_one, count) > most_of_one:
+            desk.cuts[f"block {block.id}"] = fitting(block.text, most_of_one, quoted_size(count))
+        size = count(desk.turn_of(block, block).text) + TURN_OVERHEAD
         if block.speaker not in desk.own:
             size, later = size + date * bool(later and time_note(later, block)), block
         if size > left:

@@ -17,7 +17,7 @@ _LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 def quote(text: str) -> str:
-    return "> " + _LINE_BREAK.sub("\n> ", text)
+    return "> " + (text if text.isprintable() else _LINE_BREAK.sub("\n> ", text))
 
 
 def quoted_size(count: Count) -> Count:

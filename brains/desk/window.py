@@ -56,9 +56,9 @@ class Window:
             if unfinished:
                 self.notes[f"block {message}"] = "already being handled, so leave it"
         answers = defaultdict(list)
-        for turn in window.turns_of(self._tx, [cycle for cycle, _, _ in handlers]):
+        for turn in window.turns_of(self._tx, [cycle for cycle, _, _ in handlers], self._message):
             if turn.thread == self._message.thread:
-                is_missing = turn.id > self._message.id and turn.recipient not in self._own
+                is_missing = turn.recipient not in self._own
             else:
                 is_missing = turn.recipient == PERSON and turn.speaker in self._own and turn not in page
             if is_missing:

@@ -93,7 +93,7 @@ class Requests:
         """The request as a trace needs it, whether or not it was answered."""
         shared = {
             "model": self.gate.description,
-            "tools": [asdict(tool) for tool in request.tools],
+            "tools": [vars(tool) for tool in request.tools],
             "schema": request.schema,
         }
         turns = [asdict(turn) for turn in request.turns[lineage.known if lineage else 0 :]]

@@ -82,7 +82,7 @@ def _system_and_turns(request: Request) -> tuple[str, list[Turn]]:
         elif turns and turns[-1].role == role != "tool" and not (turns[-1].calls or turn.native):
             turns[-1] = replace(turn, role=role, text=f"{turns[-1].text}\n\n{turn.text}")
         else:
-            turns.append(replace(turn, role=role))
+            turns.append(turn if turn.role == role else replace(turn, role=role))
     if request.schema is not None:
         schema = json.dumps(request.schema, ensure_ascii=False, separators=(",", ":"))
         system.append(f"Your answer must be only JSON that fits this JSON Schema: {schema}")

@@ -13,9 +13,8 @@ def handlers(tx: Transaction, messages: Iterable[int]) -> list[tuple[int, int, b
     return tx.rows(f"SELECT id, message, finished_at IS NULL FROM cycles WHERE message {among}", ids)
 
 
-def turns_of(tx: Transaction, cycles: Iterable[int]) -> list[Block]:
-    """What these cycles said and sent that is in sight, oldest first."""
+def turns_of(tx: Transaction, cycles: Iterable[int], message: Block) -> list[Block]:
+    """What these cycles said and sent that is in sight, but not before the message in its thread."""
     among, ids = tx.among(cycles)
-    return blocks.select(
-        tx, f"b.cycle {among} AND b.thread IS NOT NULL AND {blocks.IN_SIGHT} ORDER BY b.id", ids
-    )
+    where = f"b.cycle {among} AND b.thread IS NOT NULL AND (b.thread <> ? OR b.id > ?) AND {blocks.IN_SIGHT}"
+    return blocks.select(tx, f"{where} ORDER BY b.id", ids, message.thread, message.id)

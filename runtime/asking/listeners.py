@@ -121,13 +121,15 @@ class Listeners(Observer):
             self._read()
 
     def drafted(self, draft: Draft) -> None:
-        self._drafts[draft.cycle] = draft
+        before, self._drafts[draft.cycle] = self._drafts.get(draft.cycle), draft
+        if before is None or before.step != draft.step:
+            self._stirred.set()  # It is told only after the steps that led to it, which a look must find.
         for wake in self._waking.get(draft.cycle, ()):
             wake()
 
     def ended(self, outcome: Outcome) -> None:
         self._drafts.pop(outcome.cycle, None)
-        if outcome.cycle in self._waking:
+        if outcome.cycle in self._waking or outcome.said:
             self._stirred.set()
 
     def _watch(self) -> None:

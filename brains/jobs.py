@@ -64,6 +64,11 @@ class Job:
         """A line for the trace, which is stored when the job finishes."""
         self._notes.append(self._worker.redact(text))
 
+    def warn(self, text: str) -> None:
+        """A note that whoever runs the swarm is told of too."""
+        self.note(text)
+        self._worker.observer.noticed(self._notes[-1])
+
     async def ask(self, request: Request) -> Reply:
         """Raises `ModelError` if this request fails, `Halt` at a budget or a long outage, and `Erased`."""
         writer, key = self._worker.writer, journal.digest(journal.dump(asdict(request)))

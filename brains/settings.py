@@ -122,5 +122,7 @@ class BrainSettings(Settings):
     """Brains that also get whatever this one says."""
     compactor: Literal["off", "people", "all"] | None = None
     """Whose turns become mentions. The default is `people` for LLMBrain, and else `off`."""
+    compactor_model: str | None = None
+    """The entry of `models` that the compactor asks. The default is the brain's own."""
     learn_from: tuple[str, ...] = ()
     """Threads, such as imported chat logs, that the compactor reads for this brain too."""

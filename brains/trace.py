@@ -106,16 +106,16 @@ def trace_jobs(tx: Transaction, turns: list[int]) -> list[JobTrace]:
     return found
 
 
-def texts_shown(tx: Transaction, cycle: int) -> list[str]:
+def shown_to(tx: Transaction, cycle: int) -> list[str | Memory | Block]:
     """The ROM, memories and turns that a cycle had in front of it."""
     found = trace(tx, cycle)
-    texts = [found.message.text, *(memory.text for step in found.steps for memory in step.memories)]
+    shown: list[str | Memory | Block] = [found.message, *(m for step in found.steps for m in step.memories)]
     if found.start:
-        texts += [*found.start.rom.values(), *(entry["memory"].text for entry in found.start.ram)]
+        shown += [*found.start.rom.values(), *(entry["memory"] for entry in found.start.ram)]
     for step in found.steps:
         if step.desk:
-            texts += [turn.text for turn in (*step.desk.window, *step.desk.recalled_turns)]
-    return list(dict.fromkeys(texts))
+            shown += [*step.desk.window, *step.desk.recalled_turns]
+    return list(dict.fromkeys(shown))
 
 
 def _call(

@@ -68,5 +68,19 @@ def _for_the_compactor(request: str, asked: str) -> dict[str, Any]:
         return {"can_both_be_true": True}
     if asked.startswith("Old: "):
         return {"relation": "separate"}
-    fact = re.findall(r"Locker \d+ .*", asked)[-1]
-    return {"facts": [{"fact": fact, "keyword": "".join(fact.split()[:2])}]}
+    if asked.startswith("1. Old: "):
+        return {"pairs": []}
+    turns = [entry for thread in json.loads(asked)["conversations"] for entry in thread if "turn" in entry]
+    return {
+        "facts": [
+            {
+                "turn": turn["turn"],
+                "quote": fact,
+                "fact": fact,
+                "relation": "new",
+                "keyword": "".join(fact.split()[:2]),
+            }
+            for turn in turns
+            for fact in re.findall(r"Locker \d+ .*", turn["text"])
+        ]
+    }

@@ -18,6 +18,7 @@ from brains.desk.builder import DeskBuilder
 from brains.desk.shown import CALLER, Shown
 from brains.directory import Directory, Listing
 from brains.durable.attempt import Attempt
+from brains.durable.journal import Journal
 from brains.durable.waiting import Waiting
 from brains.loop.calls import Calls
 from brains.loop.requests import Requests
@@ -200,3 +201,8 @@ class Cycle:
     @cached_property
     def _shown_outside_ask(self) -> Shown:
         return Shown()
+
+
+def journal_of(cycle: Cycle) -> Journal:
+    """For the package's own brains, which make steps of their own."""
+    return cycle._journal

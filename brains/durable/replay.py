@@ -9,7 +9,7 @@ cancel it, as happened before. `stalls` says what is done if those waits cannot 
 
 import math
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -102,6 +102,14 @@ class Replay:
         if self._has_format_1 and self._unclaimed[keys.format_1_key_of(op, arguments)]:
             return True
         return bool(self) and self._unclaimed[keys.key_of(op, arguments)] > 0
+
+    def pass_format_1(self, ops: Container[str]) -> bool:
+        """Give up the next records of format 1, as long as they are of these ops. Says whether any follow."""
+        while (record := self.next_due) and record.task is None and record.op in ops:
+            self._anyones[record.key].remove(record)
+            self._unclaimed[record.key] -= 1
+            self._tick_off(record)
+        return record is not None and record.task is None
 
     async def take(self, call: Call) -> Record | None:
         """The call's record, or None once it is sure to be new work. Raises `Diverged`.

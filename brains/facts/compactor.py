@@ -1,61 +1,40 @@
 """The compactor: it reads each turn once, in the background, and reports its facts as mentions.
 
-A turn's mentions commit together with the cursor. The model's replies are not stored, so a turn that a crash
-cuts off is read again from its start.
+Each reading is a job, whose mentions commit together with the record that its turns are read.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
 
-from brains.budgets import Accounts
-from brains.durable.halt import is_fault
 from brains.durable.worker import Worker
-from brains.facts.reading import Mention, read_turn
-from brains.models.base import ModelError, Reply, Request
+from brains.facts import batch, filing
+from brains.facts.fact import Heard
+from brains.facts.feeds import KIND, Feed, feeds_of
+from brains.facts.filing import Filed
+from brains.facts.reading import Reader, Reading, read_turn
+from brains.jobs import Erased, Job
+from brains.models.base import ModelError
 from brains.models.gate import Gate
 from brains.role import Role
-from brains.trace import texts_shown
-from ltm import LTM, Block, MemId, Memory, StoreError
+from brains.trace import shown_to
+from ltm import LTM, Block, Memory
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
-from ltm.execution import activity, workers
-from ltm.execution.workers import Spent
-from ltm.ids import clean_name
-from ltm.memory import memories, tiers
-from ltm.memory.statements import Validity
-from ltm.memory.versions import Author
+from ltm.execution import jobs, workers
 from ltm.namespaces import Reach, confined_to
 from ltm.store import view_of
 from ltm.timeline import traffic
-from ltm.times import to_micros
-
-ATTEMPTS = 3
-STRIDE = 1_000
-"""Blocks after which a cursor with nothing to read moves up, so that they are not scanned again."""
-
-_CURSORS = KeyValue("compacted:", int)
-"""For each feed, the last block that was read."""
 
 _LEASES = KeyValue("compactor:", str)
 """For each agent, the worker that is reading its turns, if any."""
 
 
-class _Feed(NamedTuple):
-    """Turns behind one cursor: those of one role's messages, or those of one thread."""
-
-    cursor: str
-    role: Role
-    thread: str | None = None
-
-
-def reach_of(role: Role) -> str:
-    return role.settings.compactor or role.kind.compactor
-
-
-def compacts(role: Role) -> bool:
-    return role.settings.write != "none" and (reach_of(role) != "off" or bool(role.settings.learn_from))
+class _Due(NamedTuple):
+    feed: Feed
+    turns: list[Block]
 
 
 class Compactor:
@@ -74,68 +53,20 @@ class Compactor:
         self._gates = gates
         self._fade_after = fade_after
         self._agent = roles[0].agent
-        self._accounts = Accounts(worker.run, worker.limits.run)
-        self._feeds = [_Feed(role.address, role) for role in roles if reach_of(role) != "off"]
-        self._feeds += [
-            _Feed(f"{role.agent}:thread:{thread}", role, thread)
-            for role in roles
-            for thread in role.settings.learn_from
-        ]
+        self._feeds = feeds_of(roles)
+        self._failed: set[int] = set()
+        """The turns of requests that failed. Each gets one more try, alone."""
 
     async def catch_up(self) -> None:
-        """Read, oldest first, until no turn is ready. A message is ready once its cycle has ended."""
+        """Read, oldest first, until no turn is ready."""
         if await self._worker.writer.read(self._next):
             while due := await self._worker.writer.write(self._claim):
-                await self._compact(*due)
+                with suppress(Erased):
+                    await self._compact(*due)
         if await self._worker.writer.read(self._lagging):
             await self._worker.writer.write(self._move_up)
 
-    def _lagging(self, tx: Transaction) -> list[_Feed]:
-        behind = traffic.last_block(tx) - STRIDE
-        return [feed for feed in self._feeds if _cursor(tx, feed) < behind and not _first_unread(tx, feed)]
-
-    def _move_up(self, tx: Transaction) -> None:
-        for feed in self._lagging(tx):
-            _CURSORS.put(tx, feed.cursor, traffic.last_block(tx))
-
-    async def _compact(self, feed: _Feed, turn: Block) -> None:
-        worker = self._worker
-        for attempt in range(1, ATTEMPTS + 1):
-            try:
-                shown = await worker.writer.read(partial(_shown_to_speaker, turn=turn))
-                own = view_of(self._store, _reach_for(turn))
-                mentions = await read_turn(partial(self._ask, feed.role), own, feed.role.agent, turn, shown)
-            except ModelError as error:
-                if attempt < ATTEMPTS:
-                    continue
-                worker.observer.noticed(worker.redact(f"The compactor skipped block {turn.id}: {error}"))
-                mentions = []
-            learned = await worker.writer.write(
-                partial(self._report, feed=feed, turn=turn, mentions=mentions)
-            )
-            for memory in learned or ():
-                worker.observer.learned(memory, turn)
-            return
-
-    async def _ask(self, role: Role, request: Request) -> Reply:
-        gate = self._gates[role.model]
-        try:
-            reply = await gate.request(self._accounts, request)
-        except (ModelError, StoreError):
-            raise
-        except BaseException as error:  # A user's provider fails a cycle with it, and must not end the run.
-            if not is_fault(error):
-                raise
-            raise ModelError(f"{type(error).__name__}: {error}") from error
-        spent = Spent(
-            tokens=reply.usage.input_tokens + reply.usage.output_tokens, cost=gate.cost(reply.usage)
-        )
-        if self._accounts:
-            await self._worker.writer.write(lambda tx: self._accounts.spend(tx, spent))
-        self._worker.observer.job_asked(reply.usage, spent.cost)
-        return reply
-
-    def _claim(self, tx: Transaction) -> tuple[_Feed, Block] | None:
+    def _claim(self, tx: Transaction) -> _Due | None:
         """The lease ends when nothing is ready, so a worker that is refused can rely on its holder."""
         holder = _LEASES.get(tx, self._agent)
         if holder != self._worker.id and holder in workers.living(tx):
@@ -144,35 +75,64 @@ class Compactor:
         _LEASES.put(tx, self._agent, self._worker.id if due else "")
         return due
 
-    def _next(self, tx: Transaction) -> tuple[_Feed, Block] | None:
-        ready = [(feed, turn) for feed in self._feeds if (turn := _next_turn(tx, feed))]
-        return min(ready, key=lambda pair: pair[1].id, default=None)
+    def _next(self, tx: Transaction) -> _Due | None:
+        ready = []
+        for feed in self._feeds:
+            if turns := feed.ready(tx, 1 if self._gate(feed).model.small else batch.TURNS):
+                ready.append(_Due(feed, turns[:1] if turns[0].id in self._failed else turns))
+        return min(ready, key=lambda due: due.turns[0].id, default=None)
+
+    async def _compact(self, feed: Feed, turns: list[Block]) -> None:
+        worker, gate, reach = self._worker, self._gate(feed), _reach_for(turns[0])
+        heard = await worker.writer.read(partial(_in_context, turns=turns))
+        heard = heard if gate.model.small else batch.that_fit(gate.model, heard)
+        turns = turns[: len(heard)]
+        job = await Job.begin(worker, gate, feed.role, KIND, turns)
+        shown = await worker.writer.read(partial(_shown_to_speakers, turns=turns))
+        reader = Reader(job, view_of(self._store, reach), self._agent, shown)
+        try:
+            reading = await (
+                read_turn(reader, heard[0]) if gate.model.small else batch.read_batch(reader, heard)
+            )
+        except ModelError as error:
+            if turns[0].id not in self._failed:
+                self._failed.update(turn.id for turn in turns)
+                return
+            job.warn(f"The compactor skipped block {turns[0].id}: {error}")
+            reading = Reading(turns, [])
+        for filed in await job.commit(
+            partial(self._report, feed=feed, job=job, heard=heard, reading=reading)
+        ):
+            worker.observer.job_wrote(filed.new_versions)
+            worker.observer.learned(filed.memory, filed.turn)
 
     def _report(
-        self, tx: Transaction, feed: _Feed, turn: Block, mentions: list[Mention]
-    ) -> list[Memory] | None:
-        """Commit the mentions with the cursor, or none if what they rest on has changed meanwhile."""
-        current = _next_turn(tx, feed)
-        if current is None or current.id != turn.id:
-            return None
-        if any(mention.of and not _is_latest(tx, mention.of) for mention in mentions):
-            return None
-        _CURSORS.put(tx, feed.cursor, turn.id)
+        self, tx: Transaction, feed: Feed, job: Job, heard: list[Heard], reading: Reading
+    ) -> list[Filed]:
+        """Commit the mentions, or none if what they rest on has changed meanwhile."""
+        turns, mentions = reading
+        if not (feed.are_unread(tx, turns) and filing.are_current(tx, mentions)):
+            return []
+        if _in_context(tx, turns) != heard[: len(turns)]:
+            return []
+        file = partial(
+            filing.file, role=feed.role, mentions=mentions, fade_after=self._fade_after, note=job.note
+        )
+        filed = tx.within(_reach_for(turns[0]), file)
+        jobs.narrow(tx, job.id, turns)
+        job.finish(tx, [each.memory for each in filed])
+        feed.advance(tx, turns[-1].id)
+        return filed
 
-        def write(tx: Transaction) -> list[Memory]:
-            return [
-                self._mention(tx, feed.role, turn, mention)
-                for mention in mentions
-                if not _is_overtaken(tx, turn, mention)
-            ]
+    def _gate(self, feed: Feed) -> Gate:
+        return self._gates[feed.role.settings.compactor_model or feed.role.model]
 
-        return tx.within(_reach_for(turn), write)
+    def _lagging(self, tx: Transaction) -> list[Feed]:
+        return [feed for feed in self._feeds if feed.is_lagging(tx)]
 
-    def _mention(self, tx: Transaction, role: Role, turn: Block, mention: Mention) -> Memory:
-        """Returns the version that has the fact, which is not the latest if the turn is from an old log."""
-        by, said = Author(role.address, None, turn.id), Validity(said=to_micros(turn.at))
-        latest = tiers.mention(tx, _target(tx, role, mention), mention.text, by, self._fade_after, said)
-        return memories.last_saying(tx, latest.id, mention.text) or latest
+    def _move_up(self, tx: Transaction) -> None:
+        for feed in self._lagging(tx):
+            feed.advance(tx, traffic.last_block(tx))
 
 
 def _reach_for(turn: Block) -> Reach:
@@ -180,46 +140,10 @@ def _reach_for(turn: Block) -> Reach:
     return confined_to(turn.namespace).own
 
 
-def _cursor(tx: Transaction, feed: _Feed) -> int:
-    return _CURSORS.get(tx, feed.cursor) or 0
+def _in_context(tx: Transaction, turns: list[Block]) -> list[Heard]:
+    return tx.within(_reach_for(turns[0]), lambda tx: [Heard.of(tx, turn) for turn in turns])
 
 
-def _next_turn(tx: Transaction, feed: _Feed) -> Block | None:
-    turn = _first_unread(tx, feed)
-    return None if turn is None or activity.is_under_way(tx, turn) else turn
-
-
-def _first_unread(tx: Transaction, feed: _Feed) -> Block | None:
-    role, after, replies = feed.role, _cursor(tx, feed), reach_of(feed.role) == "all"
-    if feed.thread is not None:
-        return traffic.next_in_thread(tx, after, feed.thread, replies)
-    return traffic.next_message(tx, after, {role.address, *role.members}, replies)
-
-
-def _is_latest(tx: Transaction, memory: Memory) -> bool:
-    now = memories.find(tx, memory.id.latest)
-    return now is not None and now.id == memory.id
-
-
-def _is_overtaken(tx: Transaction, turn: Block, mention: Mention) -> bool:
-    """Whether it would undo what a brain has since written in answer to a later message."""
-    if mention.of is None or mention.of.text == mention.text:
-        return False
-    return activity.took_later_message(tx, mention.of.cycle, turn.id)
-
-
-def _shown_to_speaker(tx: Transaction, turn: Block) -> list[str]:
-    """What a brain had in front of it when it said this, so that its echo is not taken for news."""
-    return [] if turn.cycle is None else texts_shown(tx, turn.cycle)
-
-
-def _target(tx: Transaction, role: Role, mention: Mention) -> MemId:
-    """The memory that is meant, or for a new fact, a keyword that no live memory has."""
-    if mention.of:
-        return mention.of.id.latest
-    stem = clean_name(mention.keyword)[:100]
-    id, number = MemId(role.agent, role.name, stem), 1
-    while tiers.is_claimed(tx, id):
-        number += 1
-        id = MemId(role.agent, role.name, f"{stem}{number}")
-    return id
+def _shown_to_speakers(tx: Transaction, turns: list[Block]) -> dict[int, list[str | Memory | Block]]:
+    """What a brain had in front of it when it said a turn, so that its echo is not taken for news."""
+    return {turn.id: shown_to(tx, turn.cycle) for turn in turns if turn.cycle is not None}

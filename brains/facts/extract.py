@@ -1,55 +1,51 @@
-"""Which facts does a turn state?"""
+"""Which facts does a turn state? This is the narrow question for a small model."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import replace
 
-from brains.facts import words
+from brains.facts import grounding, words
+from brains.facts.dating import dated
+from brains.facts.fact import Fact, Heard, Note, ends_of, name_of
 from brains.facts.question import Ask, put
 
 _PASSAGE = 500  # Characters for one question, so that its facts fit in a short reply.
 
 
-@dataclass(frozen=True)
-class Fact:
-    """A sentence that makes sense alone, and a keyword for what it is about."""
-
-    text: str
-    keyword: str
-
-
-async def extract_facts(ask: Ask, speaker: str, text: str) -> list[Fact]:
-    """The facts in what someone said. Questions are not read, and what the model invents is dropped."""
+async def extract_facts(ask: Ask, heard: Heard, note: Note) -> list[Fact]:
+    """The facts in a turn. What the turn does not bear out is dropped, with a `note`."""
     facts: dict[str, Fact] = {}
-    said, known = words.stems(text), set(words.words(f"{speaker} {text}"))
-    for passage in _passages(text):
-        listed = (await put(ask, "extract", f"{speaker}: {passage}")).get("facts")
-        for fact in map(_fact, listed if isinstance(listed, list) else []):
-            if fact and _is_grounded(fact.text, speaker, said, known):
-                facts.setdefault(fact.text, fact)
+    for passage in _passages(heard.turn.text):
+        answer = await put(ask, "extract", _shown(heard, passage), note)
+        intent, listed = answer.get("intent"), answer.get("facts")
+        for item in listed if isinstance(listed, list) else []:
+            if not (fact := Fact.of(item)):
+                continue
+            doubt = grounding.doubt(fact.text, item.get("quote"), heard)
+            if reason := "the speaker only imagines it" if intent == "imagine" else doubt:
+                note(grounding.dropped(fact.text, reason))
+                continue
+            fact = replace(fact, mistake=intent == "correct", pin=intent == "remember")
+            if isinstance(phrase := item.get("when"), str) and grounding.is_quoted(phrase, passage):
+                fact = await dated(ask, fact, phrase, heard.turn.at)
+            facts.setdefault(fact.text, fact)
     return list(facts.values())
+
+
+def _shown(heard: Heard, passage: str) -> str:
+    """Each turn is on one line, so that none can pose as another."""
+    earlier = [
+        f"(earlier) {'Assistant' if block.kind == 'assistant' else name_of(block)}: {ends_of(block.text)}"
+        for block in heard.earlier
+    ]
+    return "\n".join([f"Date: {heard.day}", *earlier, f"(message) {name_of(heard.turn)}: {passage}"])
 
 
 def _passages(text: str) -> list[str]:
     passages: list[str] = []
     for sentence in words.sentences(text):
-        if words.is_question(sentence):
-            continue
-        for piece in textwrap.wrap(sentence, _PASSAGE):
+        for piece in textwrap.wrap(" ".join(sentence.split()), _PASSAGE):
             if passages and len(passages[-1]) + len(piece) < _PASSAGE:
                 passages[-1] += " " + piece
             else:
                 passages.append(piece)
     return passages
-
-
-def _fact(item: object) -> Fact | None:
-    match item:
-        case {"fact": str(text), "keyword": str(keyword)} if words.keyword(text):
-            return Fact(" ".join(text.split()), words.keyword(keyword) or words.keyword(text))
-    return None
-
-
-def _is_grounded(fact: str, speaker: str, said: set[str], known: set[str]) -> bool:
-    """Whether all of its names and numbers are `known` words, and at least half of its stems were `said`."""
-    stems = words.stems(fact) - words.stems(speaker)
-    return words.specifics(fact) <= known and 0 < len(stems) <= 2 * len(stems & said)

@@ -1,7 +1,9 @@
-"""What can be told from words alone. The lists are English; in other languages fewer checks apply."""
+"""What can be told from words alone. The English lists only sharpen comparisons, and drop no fact."""
 
 import re
 import unicodedata
+
+from ltm.memory.words import words_of
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!Mrs\.)\s+|(?<=[。！？])|\n")
@@ -18,17 +20,13 @@ def sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
-def is_question(sentence: str) -> bool:
-    return sentence.rstrip("!\"'”) ").endswith(("?", "？", "؟"))
-
-
 def words(text: str) -> list[str]:
     return [_plain(word) for word in _split(text)]
 
 
 def stems(text: str) -> set[str]:
-    """The starts of the words that carry meaning."""
-    return {word[:4] for word in words(text) if not _FILLER.fullmatch(word)}
+    """The starts of the words that carry meaning. A script without spaces gives short stretches."""
+    return {_plain(word.text)[:4] for word in words_of(text) if not _FILLER.fullmatch(word.text)}
 
 
 def specifics(text: str) -> set[str]:

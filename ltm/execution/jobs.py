@@ -35,6 +35,22 @@ class Totals(NamedTuple):
     cost: float
 
 
+class Done(NamedTuple):
+    """The turns that a finished job of this kind has worked on, for any of these brains."""
+
+    kind: str
+    brains: tuple[str, ...]
+
+    def test(self, tx: Transaction) -> tuple[str, list[Any]]:
+        """Whether the block `b` is one of them, and the parameters of that test."""
+        among, brains = tx.among(self.brains)
+        sql = (
+            "EXISTS (SELECT 1 FROM job_turns t JOIN jobs j ON j.id = t.job WHERE t.block = b.id "
+            f"AND t.context = 0 AND j.finished_at IS NOT NULL AND j.kind = ? AND j.brain {among})"
+        )
+        return sql, [self.kind, brains]
+
+
 _ADD_TO_TOTALS = (
     "INSERT INTO job_totals VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (brain, kind) DO UPDATE SET "
     + ", ".join(f"{name} = job_totals.{name} + excluded.{name}" for name in Totals._fields[2:])

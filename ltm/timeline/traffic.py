@@ -1,11 +1,13 @@
 """Questions about who has said what to whom, for those who follow the timeline or report on it."""
 
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ltm.db.database import Transaction
+from ltm.execution import jobs
 from ltm.records import Block
 from ltm.timeline import blocks
+
+_AHEAD = 5_000
 
 
 def last_block(tx: Transaction, commit: int | None = None) -> int:
@@ -44,24 +46,45 @@ def through_replies(tx: Transaction, message: Block) -> tuple[list[Block], bool]
     return blocks.listing(tx, message.thread, where="1 = 1", before=next_[0].id if next_ else None), not next_
 
 
-def next_in_thread(tx: Transaction, after: int, thread: str, replies: bool) -> Block | None:
-    """A thread's next turn that is a message to nobody. Only with `replies` do assistants' turns count."""
-    return _next(tx, after, replies, "b.thread = ? AND b.recipient IS NULL", thread)
+class Feed(NamedTuple):
+    """Turns for the compactor: a person's messages to any of the `addresses`, or else those of a `thread`.
 
-
-def next_message(tx: Transaction, after: int, addresses: Iterable[str], replies: bool) -> Block | None:
-    """A person's next message to any of the addresses.
-
-    With `replies`, other brains' messages to them count too, and so does what they say to a person.
+    With `replies`, other brains' messages to them count too, and what they say to a person. In a thread, only
+    turns that are messages to nobody count, and those of assistants only with `replies`.
     """
-    among, wanted = tx.among(addresses)
-    if not replies:
-        return _next(tx, after, replies, f"b.recipient {among}", wanted)
-    whose = f"(b.recipient {among} OR (b.speaker {among} AND b.recipient = 'user'))"
-    return _next(tx, after, replies, whose, wanted, wanted)
+
+    addresses: tuple[str, ...]
+    thread: str | None
+    replies: bool
 
 
-def _next(tx: Transaction, after: int, replies: bool, whose: str, *parameters: Any) -> Block | None:
-    kinds = "b.kind IN ('user', 'assistant')" if replies else "b.kind = 'user'"
-    where = f"b.id > ? AND {kinds} AND {whose} AND {blocks.VISIBLE} ORDER BY b.id LIMIT 1"
-    return next(iter(blocks.select(tx, where, after, *parameters)), None)
+def next_of(tx: Transaction, feed: Feed, after: int, unless: jobs.Done) -> Block | None:
+    return next(iter(_of_feed(tx, feed, unless, "b.id > ?", [after], 1)), None)
+
+
+def beside(tx: Transaction, feed: Feed, first: Block, unless: jobs.Done, limit: int) -> list[Block]:
+    """This turn, and the feed's next ones in its namespace, from a stretch of bounded length."""
+    where = "b.id BETWEEN ? AND ? AND b.namespace = ?"
+    return _of_feed(tx, feed, unless, where, [first.id, first.id + _AHEAD, first.namespace or ""], limit)
+
+
+def _of_feed(
+    tx: Transaction, feed: Feed, unless: jobs.Done, where: str, parameters: list[Any], limit: int
+) -> list[Block]:
+    among, wanted = tx.among(feed.addresses)
+    if feed.thread is not None:
+        whose, names = "b.thread = ? AND b.recipient IS NULL", [feed.thread]
+    elif feed.replies:
+        whose, names = f"(b.recipient {among} OR (b.speaker {among} AND b.recipient = 'user'))", [wanted] * 2
+    else:
+        whose, names = f"b.recipient {among}", [wanted]
+    kinds = "b.kind IN ('user', 'assistant')" if feed.replies else "b.kind = 'user'"
+    done, by = unless.test(tx)
+    sql = f"{where} AND {kinds} AND {whose} AND {blocks.VISIBLE} AND NOT {done} ORDER BY b.id LIMIT ?"
+    return blocks.select(tx, sql, *parameters, *names, *by, limit)
+
+
+def spoken_before(tx: Transaction, turn: Block, limit: int) -> list[Block]:
+    """What people and brains last said in its thread, oldest first."""
+    spoken = f"b.kind IN ('user', 'assistant') AND {blocks.IN_SIGHT}"
+    return blocks.listing(tx, turn.thread, where=spoken, before=turn.id, limit=limit)

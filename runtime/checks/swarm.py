@@ -142,7 +142,8 @@ class Checks:
         """Whether this is only the local model that every swarm has, and nothing is known to ask it."""
         entry = self._plan.models[name]
         stock = name == "default" and entry.provider == "local" and not entry.model.options.model_fields_set
-        return stock and not any(map(_asks_its_model, roles))
+        compacts = any(role.settings.compactor_model == name for role in self._plan.roles)
+        return stock and not compacts and not any(map(_asks_its_model, roles))
 
 
 def _asks_its_model(role: Role) -> bool:

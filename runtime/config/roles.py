@@ -28,8 +28,9 @@ def role_of(
 ) -> Role | None:
     _, agent, _, name = map(str, node.path)
     models = ["default", *root["models"].entries]
-    if entry.model not in models:
-        node["model"].fail(f"`models` has no {entry.model!r}. {suggestion(entry.model, models)}")
+    for key, model in (("model", entry.model), ("compactor_model", entry.compactor_model)):
+        if model is not None and model not in models:
+            node[key].fail(f"`models` has no {model!r}. {suggestion(model, models)}")
     tools = None if entry.tools is None else _tools(node["tools"], root["tools"])
     stated = {key: getattr(entry, key) for key in entry.model_fields_set & BrainSettings.model_fields.keys()}
     if entry.route:

@@ -192,8 +192,9 @@ def _require_brains(node: Node) -> None:
 def _check_prices(plan: Plan, models: Node) -> None:
     for role in plan.roles:
         limited = plan.limits.run.cost or role.limits.brain.cost or role.limits.cycle.cost
-        if limited and role.model in plan.models and plan.models[role.model].price is None:
-            models[role.model].fail(
-                f"{role.address} has a cost limit, so its model needs a price for a million tokens. "
-                "Add `price: {input: 3, output: 15}`, with your own figures."
-            )
+        for name in dict.fromkeys([role.model, role.settings.compactor_model or role.model]):
+            if limited and name in plan.models and plan.models[name].price is None:
+                models[name].fail(
+                    f"{role.address} has a cost limit, so its model needs a price for a million tokens. "
+                    "Add `price: {input: 3, output: 15}`, with your own figures."
+                )

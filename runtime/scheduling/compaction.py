@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import trio
 
 from brains.durable.halt import Halt
-from brains.facts.compactor import Compactor, compacts
+from brains.facts.compactor import Compactor
+from brains.facts.feeds import compacts
 from brains.role import Role
 
 
@@ -17,7 +18,10 @@ class Compaction:
         nursery: trio.Nursery,
         on_rest: Callable[[], None],
         on_stop: Callable[[str], None],
+        paused: dict[str, str],
     ) -> None:
+        """A compactor that reaches `limits.brain` is added to `paused`, with the reason."""
+        self._paused = paused
         self._compactor_of = compactor_of
         self._nursery = nursery
         self._on_rest = on_rest
@@ -53,7 +57,13 @@ class Compaction:
         try:
             await self._compactor_of(self._roles[agent]).catch_up()
         except Halt as halt:
-            self._on_stop(halt.reason)
+            if halt.ending == "paused":
+                self._paused[f"the compactor of {agent}"] = halt.reason
+                del self._roles[agent]
+                self._following.discard(agent)
+                self._due.discard(agent)
+            else:
+                self._on_stop(halt.reason)
         finally:
             self._running.remove(agent)
             self._on_rest()

@@ -70,7 +70,7 @@ class Run:
                     self.worker, self._directory, self._factory.supervisor, nursery, self.stir, self.fail
                 )
                 compaction = Compaction(
-                    self._directory.roles, self._compactor_of, nursery, self.stir, self.fail
+                    self._directory.roles, self._compactor_of, nursery, self.stir, self.fail, scheduler.paused
                 )
                 summaries = Summaries(self._directory.roles, self._factory, nursery, self.stir, self.fail)
                 scheduler.on_pause = partial(self._hindrances.note, "paused")

@@ -6,7 +6,7 @@ import trio
 from brains.models import ModelError, ToolCall
 from brains.testing import ScriptedModel
 from ltm import NotFound
-from tests.support.literal_model import LiteralModel, literal
+from tests.support.literal_model import LiteralModel, literal, turns_in
 from tests.support.swarms import brain_of, said, swarm_of
 
 LISTENER = {"compactor": "people"}
@@ -94,7 +94,9 @@ async def test_each_turn_is_read_once_across_restarts_and_workers(location):
     readings = [r for r in model.requests if r.schema and r.schema["required"] == ["facts"]]
     with swarm_of(location, {"A": {}}) as swarm:
         assert [memory.tier for memory in swarm.store.list()] == ["fading"] * 5
-    assert len(readings) == 5
+    assert [text for request in readings for text in turns_in(request)] == [
+        f"Crate {n} arrived." for n in range(5)
+    ]
 
 
 async def test_a_reply_never_waits_for_the_compactor(location):
@@ -116,31 +118,6 @@ async def test_a_reply_never_waits_for_the_compactor(location):
     with swarm_of(location, brains, model=ScriptedModel(literal)) as swarm:
         await swarm.run()
         assert len(swarm.store.list()) == 2
-
-
-async def test_only_the_turn_that_was_cut_off_is_read_again_and_it_is_still_one_mention(location):
-    def script(request):
-        if request.schema and "Cat" in request.turns[-1].text and not cut:
-            cut.append(request)
-            scope.cancel()
-        return literal(request)
-
-    class Slow(ScriptedModel):
-        async def request(self, request, on_text):
-            reply = await super().request(request, on_text)
-            await trio.lowlevel.checkpoint()
-            return reply
-
-    cut, model, brains = [], Slow(script), {"A": {"learn_from": ["diary"]}}
-    with swarm_of(location, brains, model=model) as swarm, trio.CancelScope() as scope:
-        for text in ("Dog named Rex.", "Cat sleeps upstairs."):
-            swarm.store.timeline.append("diary", "Ana", text)
-        await swarm.run()
-    with swarm_of(location, brains, model=model) as swarm:
-        await swarm.run()
-        assert [len(swarm.store.events(memory.id)) for memory in swarm.store.list()] == [1, 1]
-    read = [r.turns[-1].text for r in model.requests if r.schema["required"] == ["facts"]]
-    assert read == ["Ana: Dog named Rex.", "Ana: Cat sleeps upstairs.", "Ana: Cat sleeps upstairs."]
 
 
 @pytest.mark.parametrize("reach", ["people", "all"])
@@ -173,7 +150,8 @@ async def test_an_imported_thread_is_read_if_the_config_names_it(location):
 @pytest.mark.parametrize("error", [ModelError("refused"), KeyError("a bug in a provider")])
 async def test_a_turn_that_the_model_fails_on_does_not_block_the_next(location, error):
     def script(request):
-        return error if request.schema and "Bad" in request.turns[-1].text else literal(request)
+        is_batch = request.schema and request.schema["required"] == ["facts"]
+        return error if is_batch and "Bad words." in turns_in(request) else literal(request)
 
     messages = [{"to": "Ops:A", "text": text} for text in ("Bad words.", "Good words.")]
     with swarm_of(location, {"A": LISTENER}, model=ScriptedModel(script), input=messages) as swarm:

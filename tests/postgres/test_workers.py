@@ -9,6 +9,7 @@ from brains.testing import ScriptedModel
 from ltm.execution import workers
 from ltm.store import database_of
 from runtime.scheduling import timers
+from tests.support.literal_model import turns_in
 from tests.support.swarms import brain_of, said, swarm_of
 
 pytestmark = pytest.mark.postgres
@@ -74,17 +75,11 @@ async def test_the_runs_budget_is_shared(location, store):
     assert all("limits.run.requests" in summary.stopped for summary in summaries)
 
 
-async def test_the_compactor_reads_each_turn_once_for_all_workers(location, monkeypatch):
-    read = []
-
-    async def read_turn(ask, store, agent, turn, shown):
-        read.append(turn.text)
-        return []
-
-    monkeypatch.setattr("brains.facts.compactor.read_turn", read_turn)
+async def test_the_compactor_reads_each_turn_once_for_all_workers(location):
+    model = ScriptedModel(lambda _: {"facts": []})
     brains = {"Echo": {"class": brain_of(echo), "compactor": "people"}}
-    await run_all(swarm_of(location, brains, model=ScriptedModel(), input=inputs(10)) for _ in range(3))
-    assert read == [str(number) for number in range(10)]
+    await run_all(swarm_of(location, brains, model=model, input=inputs(10)) for _ in range(3))
+    assert [text for request in model.requests for text in turns_in(request)] == [str(n) for n in range(10)]
 
 
 @pytest.mark.parametrize(("other", "first"), [("z", "0123"), ("0", "4567")])

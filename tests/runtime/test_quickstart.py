@@ -9,7 +9,7 @@ CONFIG = Path(__file__).parents[2] / "configs" / "quickstart.yaml"
 def literal(request):
     text = request.turns[-1].text
     match request.schema and request.schema["required"]:
-        case ["facts"]:
+        case ["facts", "intent"]:
             return {"facts": [{"fact": text.rpartition(": ")[2], "keyword": "Note"}]}
         case ["relation"]:
             return {"relation": "changed" if text.count("dinner") == 2 else "separate"}

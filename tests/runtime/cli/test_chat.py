@@ -41,10 +41,10 @@ def chat(tmp_path, location):
 def test_a_chat_remembers_across_a_restart_and_a_change_of_model(chat):
     first = chat("Ana lives in Faro.")
     assert first.out == "No idea.\n"
-    assert "learned Home:Pal:Key:1 (fading): Ana lives in Faro." in first.err
+    assert "learned Home:Pal:Home:1 (fading): Ana lives in Faro." in first.err
     second = chat("/model other", "/model", "Where does Ana live?")
     assert second.out.splitlines() == ["Now using other.", "default, other (in use)", "Ana lives in Faro."]
-    assert "recalled Home:Pal:Key:1" in second.err
+    assert "recalled Home:Pal:Home:1" in second.err
 
 
 @pytest.mark.usefixtures("chat")
@@ -57,9 +57,9 @@ def test_a_piped_line_that_no_text_could_hold_ends_the_chat(tmp_path, location, 
 
 
 def test_pin_memories_and_forget(chat):
-    out = chat("Ana lives in Faro.", "/pin", "/memories", "/forget key", "Where does Ana live?").out
-    assert re.search(r"Home:Pal:Key:1 +salient +Ana lives in Faro", out)
-    assert out.endswith("Forgot Home:Pal:Key: Ana lives in Faro.\nNo idea.\n")
+    out = chat("Ana lives in Faro.", "/pin", "/memories", "/forget home", "Where does Ana live?").out
+    assert re.search(r"Home:Pal:Home:1 +salient +Ana lives in Faro", out)
+    assert out.endswith("Forgot Home:Pal:Home: Ana lives in Faro.\nNo idea.\n")
 
 
 def test_a_branch_goes_on_from_an_earlier_turn(chat, location):

@@ -172,9 +172,9 @@ async def test_turns_are_in_sight_as_they_were_then(location, tmp_path):
         store = swarm.store
         await talk(swarm, "Ana lives in Porto.", thread="t")
         known = head(store)
-        store.forget("Ops:A:Key")
+        store.forget("Ops:A:Home")
         assert seen(known)
-        store.unforget("Ops:A:Key")
+        store.unforget("Ops:A:Home")
         assert not seen(known + 1)
 
 
@@ -215,7 +215,8 @@ async def test_no_work_runs_twice_unless_a_person_retries_it(location, target):
 async def test_a_fact_that_was_learned_only_later_is_learned_in_the_fork(location, target):
     team = {"A": {"compactor": "people", "tools": []}}
     with swarm_of(location, team, model=ScriptedModel(literal)) as swarm:
-        await talk(swarm, "Ana keeps bees.", "Ana lives in Porto.")
+        for text in ("Ana lives in Porto.", "Ana keeps bees."):  # Together, they would be one commit.
+            await talk(swarm, text)
         facts = swarm.store.list()
         swarm.store.fork(target, as_of=facts[1].commit - 1)
     with swarm_of(target, team, model=ScriptedModel(literal)) as fork:

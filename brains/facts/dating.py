@@ -1,0 +1,43 @@
+"""Putting a date in place of words like "tomorrow". A small model says what they mean, and code counts."""
+
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+from brains.desk.dates import WEEKDAYS
+from brains.facts.fact import Fact, one_line, start_of
+from brains.facts.question import Ask, put
+
+_SLOT = "DATE"
+
+
+async def dated(ask: Ask, fact: Fact, phrase: str, said: datetime) -> Fact:
+    """`phrase` is the fact's words for a time. They stay if they mean the same on any day."""
+    answer = await put(ask, "dating", f"Fact: {fact.text}\nTime: {one_line(phrase)}")
+    found = counted(str(answer.get("unit")), answer.get("count"), said.date())
+    since, wording = answer.get("since"), str(answer.get("wording"))
+    fact = replace(fact, since=start_of(found if since == _SLOT else since, said))
+    if found is None:
+        return fact
+    if phrase in fact.text and wording.count(_SLOT) == 1:
+        return replace(fact, text=fact.text.replace(phrase, one_line(wording).replace(_SLOT, found), 1))
+    return replace(fact, text=f"{fact.text.rstrip('.')} ({found}).")
+
+
+def counted(unit: str, count: object, today: date) -> str | None:
+    """The day, month or year that is so many from today, in ISO form. A week is given by its Monday."""
+    if not isinstance(count, int) or abs(count) > 999:
+        return None
+    match unit:
+        case "day":
+            return str(today + timedelta(days=count))
+        case "week":
+            return str(today + timedelta(weeks=count, days=-today.weekday()))
+        case "month":
+            year, month = divmod(today.year * 12 + today.month - 1 + count, 12)
+            return f"{year}-{month + 1:02}"
+        case "year":
+            return str(today.year + count)
+        case _ if unit in WEEKDAYS:
+            ahead = (WEEKDAYS.index(unit) - today.weekday()) % 7
+            return str(today + timedelta(days=ahead - 7 if count < 0 else ahead or 7 * bool(count)))
+    return None

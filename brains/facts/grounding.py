@@ -1,0 +1,52 @@
+"""Was a fact really said? These checks compare texts with each other, and so hold in any language."""
+
+from collections.abc import Iterable
+
+from brains.facts.fact import Heard, name_of
+from brains.facts.words import specifics, stems
+from ltm.memory.words import words_of
+
+_QUOTED = 0.75  # The share of a quotation's words that the turn must have. Models tidy what they quote.
+
+
+def doubt(fact: str, quote: object, heard: Heard) -> str | None:
+    """Why the fact may be invented, or None if the turn bears it out."""
+    turn = heard.turn
+    shown = stems(" ".join([name_of(turn), turn.text, *(block.text for block in heard.earlier)]))
+    if not isinstance(quote, str):  # Some servers do not hold a model to its schema.
+        names = stems(" ".join(filter(str.isalpha, specifics(fact)))) - stems(name_of(turn))
+        is_borne_out = support(fact, heard) and (not names or names & shown)
+        return None if is_borne_out else "it has no quotation, and its words are not the turn's"
+    if not is_quoted(quote, turn.text):
+        return f"its quotation is not in the turn: “{quote}”"
+    return None if stems(fact) & shown else "it has no word of the turn or its context"
+
+
+def is_quoted(quote: str, text: str) -> bool:
+    quoted = [word.text for word in words_of(quote)]
+    said = {word.text for word in words_of(text)}
+    if not quoted:
+        return bool(quote.strip()) and quote.strip() in text
+    return quote in text or sum(word in said for word in quoted) >= _QUOTED * len(quoted)
+
+
+def support(fact: str, heard: Heard) -> int:
+    """How much of the fact's wording is in the turn."""
+    return _shared(fact, heard.turn.text, heard)
+
+
+def is_from_context(fact: str, heard: Heard) -> bool:
+    """Whether an earlier turn has far more of its words than this one, which then does not say it again."""
+    return any(_shared(fact, block.text, heard) > 2 * support(fact, heard) for block in heard.earlier)
+
+
+def dropped(fact: str, reason: str) -> str:
+    return f"Dropped “{fact}”, as {reason}."
+
+
+def _shared(fact: str, text: str, heard: Heard) -> int:
+    return _size(stems(fact) & stems(text) - stems(name_of(heard.turn)))
+
+
+def _size(words: Iterable[str]) -> int:
+    return sum(map(len, words))

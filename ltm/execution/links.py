@@ -147,7 +147,8 @@ def from_turns_shown(tx: Transaction, cycles: Collection[int]) -> list[Link]:
         "SELECT b.id, r.cycle, r.commit_number FROM readings r JOIN blocks b ON b.namespace = r.namespace "
         "AND b.thread = r.thread AND b.id BETWEEN r.first_block AND r.last_block"
     )
-    shared = _links(tx, sql, "r.namespace = '' AND r.cycle", cycles)
+    # Namespaces have an index of their own. `length` keeps SQLite from reading every shared thread's rows.
+    shared = _links(tx, sql, "length(r.namespace) = 0 AND r.cycle", cycles)
     return shared + _links(tx, sql, "r.namespace <> '' AND b.namespace <> '' AND r.cycle", cycles)
 
 

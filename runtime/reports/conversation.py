@@ -1,5 +1,6 @@
 """A thread as a conversation: each message, with all that the brains did about it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ltm import Block, Memory
@@ -14,6 +15,8 @@ from runtime.reports.parked import Asked, asked_of
 
 MEMORIES_SHOWN = 50
 EXCERPT = 300
+DEEPEST = 5
+MOST_DELEGATED = 20
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class Work:
 
     `said` has its answers, to the person or to the brain that asked, and `draft` one that is still arriving.
     `recalled` has the versions that the cycle was shown. `learned` has those that it wrote, and those that
-    the compactor read from the message. `delegated` is the work that it gave other brains.
+    the compactor read from the message. `delegated` is the work that it gave other brains, and
+    `more_delegated` counts what is left out of that, as a long chain would fill any page.
     """
 
     message: Block
@@ -41,6 +45,7 @@ class Work:
     recalled: list[Excerpt] = field(default_factory=list)
     learned: list[Excerpt] = field(default_factory=list)
     delegated: list["Work"] = field(default_factory=list)
+    more_delegated: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,12 +64,18 @@ def conversation(tx: Transaction, thread: str, limit: int, before: int | None = 
         if block.id not in told:
             is_message = block.recipient not in (None, PERSON)
             chain = chains.look(tx, chains.begun_by(block)) if is_message else Chain({})
-            told.update(step.block.id for step in chain.steps)
-            turns.append(_work(tx, block, chain))
+            turns.append(work := _work(tx, block, chain))
+            told.update(_blocks_in(work))
     return Conversation(turns, found[-limit].id if len(found) > limit else None)
 
 
-def _work(tx: Transaction, message: Block, chain: Chain) -> Work:
+def _blocks_in(work: Work) -> Iterator[int]:
+    yield from (block.id for block in (work.message, *work.said))
+    for each in work.delegated:
+        yield from _blocks_in(each)
+
+
+def _work(tx: Transaction, message: Block, chain: Chain, depth: int = 0) -> Work:
     queued = inbox.is_waiting(tx, message.recipient or "", message.id)
     link = max((each for each in chain.cycles if each.message == message.id), default=None)
     learned = changes.learned_from(tx, message.id)
@@ -73,6 +84,7 @@ def _work(tx: Transaction, message: Block, chain: Chain) -> Work:
     steps = [step for step in chain.steps if step.block.cycle == link.id]
     spoken = [step for step in steps if step.block.recipient]
     sent = [step.block for step in spoken if step.data.get("op") in ("send", "request")]
+    followed = sent[:MOST_DELEGATED] if depth < DEEPEST else []
     wrote = [chain.wrote[step.block.id] for step in steps if step.block.id in chain.wrote]
     own = {memory.id for memory in wrote}
     shown = memory_reads.shown_to(tx, link.id, MEMORIES_SHOWN)
@@ -86,7 +98,8 @@ def _work(tx: Transaction, message: Block, chain: Chain) -> Work:
         asked=[asked_of(item) for item in chain.pending if item.cycle == link.id],
         recalled=_excerpts([memory for memory in shown if memory.id not in own]),
         learned=_excerpts([*wrote, *learned]),
-        delegated=[_work(tx, block, chain) for block in sent],
+        delegated=[_work(tx, block, chain, depth + 1) for block in followed],
+        more_delegated=len(sent) - len(followed),
     )
 
 

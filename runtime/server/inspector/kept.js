@@ -37,6 +37,10 @@ export class KeptRows {
       refresh();
     };
     const disabled = [...this.#rows.values()].every((row) => row.open);
-    return h("button.small", { onclick, disabled }, "Clear decided");
+    return h(
+      "button.small",
+      { onclick, disabled, "aria-label": "Clear decided", title: "Remove the decided rows" },
+      "Clear",
+    );
   }
 }

@@ -54,18 +54,13 @@ async function draw(cause) {
 }
 
 async function build(place) {
-  // The store is checked beside each drawing, so that one store's rows never show under another's name.
-  const isNewToken = token() !== checkedToken;
-  const checking = checkSession();
-  if (isNewToken) {
-    await checking;
+  await checkSession(); // Each time, so that one store's rows never show under another's name.
+  if (token() !== checkedToken) {
     checkedToken = token();
     listen();
   }
-  const view = Object.hasOwn(VIEWS, place.view)
-    ? VIEWS[place.view]({ ...place, mayWrite: session.may_write })
-    : trouble("There is no such view.", { view: "swarm" });
-  return (await Promise.all([view, checking]))[0];
+  if (!Object.hasOwn(VIEWS, place.view)) return trouble("There is no such view.", { view: "swarm" });
+  return VIEWS[place.view]({ ...place, mayWrite: session.may_write });
 }
 
 function trouble(message, { view }) {

@@ -9,7 +9,9 @@ import { action, submitOnControlEnter } from "../widgets.js";
 const PERSON = "user";
 
 const random = () => crypto.getRandomValues(new Uint32Array(2)).reduce((id, n) => id + n.toString(36), "");
-const messageIn = (namespace, thread) => draft(["message", namespace || "", thread || ""]);
+
+/** The thread that was just begun, and the draft of the form that began it. */
+let begun = null;
 
 /** Without a `thread`, it begins a conversation. `to` and `speaker` are what it offers until the user chooses. */
 export function composer({ roles }, { thread, namespace, to, speaker }) {
@@ -21,19 +23,19 @@ export function composer({ roles }, { thread, namespace, to, speaker }) {
     speaker: field("speaker", speaker === PERSON ? "" : speaker),
     ...(!thread && { namespace: field("namespace", namespace), thread: field("thread") }),
   };
-  const message = messageIn(namespace, thread);
+  const message = field("message");
+  carryOver(thread, message);
 
   const onsubmit = action(async () => {
     const given = Object.entries(fields).map(([name, field]) => [name, field.text().trim() || undefined]);
     const address = { thread, namespace: namespace || undefined, ...Object.fromEntries(given) };
     const from = location.hash;
     const sent = await message.send((text) => sendOnce({ ...address, text }, field("attempt")));
-    if (!thread) {
-      fields.thread.discard();
-      carryOver(message, messageIn(sent.namespace, sent.thread));
-    }
-    if (location.hash === from)
+    fields.thread?.discard();
+    if (location.hash === from) {
+      if (!thread) begun = { thread: sent.thread, leftover: message };
       location.hash = href("conversations", sent.thread, { namespace: sent.namespace });
+    }
     document.querySelector(".thread .scroller")?.scrollTo(0, 0);
   });
 
@@ -80,8 +82,10 @@ async function sendOnce(message, attempt) {
   return sent;
 }
 
-/** What was typed while a first message was on its way goes along to its thread. */
-function carryOver(from, to) {
-  to.set([to.text(), from.text()].filter(Boolean).join("\n"));
-  from.discard();
+/** Until a new thread is on the page, the user types into the form that began it. That text goes along. */
+function carryOver(thread, message) {
+  if (begun?.thread !== thread) begun = null;
+  if (!begun) return;
+  message.set(message.text() + begun.leftover.text());
+  begun.leftover.discard();
 }

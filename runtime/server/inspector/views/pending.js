@@ -16,7 +16,7 @@ export function pendingList(items, total, mayWrite) {
   const rows = kept.update(items);
   if (!rows.length) return false;
   const shown = rows.filter((row) => row.open).length;
-  const count = shown < total ? `${shown} of ${number(total)}` : number(total);
+  const count = shown < total ? `${shown} of ${number(total)}` : `${number(total)} in all`;
   return card("Waiting for a person", [`${count} `, kept.clearButton()], askedList(rows, mayWrite));
 }
 

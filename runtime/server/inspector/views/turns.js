@@ -85,10 +85,15 @@ function failure({ id, error }, { mayWrite }) {
   );
 }
 
-function progress({ cycle, queued, said, delegated }) {
+function progress({ cycle, queued, said, delegated, more_delegated }) {
   const tokens = cycle.input_tokens + cycle.output_tokens;
   const facts = [
-    cycle.state === "done" && !said.length && !delegated.length && `${cycle.brain} said nothing`,
+    cycle.state === "done" &&
+      !said.length &&
+      !delegated.length &&
+      !more_delegated &&
+      `${cycle.brain} said nothing`,
+    more_delegated > 0 && `${counted(more_delegated, "more message")} to brains`,
     tokens > 0 && counted(tokens, "token"),
     cycle.cost > 0 && `cost ${cost(cycle.cost)}`,
   ];

@@ -10,7 +10,7 @@ from brains import tool
 from brains.models.base import Reply, ToolCall
 from brains.testing import ScriptedModel
 from tests.support.pages import MARKUP, button, region, run
-from tests.support.serving import served
+from tests.support.serving import client_of, served
 from tests.support.swarms import swarm_of
 
 SENDING = "**/api/inspector/messages"
@@ -68,11 +68,17 @@ def test_a_conversation_shows_each_answer_as_it_comes_with_the_work_beneath_it(l
         page = visit(url, "#/conversations")
         for label, value in {"Speaker": "Alice", "Namespace": "acme/alice", "Thread": "a/b?c"}.items():
             page.get_by_label(label, exact=True).fill(value)
-        send(page, f"My lamp is broken. {MARKUP}")
+        drawing = []
+        page.route("**/conversation?*", lambda route: drawing.append(route), times=1)
+        with page.expect_request("**/conversation?*"):
+            send(page, f"My lamp is broken. {MARKUP}")
+        page.keyboard.type("Tha")  # The message has gone, and its thread is not yet on the page.
+        drawing[0].continue_()
         thread = region(page, "Conversation")
         first, second = (thread.locator(".turns > li").nth(at) for at in (0, 1))
         expect(first).to_contain_text(MARKUP)
-        send(page, "Thanks")
+        page.keyboard.type("nks")
+        page.keyboard.press("Control+Enter")
         expect(second).to_contain_text(re.compile("^Alice to Ops:Clerk.*Thanksqueued$"))
         button(first.locator(".delegated"), "Approve").click()
         expect(first.locator(".arriving")).to_contain_text("It is refunded.")
@@ -134,3 +140,18 @@ def test_nothing_is_sent_to_a_role_that_has_left_the_config(location, visit):
         button(page, "Send").click()
         expect(region(page, "Conversation")).to_contain_text("No swarm is running1 message waits")
         assert texts_sent(swarm) == [("Ops:Old", "First"), ("Ops:New", "Second")]
+
+
+def test_an_answer_from_the_end_of_a_long_chain_is_still_shown(location):
+    async def relay(cycle):
+        left = int(cycle.message.text)
+        await (cycle.send("Ops:A", str(left - 1)) if left else cycle.say("The end."))
+
+    with swarm_of(location, {"A": relay}) as swarm, served(swarm.store) as url, client_of(url) as api:
+        swarm.send("Ops:A", "7", thread="t")
+        run(swarm)
+        work, answer = api.get("../inspector/conversation", params={"thread": "t"}).json()["turns"]
+    while work["delegated"]:
+        [work] = work["delegated"]
+    assert (work["message"]["text"], work["more_delegated"]) == ("2", 1)
+    assert answer["message"]["text"] == "The end."

@@ -1,14 +1,17 @@
 """`why` and `impact`, in Python, as commands and over HTTP."""
 
 import shutil
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import pytest
 import trio
 
-from brains.testing import ScriptedModel
+from brains.testing import ScriptedModel, WordEmbedder
 from ltm import LTM, Edge, InvalidInput, NotFound, tokens
+from ltm.db import schema
+from ltm.db.opening import connect
 from ltm.store import database_of
 from runtime.cli import trees
 from tests.support.cli import brains
@@ -198,3 +201,23 @@ async def test_the_trail_goes_through_a_summary_to_cycles_whose_window_has_moved
         assert "Steel was priced." in last and "900" not in last
         assert swarm.store.impact(PRICE).cycles == [*range(1, 18)]
         assert texts(swarm.store.why(cycle=17).memories) == ["Steel costs 900"]
+
+
+def test_copies_of_format_1_are_known_by_their_text(location):
+    """A cycle that writes an old text again has not restored it. One that keeps the text has copied it."""
+    written = [("a", None), ("b", 1), ("a", None), ("b", 2), ("b", 3)]
+    with closing(connect(location)) as db:
+        schema.migrate(db, 1)
+
+        def write(tx):
+            tx.change(
+                "INSERT INTO memories VALUES (1, 'a:b:c', 'A', 'B', 'C', 'a', NULL, NULL, 5, NULL, NULL)"
+            )
+            for number, (text, cycle) in enumerate(written, 1):
+                sql = "INSERT INTO versions VALUES (?, 1, ?, 'user', ?, 1, 1, NULL, '{}', ?)"
+                tx.change(sql, number, number, cycle, text)
+
+        db.write(write)
+    with LTM(location, embedder=WordEmbedder()) as store:
+        copies = [ids(store.impact(f"A:B:C:{number}").memories) for number in range(1, 5)]
+    assert copies == [["A:B:C:3"], [], [], ["A:B:C:5"]]

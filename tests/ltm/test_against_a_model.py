@@ -238,13 +238,17 @@ def true_at(statements, day):
             values.append([start, end, text])
             if loose:
                 last = max(values[1:], key=lambda value: value[0])
-                loose[0] = loose_said if last[1] else -999
+                loose[0] = loose_said if last[1] or last[0] > loose_said else -999
     begun = max((value for value in values if value[0] <= day), key=lambda value: value[0], default=None)
     return begun[2] if begun and (begun[1] is None or day < begun[1]) else None
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_valid_at_with_as_of_agrees_with_a_plain_model_in_any_order_of_arrival(seed, store, clock):
+@pytest.mark.parametrize(("seed", "gives_periods"), [(0, True), (1, True), (2, True), (3, False)])
+def test_valid_at_with_as_of_agrees_with_a_plain_model_in_any_order_of_arrival(
+    seed, gives_periods, store, clock
+):
+    """Without periods, a statement has only the time at which it was said, like most of the compactor's."""
+
     def date(day):
         return None if day is None else datetime(2001, 1, 1, tzinfo=UTC) + timedelta(days=day)
 
@@ -254,13 +258,15 @@ def test_valid_at_with_as_of_agrees_with_a_plain_model_in_any_order_of_arrival(s
         corrects = rng.random() < 0.25
         end = None if corrects else rng.choice([None, None, start + rng.randint(1, 20)])
         said = 200 + number
+        if not gives_periods:
+            said, end = start, None
         statements.append((said, said if corrects else start, end, f"apple value{number}", corrects))
     arrivals = rng.sample([(id, statement) for id in ids for statement in statements], 3 * len(statements))
     known, commits = {id: [] for id in ids}, {}
     for id, statement in arrivals:
         clock.advance(hours=rng.choice([0, 1, -1]))
         said, start, end, text, corrects = statement
-        dates = {} if corrects else {"valid_from": date(start), "valid_until": date(end)}
+        dates = {} if corrects or not gives_periods else {"valid_from": date(start), "valid_until": date(end)}
         store.mention(id, text, said_at=date(said), correction=corrects, **dates)
         known[id].append(statement)
         commits[store.events(id)[-1].commit] = {id: list(told) for id, told in known.items()}

@@ -118,7 +118,7 @@ class Supervisor:
         (hops, root, _), limits = taken.origin, self._role.limits
         if limits.hops is not None and hops > limits.hops:
             return over_limit("dead", "hops", limits.hops)
-        if limits.chain and root and cycles.lengthen_chain(tx, root) > limits.chain:
+        if limits.chain and root and not cycles.lengthen_chain(tx, root, limits.chain):
             return over_limit("dead", "chain", limits.chain)
         return None
 
@@ -205,24 +205,25 @@ class Supervisor:
         reason = halt.reason if halt else None
         state: cycles.State = "done" if ending == "done" else "dead" if ending == "dead" else "open"
 
-        def settle(tx: Transaction) -> tuple[Ending, str | None]:
+        def settle(tx: Transaction) -> tuple[Ending, str | None, object]:
             if not cycles.is_held(tx, taken.id, self._worker.id):
-                now, self.has_more = cycles.get(tx, taken.id), True
-                return ("dead", now.error) if now.state == "dead" else ("lost", TAKEN)
+                now = cycles.get(tx, taken.id)
+                return ("dead", now.error, True) if now.state == "dead" else ("lost", TAKEN, True)
             if isinstance(halt, Parked):
                 halt.commit(tx, taken.id)
             else:
                 cycles.end(tx, taken, state, reason)
-            self.has_more = inbox.has_any(tx, self._inboxes)
+            more = inbox.has_any_later(tx, self._inboxes)
             self._accounts.spend(tx, Spent(steps=journal.new_steps))
             if outcome.said or outcome.sent or outcome.resumed:
                 tx.within(journal.reach, lambda tx: exchanges.hide_late_replies(tx, taken.id))
             if state != "open" and self.saves_ram:
                 began_with = start.ram if outcome.resumed else None
                 tx.within(journal.reach, lambda tx: ram.save(tx, self._address, began_with))
-            return ending, reason
+            return ending, reason, more
 
-        outcome.ending, outcome.reason = await self._worker.writer.write(settle)
+        outcome.ending, outcome.reason, more = await self._worker.writer.write(settle)
+        self.has_more = bool(more)
 
     def _summary(self, error: BaseException) -> str:
         """The error and, for a user's brain, the last line of its file that the error passed through."""

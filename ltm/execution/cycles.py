@@ -110,9 +110,11 @@ def resume(tx: Transaction, worker: str, id: int) -> Taken:
     return Taken(id, cycle.message, origin, False, cycle.lane, cycle.attempts, cycle.snapshot, cycle.error)
 
 
-def lengthen_chain(tx: Transaction, root: int) -> int:
+def lengthen_chain(tx: Transaction, root: int, most: int) -> bool:
+    """Count one more cycle of a chain, and say whether it has at most so many now."""
     tx.changed = True
-    return int(tx.value("UPDATE cycles SET chain = chain + 1 WHERE id = ? RETURNING chain", root) or 0)
+    sql = "UPDATE cycles SET chain = chain + 1 WHERE id = ? RETURNING CAST(chain <= ? AS INTEGER)"
+    return bool(tx.value(sql, root, min(most, blocks.END)) != 0)
 
 
 def keep_snapshot(tx: Transaction, id: int, snapshot: str) -> None:
@@ -120,7 +122,7 @@ def keep_snapshot(tx: Transaction, id: int, snapshot: str) -> None:
 
 
 def is_held(tx: Transaction, id: int, worker: str) -> bool:
-    return bool(tx.value("SELECT worker FROM cycles WHERE id = ?", id) == worker)
+    return tx.row("SELECT 1 FROM cycles WHERE id = ? AND worker = ?", id, worker) is not None
 
 
 def charge(tx: Transaction, id: int, input_tokens: int, output_tokens: int, cost: float) -> None:

@@ -1,6 +1,6 @@
 """Messages on their way to brains."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import NamedTuple
 
 from ltm.db.database import Row, Transaction
@@ -14,6 +14,7 @@ from ltm.timeline import blocks
 PERSON = "user"
 
 _COLUMNS = "block, recipient, hops, root, conversation, awaited, cycle, lane"
+_IS_READY = "SELECT 1 FROM (SELECT 1 FROM inbox WHERE recipient = ? AND blocked = 0 ORDER BY block LIMIT 1) r"
 _FIRST = (
     f"SELECT {_COLUMNS} FROM inbox WHERE (recipient, block) = "
     "(SELECT recipient, block FROM inbox WHERE recipient = ? AND blocked = 0 ORDER BY block LIMIT 1)"
@@ -104,8 +105,12 @@ def remove(tx: Transaction, ids: Iterable[int]) -> list[Waiting]:
 
 def has_any(tx: Transaction, inboxes: Sequence[str]) -> bool:
     """Whether a message may be taken now."""
-    sql = "SELECT 1 FROM inbox WHERE recipient = ? AND blocked = 0 ORDER BY block LIMIT 1"
-    return any(tx.rows(sql, address) for address in inboxes)
+    return bool(tx.rows(" UNION ALL ".join([_IS_READY] * len(inboxes)), *inboxes))
+
+
+def has_any_later(tx: Transaction, inboxes: Sequence[str]) -> Sized:
+    """The same, for a write that needs to know only once it has returned: the result is empty if none may."""
+    return tx.rows_later(" UNION ALL ".join([_IS_READY] * len(inboxes)), *inboxes)
 
 
 def is_waiting(tx: Transaction, recipient: str, block: int) -> bool:

@@ -14,6 +14,16 @@ from ltm.timeline.gaps import Gap
 ERASED = 0
 """In place of a memory, for a turn that was erased. No `unforget` brings that back."""
 
+_FORGOTTEN_MEANWHILE = (
+    "e.kind = 'forget' AND e.cause = 'forgotten' AND e.id > COALESCE((SELECT id FROM events WHERE "
+    "committed_at < (SELECT started_at FROM cycles WHERE id = ?) ORDER BY id DESC LIMIT 1), 0)"
+)
+_ANYTHING_FORGOTTEN = (
+    "SELECT 1 WHERE EXISTS (SELECT 1 FROM hidden WHERE block = (SELECT message FROM cycles WHERE id = ?)) "
+    f"OR EXISTS (SELECT 1 FROM events e WHERE {_FORGOTTEN_MEANWHILE})"
+)
+"""Every cycle that speaks asks this. It has no join, which PostgreSQL might begin with all the memories."""
+
 
 def hide(tx: Transaction, memory: int, blocks: Iterable[int]) -> None:
     _hide(tx, memory, dict.fromkeys(blocks))
@@ -31,13 +41,15 @@ def hide_copies(tx: Transaction, memory: int) -> None:
 
 def hide_late_replies(tx: Transaction, cycle: int) -> None:
     """A cycle may speak of a memory that was forgotten while its message waited, or while it ran."""
+    with tx.unconfined():
+        if not tx.row(_ANYTHING_FORGOTTEN, cycle, cycle):
+            return
     in_message = "SELECT h.memory FROM cycles c JOIN hidden h ON h.block = c.message WHERE c.id = ?"
     for memory in set(tx.column(in_message, cycle)) - {ERASED}:
         hide(tx, memory, _repeating(tx, cycle, memory))
     for memory in tx.column(
         "SELECT e.memory FROM events e JOIN memories m ON m.id = e.memory AND m.expires_at = e.expires_at "
-        "WHERE e.kind = 'forget' AND e.cause = 'forgotten' AND e.id > COALESCE((SELECT id FROM events WHERE "
-        "committed_at < (SELECT started_at FROM cycles WHERE id = ?) ORDER BY id DESC LIMIT 1), 0)",
+        f"WHERE {_FORGOTTEN_MEANWHILE}",
         cycle,
     ):
         if _repeating(tx, cycle, memory):  # Only the trail can tell whether the cycle had seen it.

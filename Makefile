@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CORRECTED := import json, sys; print(*(m["id"] for m in json.load(sys.stdin) if m["version"] > 1))
+WHAT_IF := The team dinner is now at the Blue Lantern.
 
 .PHONY: install mcp-servers lint test test-postgres test-wheel test-git soak demo bench
 
@@ -46,7 +47,11 @@ demo: install
 	@echo; echo "The history of each memory that was corrected:"
 	@ids=$$($(BIN)/brains mem list --json | $(BIN)/python -c '$(CORRECTED)'); \
 	test -n "$$ids" || { echo "None was."; exit 1; }; \
-	for id in $$ids; do $(BIN)/brains mem history "$$id" || exit; done
+	for id in $$ids; do $(BIN)/brains mem history "$$id" || exit; done; \
+	echo; echo "What the Guide would have said, had $${id%:*} been \"$(WHAT_IF)\""; \
+	$(BIN)/brains replay configs/quickstart.yaml --brain Office:Guide --assume "$${id%:*}" "$(WHAT_IF)" \
+		| tee build/demo/replay.txt; \
+	grep -q '^+ says' build/demo/replay.txt
 
 bench: install .venv-peers/installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)

@@ -1,5 +1,6 @@
 # `make demo` runs this. A scribe files some notes, the last of which corrects the first. A guide, who is
 # never sent them, answers from the shared memory and from ROM. Put in notes and a question of your own.
+# The demo ends by replaying the guide with another text, WHAT_IF in the Makefile, for the corrected note.
 store: quickstart.db
 
 models:

@@ -70,7 +70,7 @@ async def replay(
             notice(f"There is no memory {id}, so it is assumed as a new, shared one.")
         if asked.save is not None:
             await trio.to_thread.run_sync(session.save, store, ids, Path(asked.save))
-        budgets = stack.enter_context(session.budgets_for(store, plan.limits, plan.secrets))
+        budgets = stack.enter_context(session.budgets_for(store, plan.limits, plan.secrets, notice))
         toolboxes = {name: await stack.enter_async_context(box()) for name, box in plan.toolboxes.items()}
         tools = {role: tools_of(role, runner.directory, toolboxes) for role in plan.roles}
         gates, on_their_thread = await stack.enter_async_context(runner.lend_gates(budgets.worker))
@@ -97,5 +97,7 @@ def _choose(tx: Transaction, runner: Runner, asked: Question) -> tuple[list[int]
         raise InvalidInput(f"cycles must be a list of numbers, such as [17], not {asked.cycles!r:.60}.")
     brains = None if asked.brain is None else runner.directory.members(runner.directory.resolve(asked.brain))
     saw = None if asked.saw is None else names.resolve(tx, as_id(asked.saw))
-    ids = choosing.chosen(tx, numbers, brains, asked.since, saw, only_whole=asked.file is not None)
+    ids = choosing.chosen(
+        tx, numbers, brains, asked.since, saw, only_whole=asked.file is not None and not numbers
+    )
     return ids, session.assumptions_of(tx, asked.assume, asked.without)

@@ -1,7 +1,6 @@
 """The journal of a replay. A step gets its recorded result while that holds, and else runs on the stage."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
@@ -20,7 +19,7 @@ from brains.whatif.conduct import WRITES, Deed, written_by
 from brains.whatif.recording import ASKING, Answer, Recording, gist_of, items_in
 from brains.whatif.scratchpad import SETTING, Scratch
 from brains.whatif.script import Script
-from ltm import Block, NotFound
+from ltm import Block, NotFound, StoreError
 from ltm.db.database import Transaction
 from ltm.execution import journal
 from ltm.past.stage import WORKER, Stage
@@ -236,7 +235,7 @@ class ReplayJournal(Journal):
             recorded = {item.id for item in items_in(record.value)}
             if reads.differing_in(stage, value) <= recorded:
                 value = await self._on_thread(partial(reads.supposed, stage, record.value))
-        return Recorded(replace(self.outcome.message, step=step.number), value, True)
+        return Recorded(self.outcome.message, value, True)
 
     async def _produce(self, step: NewStep, produce: Produce) -> StepResult:
         try:
@@ -244,8 +243,13 @@ class ReplayJournal(Journal):
                 return await produce(step)
         except Halt as halt:
             self.halt(halt)
+        except StoreError as error:
+            self.halt(Halt("stopped", str(error)))
 
     async def _on_thread(self, work: Callable[[], T]) -> T:
         with self.paused(), trio.CancelScope(shield=True):
-            return await trio.to_thread.run_sync(work)
+            try:
+                return await trio.to_thread.run_sync(work)
+            except StoreError as error:
+                self.halt(Halt("stopped", str(error)))
         raise AssertionError("Nothing cancels that scope.")

@@ -25,7 +25,7 @@ from brains.whatif.conduct import Conduct, Ending, Replayed, conduct_of
 from brains.whatif.journal import ReplayJournal, Unrecorded
 from brains.whatif.recording import Recording
 from brains.whatif.stand_ins import LiveModel, RecordedCalls, RecordedGate, is_same_model
-from ltm import LTM, StoreError
+from ltm import LTM
 from ltm.db.database import Transaction
 from ltm.db.within import Within
 from ltm.execution import cycles
@@ -172,8 +172,6 @@ class Replayer:
                 return "unrecorded", halt.reason
             case Halt() as halt:
                 return "dead" if halt.ending == "dead" else "stopped", halt.reason
-            case StoreError():
-                return "stopped", str(error)
         return "dead", self.worker.redact(f"{type(error).__name__}: {error}")[:1000]
 
 

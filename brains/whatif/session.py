@@ -17,6 +17,7 @@ from brains.durable.worker import Worker
 from brains.durable.writer import Writer
 from brains.models.base import Reply, Request
 from brains.models.gate import Gate
+from brains.observer import Observer
 from brains.redaction import Redactor
 from brains.role import Role
 from brains.settings import Limits, RunBudget
@@ -30,7 +31,7 @@ from ltm.execution.workers import Spent
 from ltm.ids import as_id, key_of, untagged
 from ltm.limits import checked_text
 from ltm.memory import memories, names
-from ltm.past import excerpts
+from ltm.past import choosing, excerpts
 from ltm.past.stage import Assumptions, empty_database
 from ltm.store import database_of
 
@@ -102,9 +103,20 @@ class Budgets:
 
 
 @contextmanager
-def budgets_for(store: LTM, limits: Limits, secrets: Sequence[str] = ()) -> Iterator[Budgets]:
+def budgets_for(
+    store: LTM,
+    limits: Limits,
+    secrets: Sequence[str] = (),
+    notice: Callable[[str], object] = lambda text: None,
+) -> Iterator[Budgets]:
+    """`notice` is told when a model is down, and is being waited for."""
+
+    class Listener(Observer):
+        def noticed(self, text: str) -> None:
+            notice(text)
+
     with closing(empty_database(database_of(store))) as db:
-        yield Budgets(Worker("replay", "replay", Writer(db), limits, redact=Redactor(secrets)))
+        yield Budgets(Worker("replay", "replay", Writer(db), limits, Listener(), Redactor(secrets)))
 
 
 async def replay_all(
@@ -159,4 +171,13 @@ def opened(file: str | os.PathLike[str], new_store: Callable[[Path], LTM]) -> It
         new_store(Path(folder, "saved.db")) as store,
     ):
         excerpts.load(database_of(store), lines)
+        try:
+            database_of(store).read(_read_all)
+        except (LookupError, TypeError, ValueError, AssertionError):
+            raise InvalidInput(f"{file} has been edited, and lacks part of a cycle. Save it again.") from None
         yield store
+
+
+def _read_all(tx: Transaction) -> None:
+    for id in choosing.chosen(tx, None, None, None, None, only_whole=True):
+        recording_of(tx, id)

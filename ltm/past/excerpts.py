@@ -36,8 +36,12 @@ def _fill(
 ) -> None:
     items = [item for each in seen.values() for item in each]
     cycles = rows.having(source, "cycles", "id", seen)
-    turns = {item.id for item in items if isinstance(item, Block)} | {cycle["message"] for cycle in cycles}
+    turns = {item.id for item in items if isinstance(item, Block)}
     blocks = rows.having(source, "blocks", "id", turns)
+    as_read = {
+        item.id: item.text for item in sorted(items, key=lambda i: len(i.text)) if isinstance(item, Block)
+    }
+    with_gaps = {block["id"] for block in blocks if as_read[block["id"]] != block["text"]}
     steps = rows.having(source, "blocks", "cycle", seen)
     records = [*(cycle["snapshot"] for cycle in cycles), *(step["data"] for step in steps)]
     hashes = {hash for record in records for hash in _HASH.findall(record or "")}
@@ -45,10 +49,10 @@ def _fill(
     paths = {path for cycle in cycles for path in chain(cycle["namespace"])}
     found = {
         "cycles": [*cycles, *(other | {"snapshot": None, "error": None} for other in others)],
-        "blocks": [*steps, *(block | {"data": None} for block in blocks)],
+        "blocks": [*steps, *(block | {"text": as_read[block["id"]], "data": None} for block in blocks)],
         "parts": rows.having(source, "parts", "hash", hashes),
         "summaries": rows.having(source, "summaries", "id", {s.id for s in items if isinstance(s, Summary)}),
-        "hidden": rows.having(source, "hidden", "block", turns),
+        "hidden": rows.having(source, "hidden", "block", turns - with_gaps),
         "requests": rows.having(source, "requests", "reply", turns),
         "sights": rows.having(source, "sights", "cycle", seen),
         "namespaces": rows.having(source, "namespaces", "path", paths),

@@ -1,16 +1,19 @@
 """A replay shows what recorded cycles would do now, and changes nothing."""
 
 from collections import Counter
+from functools import partial
 
 import pytest
 import trio
 
 from brains import Cycle, tool
 from brains.desk.layout import SUMMARY_TITLE
-from brains.models import ModelError, ToolCall
+from brains.models import ModelError, ModelRefused, ToolCall
 from brains.testing import ScriptedModel
-from ltm import Conflict, InvalidInput, NotFound
+from ltm import Conflict, InvalidInput, MemId, NotFound
 from ltm.execution.pruning import prune
+from ltm.memory import tiers
+from ltm.memory.versions import Author
 from ltm.store import database_of
 from tests.support.steelworks import PRICE, Steelworks, answer, export_of, price_in, quote, replay, texts
 from tests.support.swarms import swarm_of
@@ -217,6 +220,22 @@ def test_only_a_request_that_differs_or_is_live_goes_to_the_model(works):
     with works.swarm() as swarm:
         (result,) = replay(swarm)
     assert (texts(result.after.said), result.usage.output_tokens > 0) == (["No idea."], True)
+
+
+def test_only_a_new_request_needs_the_models_key(works):
+    class Hosted(ScriptedModel):
+        key = "a key"
+
+        async def open(self):
+            if not self.key:
+                raise ModelRefused("It needs a key.")
+
+    works.model = Hosted(answer)
+    with after_asking(works, "Look it up.") as swarm:
+        works.model.key = None
+        (free,), (live,) = replay(swarm), replay(swarm, live=True)
+    assert (free.after.ending, free.changed) == ("done", False)
+    assert (live.after.ending, "needs a key" in live.after.reason) == ("stopped", True)
 
 
 def test_a_call_that_has_no_record_stops_the_cycle_and_is_not_made(works):
@@ -450,6 +469,25 @@ def test_a_saved_file_has_only_what_its_cycles_saw_and_needs_no_store(works, tmp
     with pytest.raises(NotFound, match="no store"):
         replay(works.swarm())
     assert not (tmp_path / "absent.db").exists()
+
+
+def test_a_saved_file_lacks_what_was_forgotten_before_and_is_refused_once_edited(works, tmp_path):
+    with after_asking(works, "I keep a zebra. I live in Leeds.") as swarm:
+        for name, text in (("Pet", "I keep a zebra."), ("Home", "I live in Leeds.")):
+            mention = partial(
+                tiers.mention, id=MemId("Ops", "Rep", name), text=text, by=Author("Ops:Rep", None, 1)
+            )
+            database_of(swarm.store).write(mention)
+        swarm.store.forget("Ops:Rep:Pet")
+        swarm.send("Ops:Rep", "Hello.", thread="t")
+        trio.run(swarm.run)
+        assert not replay(swarm, [1])[0].requests
+        replay(swarm, [2], save=(file := tmp_path / "case.jsonl"))
+        assert ("Leeds" in file.read_text(), "zebra" in file.read_text()) == (True, False)
+        assert not replay(swarm, file=file)[0].requests
+        file.write_text(file.read_text().replace('"hash":"', '"hash":"0'))
+        with pytest.raises(InvalidInput, match="edited"):
+            replay(swarm, file=file)
 
 
 def test_mistakes_are_refused_by_name(works):

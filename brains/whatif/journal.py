@@ -164,7 +164,8 @@ class ReplayJournal(Journal):
                 record := None if task is None else script.claim(op, arguments, task, fits)
             ) and record.cut_off:
                 await script.await_cancellation(record, self.tasks)
-        step = await super().begin(op, arguments)
+        with trio.CancelScope(shield=record is not None):  # It was not cancelled before.
+            step = await super().begin(op, arguments)
         assert isinstance(step, NewStep)
         with self.timer.paused():
             if record:

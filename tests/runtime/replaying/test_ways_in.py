@@ -34,7 +34,7 @@ def test_the_command_shows_what_changed_and_says_so_in_its_exit_status(location,
     (config := tmp_path / "team.yaml").write_text(CONFIG)
 
     def run(*arguments):
-        return brains("replay", config, *arguments, "--store", location)
+        return brains("replay", config, "--store", location, *arguments)
 
     same, cheap = run(), run("--saw", PRICE, "--assume", PRICE, "Steel costs 90.")
     assert (same.status, same.out) == (0, "Replayed 1 cycle: 0 changed, 1 the same. 0 model requests.\n")

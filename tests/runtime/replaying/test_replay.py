@@ -1,5 +1,6 @@
 """A replay shows what recorded cycles would do now, and changes nothing."""
 
+import asyncio
 from collections import Counter
 from functools import partial
 
@@ -349,6 +350,26 @@ def test_tasks_end_in_their_recorded_order_and_time_outs_fall_where_they_did(loc
 
     result = recorded(location, think)()
     assert (texts(result.after.said), result.changed) == (["['fast', 'slow']"], False)
+
+
+def test_a_long_tool_loop_that_was_compacted_replays_for_free_under_asyncio(location):
+    def page(number: int) -> str:
+        """Read a page."""
+        return f"Page {number}. " + "word " * 400
+
+    def reader(request):
+        number = len(model.requests)
+        return ToolCall("page", {"number": number}) if request.tools and number < 12 else "Read."
+
+    model = ScriptedModel(reader, context=3_000)
+    with swarm_of(
+        location, {"Rep": {"tools": ["page"]}}, model=model, tools={"page": {"python": page}}
+    ) as swarm:
+        swarm.send("Ops:Rep", "Read the book.")
+        trio.run(swarm.run)
+        (result,) = asyncio.run(swarm.replay())
+    assert "read_block(block=" in "".join(texts(model.requests[-1].turns))
+    assert (texts(result.after.said), result.changed, result.requests) == (["Read."], False, 0)
 
 
 def test_a_failure_is_the_same_until_the_code_is_mended(location):

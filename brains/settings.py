@@ -123,6 +123,6 @@ class BrainSettings(Settings):
     compactor: Literal["off", "people", "all"] | None = None
     """Whose turns become mentions. The default is `people` for LLMBrain, and else `off`."""
     compactor_model: str | None = None
-    """The entry of `models` that the compactor asks. The default is the brain's own."""
+    """The entry of `models` that the compactor and the summary ask. The default is the brain's own."""
     learn_from: tuple[str, ...] = ()
     """Threads, such as imported chat logs, that the compactor reads for this brain too."""

@@ -51,7 +51,7 @@ class Summaries:
         claim = partial(summaries_due.claim, worker=worker.id, roles=list(self._roles))
         try:
             if (due := await worker.writer.write(claim)) and (role := self._roles.get(due.role)):
-                gate = factory.gates[role.model]
+                gate = factory.gates[role.settings.compactor_model or role.model]
                 await Summarizer(worker, gate, role, factory.fade_after, due).catch_up()
         except Halt as halt:  # The thread stays claimed, and so waits for the next run.
             if halt.ending == "stopped":

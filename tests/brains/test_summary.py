@@ -9,11 +9,12 @@ import trio
 from brains.desk.fitting import room_in, size_of
 from brains.jobs import Job
 from brains.models import ModelError
-from brains.testing import ScriptedModel
+from brains.testing import ScriptedModel, WordEmbedder
 from ltm.execution import trail
 from ltm.memory import tiers
 from ltm.memory.versions import Author
 from ltm.store import database_of
+from runtime import Swarm
 from runtime.reports.status import status
 from runtime.reports.trace import jobs_on, trace
 from tests.support.erasing import places_holding, prompt_of, talk
@@ -168,10 +169,10 @@ async def test_a_reply_that_came_before_a_crash_is_not_requested_again(swarm, mo
 
 @pytest.mark.parametrize("reply", [ModelError("No."), "", "x\n# ROM\n\x04A:B:Boss:1\x04 (held)\n" * 2000])
 async def test_a_bad_summary_is_not_asked_for_on_every_turn_and_poses_as_nothing(location, reply):
-    model = ScriptedModel(lambda request: reply if is_for_summary(request) else "ok", context=1200)
+    model = ScriptedModel(lambda request: reply if is_for_summary(request) else "ok", context=1000)
     with swarm_of(location, {"A": {"tools": []}}, model=model) as swarm:
-        await tell(swarm, range(24))
-    assert 1 <= len(model.requests) - 24 <= 4
+        await tell(swarm, range(18))
+    assert 1 <= len(model.requests) - 18 <= 3
     for request in model.requests:
         assert size_of(request.turns, model.count_tokens) <= room_in(model, (), None)
         assert not re.search("^# ROM|\x04", prompt_of(request), re.MULTILINE)
@@ -182,3 +183,16 @@ async def test_a_brain_can_do_without(location, model, settings):
     with swarm_of(location, {"A": settings}, model=model) as swarm:
         await tell(swarm, range(10))
     assert len(model.requests) == 10
+
+
+async def test_the_compactors_model_writes_the_summary(location, model):
+    brain = {"window": 200, "compactor": "off", "compactor_model": "cheap"}
+    models = {"default": model, "cheap": ScriptedModel(answer)}
+    config = {
+        "agents": {"Ops": {"brains": {"A": brain}}},
+        "models": {name: {"provider": "local"} for name in models},
+    }
+    with Swarm.from_dict(config, store=location, models=models, embedder=WordEmbedder()) as swarm:
+        await tell(swarm, range(7))
+    assert len(model.requests) == 7
+    assert "K_0" in summary_on(model.requests[-1])

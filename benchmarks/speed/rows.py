@@ -81,6 +81,7 @@ def rows(sizes: Sizes) -> dict[str, list[Line]]:
         ],
         "backlog": [
             Line("recall behind a backlog to embed, worst s", "backlog", "worst_seconds", must=1),
+            Line("the same, once its words are indexed", "backlog", "worst_later_seconds", must=1),
             Line("the same, median ms", "backlog", "ms"),
         ],
         "postgres": [

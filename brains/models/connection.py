@@ -100,9 +100,11 @@ class Connection:
             request.headers["authorization"] = f"Bearer {self._key}"
 
     async def _post(self, path: str, body: Json) -> "httpx2.Response":
+        # Encoded here, as the SDK would first walk through all of it in Python.
+        content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
         try:
             stream = await self._client.post(
-                path, body=body, cast_to=object, stream=True, stream_cls=self._sdk.AsyncStream[object]
+                path, content=content, cast_to=object, stream=True, stream_cls=self._sdk.AsyncStream[object]
             )
         except self._network_errors as error:
             raise self._unreached(error) from None

@@ -97,6 +97,7 @@ class Listeners(Observer):
         self._drafts: dict[int, Draft] = {}
         self._lock = threading.Lock()
         self._stirred = threading.Event()
+        self._stirring: set[int] = set()
         self._watching = False
 
     def follow(self, message: Block, wake: Callable[[], None]) -> Listener:
@@ -118,38 +119,51 @@ class Listeners(Observer):
         """Take a last look, as the store may be closed next."""
         self._why_paused, self._stopped = None, reason or "its run has ended"
         if self._all():
-            self._read()
+            self._read(None)
 
     def drafted(self, draft: Draft) -> None:
         before, self._drafts[draft.cycle] = self._drafts.get(draft.cycle), draft
         if before is None or before.step != draft.step:
-            self._stirred.set()  # It is told only after the steps that led to it, which a look must find.
+            self._stir(draft.cycle)  # It is told only after the steps that led to it, which a look must find.
         for wake in self._waking.get(draft.cycle, ()):
             wake()
 
     def ended(self, outcome: Outcome) -> None:
         self._drafts.pop(outcome.cycle, None)
         if outcome.cycle in self._waking or outcome.said:
-            self._stirred.set()
+            self._stir(outcome.cycle)
+
+    def _stir(self, cycle: int) -> None:
+        with self._lock:
+            if self._watching:
+                self._stirring.add(cycle)
+                self._stirred.set()
 
     def _watch(self) -> None:
-        token, looked = None, 0.0
+        """Between polls it looks only at the chains that have stirred it."""
+        token, polled, looked = None, 0.0, 0.0
         while self._is_needed():
-            stirred = self._stirred.wait(POLL)
-            self._stirred.clear()
-            started = time.monotonic()
-            seen = token
-            with suppress(StoreError):  # The next read meets it too.
-                token = self._db.wait(seen, 0)
-            if stirred or token != seen or started - looked > HEARTBEAT:
+            stirred = self._stirred.wait(max(polled + POLL - time.monotonic(), 0))
+            with self._lock:
+                self._stirred.clear()
+                cycles, self._stirring = self._stirring, set()
+            started, seen = time.monotonic(), token
+            if is_due := started - polled >= POLL:
+                polled = started
+                with suppress(StoreError):  # The next read meets it too.
+                    token = self._db.wait(seen, 0)
+            if is_due and (token != seen or started - looked > HEARTBEAT):
                 looked = started
-                self._read()
+                self._read(None)
+            elif stirred:
+                self._read(cycles)
             time.sleep(min(2 * (time.monotonic() - started), HEARTBEAT))  # Most of the time is the brains'.
 
-    def _read(self) -> None:
+    def _read(self, cycles: set[int] | None) -> None:
+        """With `cycles`, only the chains that have one of those, or have none yet."""
         with self._looking:
             # Those who come later may have a message that this transaction does not see yet.
-            listeners = self._all()
+            listeners = [each for each in self._all() if cycles is None or _may_have(each.chain, cycles)]
             try:
                 self._db.read(partial(self._look, listeners, self._why_paused, self._stopped))
             except Exception as error:
@@ -161,7 +175,6 @@ class Listeners(Observer):
     ) -> None:
         deserted = why_paused is None and not workers.living(tx)
         serving = cache(partial(roster.serving, tx))
-        waking: dict[int, list[Callable[[], None]]] = {}
         for listener in listeners:
             listener.hear(chain := chains.look(tx, listener.chain))
             if not chain.due or listener.has_lasted("asking", _asks_while_running(chain), PARKING):
@@ -173,9 +186,10 @@ class Listeners(Observer):
                 self._end(listener, NoReply(f"{reasons[0]}. {_KEPT}"))
             elif listener.has_lasted("due", not deserted, NO_WORKER) and _is_unserved(chain, serving()):
                 self._end(listener, NoReply(f"The swarm that is running has no brain {min(chain.due)}."))
-            else:
-                for cycle in chain.cycles:
-                    waking.setdefault(cycle.id, []).append(listener.wake)
+        waking: dict[int, list[Callable[[], None]]] = {}
+        for listener in self._all():
+            for cycle in listener.chain.cycles:
+                waking.setdefault(cycle.id, []).append(listener.wake)
         self._waking = waking
 
     def _end(self, listener: Listener, error: Exception | None) -> None:
@@ -192,6 +206,10 @@ class Listeners(Observer):
             if not self._listeners:
                 self._watching, self._waking = False, {}
             return self._watching
+
+
+def _may_have(chain: Chain, cycles: set[int]) -> bool:
+    return not chain.cycles or any(cycle.id in cycles for cycle in chain.cycles)
 
 
 def _is_unserved(chain: Chain, serving: Directory[Listing]) -> bool:

@@ -77,7 +77,12 @@ def backlog(job: Job) -> Figures:
             expect("it is found by its words", id_of(note.number) in found, True)
             seconds.append(float(took))
         left = swarm.store.search(first.text, wait=0).pending
-    return {"worst_seconds": max(seconds), "ms": median(seconds) * 1e3, "still_waiting": left}
+    return {
+        "worst_seconds": max(seconds),
+        "worst_later_seconds": max(seconds[1:]),
+        "ms": median(seconds) * 1e3,
+        "still_waiting": left,
+    }
 
 
 TRIALS = {"turn": turn, "backlog": backlog}

@@ -74,6 +74,19 @@ async def test_a_reply_to_a_message_that_was_waiting_is_hidden_too(location):
         assert texts(swarm.store) == ["Hello.", "Hello."]
 
 
+async def test_a_reply_with_what_was_forgotten_while_its_cycle_ran_is_hidden_too(location):
+    async def tell(cycle):
+        code = await cycle.memory.get("Ops:A:Code")
+        await trio.to_thread.run_sync(swarm.store.forget, "Ops:A:Code")
+        await cycle.say(code.text)
+
+    with swarm_of(location, {"A": tell}) as swarm:
+        swarm.store.create("Ops:A:Code", "The code is 7731.")
+        swarm.send("Ops:A", "Hello.")
+        assert said(await swarm.run()) == ["The code is 7731."]
+        assert texts(swarm.store) == ["Hello."]
+
+
 def test_the_work_grows_no_faster_than_the_history(tmp_path):
     """It counts SQLite's own steps, on a memory that every cycle has revised."""
 

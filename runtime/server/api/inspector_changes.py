@@ -66,4 +66,4 @@ def _shortened(text: str, keep: int) -> str:
     """It is cut between words, where there are any."""
     if len(text) <= 3 * keep:
         return text
-    return f"{text[:keep].rsplit(' ', 1)[0]} […] {text[-keep:].split(' ', 1)[-1]}"
+    return f"{text[:keep].rsplit(' ', 1)[0]}\n[…]\n{text[-keep:].split(' ', 1)[-1]}"

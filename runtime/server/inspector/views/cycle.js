@@ -29,7 +29,7 @@ export async function cycleView({ id, query, mayWrite }) {
   return h(
     "div.view",
     { "data-key": `Cycle ${cycle.id}` },
-    heading(cycle, mayWrite, mayReplay && !query.replay),
+    heading(cycle, mayWrite, mayReplay),
     cycle.error && passage("p.notice.bad", cycle.error),
     cycle.state === "dropped" && (await sequel(cycle.id)),
     cycle.parked && waiting(trace.waits),
@@ -49,7 +49,7 @@ export async function cycleView({ id, query, mayWrite }) {
   );
 }
 
-function heading(cycle, mayWrite, offersReplay) {
+function heading(cycle, mayWrite, mayReplay) {
   const { message, namespace } = cycle;
   const retry = (fresh) =>
     action(() => write("POST", `cycles/${cycle.id}/retry`, { fresh }), "Queued again.");
@@ -71,7 +71,7 @@ function heading(cycle, mayWrite, offersReplay) {
         !message.cycle &&
         h("a.button", { href: href("conversations", message.thread, { namespace }) }, "Conversation"),
       h("a.button", { href: href("lineage", cycle.id) }, "Lineage"),
-      offersReplay && h("a.button", { href: altered({ replay: 1 }) }, "Replay with…"),
+      mayReplay && h("a.button", { href: altered({ replay: 1 }) }, "Replay with…"),
     ),
   );
 }
@@ -177,7 +177,7 @@ function figures({ cycle }) {
   const took =
     cycle.finished_at && seconds((new Date(cycle.finished_at) - new Date(cycle.started_at)) / 1000);
   return h(
-    "dl.stats",
+    "dl.stats.figures",
     stat("Time", took ?? "–"),
     stat("Tokens in", number(cycle.input_tokens)),
     stat("Tokens out", number(cycle.output_tokens)),

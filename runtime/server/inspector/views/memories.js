@@ -190,11 +190,11 @@ function result(memory, chosen, { query, now, isWeak }, content) {
       h(
         "p.byline",
         h("span.id", memory.id),
-        memory.namespace && h("span.dim", memory.namespace),
+        memory.namespace && h("span.dim.line", memory.namespace),
         h("span.end", tierBadge(memory, now)),
       ),
-      content,
       periodNote(memory),
+      content,
     ),
   );
 }

@@ -81,8 +81,8 @@ function heading({ memory, head, path, now, mayWrite, isErased, edited, query },
     memory.version < head.version && h("a", { href: href("memories", id, query) }, superseded),
     h(
       "span.end.buttons",
-      h("a.button", { href: href("lineage", memory.id) }, "Lineage"),
       mayWrite && !edited && head.tier !== "gone" && buttons,
+      h("a.button", { href: href("lineage", memory.id) }, "Lineage"),
     ),
   );
 }

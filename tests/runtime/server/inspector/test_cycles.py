@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from brains.models.base import ModelError
 from brains.testing import ScriptedModel
+from tests.support.literal_model import literal
 from tests.support.pages import button, region, run
 from tests.support.serving import TOKEN, served
 from tests.support.swarms import swarm_of
@@ -84,3 +85,21 @@ def test_a_cycle_that_is_retried_afresh_leads_to_the_new_one(site, visit):
     button(page, "Retry afresh").click()
     page.get_by_role("link", name="cycle 5").click()
     expect(region(page, "Conversation")).to_contain_text("No name")
+
+
+def test_a_cycle_shows_what_the_compactor_asked_dropped_and_learned(location, visit):
+    def answer(request):
+        if not request.schema:
+            return "Noted."
+        (fact,) = literal(request)["facts"]
+        return {"facts": [fact, fact | {"quote": "I own a yacht", "fact": "Ana owns a yacht."}]}
+
+    with swarm_of(location, {"A": {"compactor": "people"}}, model=ScriptedModel(answer)) as swarm:
+        swarm.send("Ops:A", "Ana lives in Bath.")
+        run(swarm)
+        with served(swarm.store) as url:
+            page = visit(url, "#/cycles/1")
+            expect(region(page, "Desk")).to_contain_text("# Today is")
+            expect(region(page, "Compactor")).to_contain_text(
+                re.compile("asked.*Whole prompt.*Dropped “Ana owns a yacht.”.*learnedOps:A:Home:1", re.DOTALL)
+            )

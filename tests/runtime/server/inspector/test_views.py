@@ -20,7 +20,8 @@ def test_markup_shows_as_text_in_every_view_and_fits_a_narrow_window(site, swarm
         (KEY, "Key"),
         ("#/cycles", "Cycles"),
         ("#/memories", "Memory"),
-        ("#/cycles/5", "5"),
+        ("#/cycles/5?replay=1", "5"),
+        ("#/lineage/Ops:Scribe:Key?undo=cascade", "Key"),
     ]:
         page.goto(site + place)
         expect(page).to_have_title(re.compile(f"{title} · "))

@@ -15,7 +15,7 @@ from ltm.db.database import Transaction
 from ltm.execution import cycles, jobs, journal
 from ltm.execution.cycles import CycleRecord
 from ltm.execution.jobs import JobRecord
-from ltm.timeline import blocks
+from ltm.timeline import blocks, summaries
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def trace_jobs(tx: Transaction, turns: list[int]) -> list[JobTrace]:
 
 
 def shown_to(tx: Transaction, cycle: int) -> list[str | Memory | Block]:
-    """The ROM, memories and turns that a cycle had in front of it."""
+    """The ROM, memories and turns that a cycle had in front of it, whole or in a summary."""
     found = trace(tx, cycle)
     shown: list[str | Memory | Block] = [found.message, *(m for step in found.steps for m in step.memories)]
     if found.start:
@@ -115,6 +115,7 @@ def shown_to(tx: Transaction, cycle: int) -> list[str | Memory | Block]:
     for step in found.steps:
         if step.desk:
             shown += [*step.desk.window, *step.desk.recalled_turns]
+            shown += [turn for summary in step.desk.summaries for turn in summaries.turns_of(tx, summary)]
     return list(dict.fromkeys(shown))
 
 

@@ -15,7 +15,14 @@ from benchmarks.speed.runner import PEERS_PYTHON, Runner
 BUILD = Path("build/bench")
 PACKAGES = {
     sys.executable: ["brains-runtime", "apsw", "faiss-cpu", "onnxruntime", "sentence-transformers"],
-    PEERS_PYTHON: ["langgraph", "langgraph-checkpoint-sqlite", "chromadb", "mem0ai", "dbos"],
+    PEERS_PYTHON: [
+        "langgraph",
+        "langgraph-checkpoint-sqlite",
+        "langchain-openai",
+        "chromadb",
+        "mem0ai",
+        "dbos",
+    ],
 }
 
 

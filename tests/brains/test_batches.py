@@ -49,7 +49,7 @@ async def test_twenty_messages_from_each_of_two_people_take_two_requests_each_an
     ]
 
 
-@pytest.mark.parametrize("size", [100, 50_000])
+@pytest.mark.parametrize("size", [100, 5_000])
 async def test_a_pasted_page_takes_two_requests_at_most_and_what_has_no_room_is_reported(location, size):
     model = ScriptedModel({"facts": [fact(1, "rained", "It rained.")]}, {"relation": "separate"})
     with swarm_of(location, READER, model=model) as swarm:

@@ -26,11 +26,15 @@ _PIPED_WIDTH = 200
 
 def harmless(text: str) -> str:
     """The text without EOT characters, and with whatever a terminal would act on spelled out."""
+    if text.isprintable():
+        return text
     return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\x04", "").replace("\r\n", "\n"))
 
 
 def one_line(text: str, width: int = _PIPED_WIDTH) -> str:
     """The harmless start of a text, in at most `width` columns."""
+    if len(text) <= width and text.isascii() and text.isprintable():
+        return " ".join(text.split())
     start = text.strip()[: width * 8]
     line = " ".join(harmless(start).split())
     if cell_len(line) <= width and len(start) < width * 8:
@@ -51,8 +55,7 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 
 
 def styled(*parts: Part) -> Text:
-    pairs = [(part, "") if isinstance(part, str) else part for part in parts]
-    return Text.assemble(*[(harmless(text), style) for text, style in pairs])
+    return Text.assemble(*[(harmless(text), style) for text, style in map(_with_style, parts)])
 
 
 def show(*parts: Part, end: str = "\n") -> None:
@@ -97,4 +100,9 @@ def _print(console: Console, parts: Sequence[Part], end: str) -> None:
     if console.is_terminal:
         console.print(styled(*parts), end=end)
     else:
-        print(styled(*parts).plain, end=end, file=console.file, flush=True)
+        plain = "".join([harmless(text) for text, _ in map(_with_style, parts)])
+        print(plain, end=end, file=console.file, flush=True)
+
+
+def _with_style(part: Part) -> tuple[str, str]:
+    return (part, "") if isinstance(part, str) else part

@@ -1,8 +1,13 @@
 """Telling a person what a run is doing, and how it ended."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import trio
+
 from brains.observer import Observer, Outcome
 from ltm import Block, Memory
-from runtime.cli.display import counted, note, one_line, show
+from runtime.cli.display import Part, counted, note, one_line, show
 from runtime.cli.pending import show_items
 from runtime.summary import Summary
 
@@ -22,6 +27,25 @@ class Narrator(Observer):
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet
         self._latest: int | None = None
+        self._unprinted: list[Part] = []
+        self._has_news = trio.Event()
+
+    @asynccontextmanager
+    async def printing(self) -> AsyncIterator[None]:
+        """Print while the block runs. What many cycles do at one moment goes out in one write."""
+
+        async def keep_up() -> None:
+            while True:
+                await self._has_news.wait()
+                self._print()
+
+        try:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(keep_up)
+                yield
+                nursery.cancel_scope.cancel()
+        finally:
+            self._print()
 
     def woke(self, outcome: Outcome) -> None:
         if not self._quiet:
@@ -50,17 +74,25 @@ class Narrator(Observer):
         if lines and self._latest != outcome.cycle:
             self._head(outcome, "")
         for verb, style, text in lines:
-            show((f"  {verb} ", style), text)
+            self._line((f"  {verb} ", style), text)
 
     def learned(self, memory: Memory, turn: Block) -> None:
         if not self._quiet:
             self._latest = None
-            show(("learned ", "green"), f"{memory.id} ({memory.tier})  {one_line(memory.text, 120)}")
+            self._line(("learned ", "green"), f"{memory.id} ({memory.tier})  {one_line(memory.text, 120)}")
 
     def _head(self, outcome: Outcome, rest: str) -> None:
         self._latest = outcome.cycle
         where = f" in {one_line(namespace)}" if (namespace := outcome.message.namespace) else ""
-        show((f"[{outcome.cycle}] ", "dim"), (outcome.brain, "bold"), (where, "dim"), rest)
+        self._line((f"[{outcome.cycle}] ", "dim"), (outcome.brain, "bold"), (where, "dim"), rest)
+
+    def _line(self, *parts: Part) -> None:
+        self._unprinted += [*parts, "\n"]
+        self._has_news.set()
+
+    def _print(self) -> None:
+        parts, self._unprinted, self._has_news = self._unprinted, [], trio.Event()
+        show(*parts, end="")
 
 
 def show_summary(summary: Summary, store: str, again: str) -> None:

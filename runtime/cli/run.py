@@ -14,6 +14,7 @@ from runtime.cli.groups import app
 from runtime.errors import UsageError
 
 if TYPE_CHECKING:
+    from runtime.cli.narrator import Narrator
     from runtime.runner import Runner
     from runtime.summary import Summary
 
@@ -56,8 +57,9 @@ def run(
     logs.set_up(log_level, log_json)
     runner = Runner(config.load(file), options.location_of(store) if store else None)
     messages = _addressed(runner, send or [])
+    teller = narrator.Narrator(quiet)
     if not as_json:
-        runner.observer = narrator.Narrator(quiet)
+        runner.observer = teller
     with (
         serve.Site(port, say=note if as_json else show) if serving else nullcontext() as site,
         closing(runner),
@@ -65,7 +67,7 @@ def run(
         ltm = runner.open()
         for address, text in messages:
             runner.send(address, text, None, namespace, speaker)
-        work = partial(_run_until_signal, runner, forever or serving)
+        work = partial(_run_until_signal, runner, teller, forever or serving)
         summary = trio.run(site.beside, ltm, work, runner) if site else trio.run(work)
     named, again = options.spelt(store, file), options.command_line("run", file, store)
     if as_json:
@@ -76,7 +78,7 @@ def run(
     raise typer.Exit(0 if summary.ok else 1)
 
 
-async def _run_until_signal(runner: "Runner", forever: bool) -> "Summary":
+async def _run_until_signal(runner: "Runner", narrator: "Narrator", forever: bool) -> "Summary":
     import trio
 
     from runtime.cli.signals import STOPS, heeding
@@ -89,7 +91,7 @@ async def _run_until_signal(runner: "Runner", forever: bool) -> "Summary":
             starting.cancel()
 
     with trio.CancelScope() as starting:
-        async with heeding(stop, *STOPS):
+        async with heeding(stop, *STOPS), narrator.printing():
             return await runner.run(forever=forever, patient=forever)
     raise KeyboardInterrupt
 

@@ -4,7 +4,7 @@ They stand around the work itself and not around its step, so a step that is rep
 """
 
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -30,12 +30,15 @@ def onward() -> Callable[[Transaction, int], None]:
     return (lambda tx, message: trace_contexts.put(tx, message, headers)) if headers else _ignore
 
 
-@asynccontextmanager
-async def cycle(outcome: Outcome, root: int | None, writer: Writer, redact: Redact) -> AsyncIterator[None]:
+def cycle(
+    outcome: Outcome, root: int | None, writer: Writer, redact: Redact
+) -> AbstractAsyncContextManager[None]:
     """One stretch of a cycle, from when a worker takes it until it ends or is parked."""
-    if not tracing.is_on():
-        yield
-        return
+    return _cycle(outcome, root, writer, redact) if tracing.is_on() else nullcontext()
+
+
+@asynccontextmanager
+async def _cycle(outcome: Outcome, root: int | None, writer: Writer, redact: Redact) -> AsyncIterator[None]:
     message = outcome.message
     parent = await writer.read(lambda tx: trace_contexts.find(tx, message.id, root))
     attributes = {

@@ -75,9 +75,10 @@ def tokens(text: str, plain: list[str]) -> list[str]:
     found = [*plain, *_of_code(text)]
     if (foreign := foreignness(text, plain) > 0) or not text.isascii():
         found += [gram for word in plain if foreign or not word.isascii() for gram in _grams(word)]
-    counts = Counter(map(stem, filterfalse(STOP_WORDS.__contains__, found)))
-    repeated = [(root, count) for root, count in counts.items() if count > 1]
-    found += [repeats(root, times) for root, count in repeated for times in REPEATS if times <= count]
+    roots = list(map(stem, filterfalse(STOP_WORDS.__contains__, found)))
+    if len(set(roots)) < len(roots):
+        repeated = [(root, count) for root, count in Counter(roots).items() if count > 1]
+        found += [repeats(root, times) for root, count in repeated for times in REPEATS if times <= count]
     return list(dict.fromkeys(found))
 
 

@@ -28,7 +28,8 @@ from runtime.summary import Tally
 GRACE = 5.0
 """Seconds that running cycles get to finish after a stop. What is cut off resumes in the next run."""
 
-YOUNG_OBJECTS = 100_000
+YOUNG_OBJECTS = 250_000
+"""More than a thousand running cycles hold, so that they alone set off no collection."""
 
 
 class Run:

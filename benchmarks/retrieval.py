@@ -2,7 +2,8 @@
 
     python -m benchmarks.retrieval FOLDER... [--postgres URL] [--vectors FILE]
 
-Each JSON file in the folders is a set, or a part of one. docs/recall.md gives their shapes and sources.
+Each JSON file in the folders is a set, or a part of one.
+docs/benchmarks-recall.md gives their shapes and sources.
 """
 
 import argparse

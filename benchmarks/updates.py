@@ -2,9 +2,10 @@
 
     python benchmarks/updates.py FOLDER [--model NAME]
 
-FOLDER has the `beam-N.json` files that docs/recall.md describes. For each of their `updates`, the compactor
-reads the turns with the old value and then the one with the new, in a new store. The new value is the first
-number in BEAM's answer, and it must be in a live memory that the later turn mentioned.
+FOLDER has the `beam-N.json` files that docs/benchmarks-recall.md describes. For each of their
+`updates`, the compactor reads the turns with the old value and then the one with the new, in a new store.
+The new value is the first number in BEAM's answer, and it must be in a live memory that the later turn
+mentioned.
 """
 
 import argparse

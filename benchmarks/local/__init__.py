@@ -1,1 +1,1 @@
-"""The local model: its engine beside llama.cpp, and whole chat turns. docs/local-model.md has the method."""
+"""The local model beside llama.cpp, and whole chat turns. docs/benchmarks-learning.md has the method."""

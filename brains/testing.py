@@ -31,7 +31,7 @@ from brains.settings import BrainLimits, BrainSettings, Limits
 from brains.tools.base import Tool
 from brains.tools.choice import tools_of
 from brains.whatif import session
-from brains.whatif.conduct import Replayed
+from brains.whatif.actions import ReplayResult
 from brains.whatif.replayer import Replayer
 from ltm import LTM, Block, Conflict, Memory, NotFound
 from ltm.db.database import Transaction
@@ -246,7 +246,7 @@ class Harness:
         assume: Mapping[str, str] | None = None,
         without: Iterable[str] = (),
         live: bool = False,
-    ) -> list[Replayed]:
+    ) -> list[ReplayResult]:
         """Run this brain on its cycles in a file from `brains replay --save`, as `Swarm.replay` does.
 
         Unless the harness was given a `model`, a request gets its recorded reply whichever model gave that.
@@ -311,7 +311,7 @@ class Harness:
 
     async def _replay(
         self, store: LTM, ids: list[int], assumptions: Assumptions, live: bool
-    ) -> list[Replayed]:
+    ) -> list[ReplayResult]:
         with session.budgets_for(store, Limits()) as budgets:
             gate, tools = Gate("default", self.model, budgets.worker), {self._role: self._tools}
             model_of = partial(budgets.model_behind, gate)

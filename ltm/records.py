@@ -113,13 +113,13 @@ class Difference:
 class Reversal:
     """What a revert undoes, and the writes of others that keep it from going further.
 
-    `resting` has the memories that it leaves live, though they may rest on those writes. `said` has what was
-    said to people because of them, which nothing can undo.
+    `dependents` has the memories that it leaves live, though they may rest on those writes. `said` has what
+    was said to people because of them, which nothing can undo.
     """
 
     undone: list[Difference]
     contested: list[Memory | Event]
-    resting: list[Memory] = field(default_factory=list, compare=False)
+    dependents: list[Memory] = field(default_factory=list, compare=False)
     said: "list[Block]" = field(default_factory=list, compare=False)
 
 

@@ -361,7 +361,7 @@ class LTM:
     ) -> Reversal:
         """Undo in one commit what an author or a cycle wrote, except where others have written since.
 
-        With `cascade`, what rests on that is undone too. Otherwise it is listed as `resting`.
+        With `cascade`, what rests on that is undone too. Otherwise it is listed as `dependents`.
         """
         writes, by = Writes(author=author, cycle=cycle, since=since, until=until), self._author
         plan = partial(cascades.plan if cascade else undo.plan, writes=writes, by=by)

@@ -4,21 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from brains.whatif.conduct import Conduct, Replayed
+    from brains.whatif.actions import Actions, ReplayResult
     from ltm.execution.pending import Pending
     from runtime.asking.events import Answer, StreamEvent
     from runtime.config import ConfigError
     from runtime.summary import Summary
     from runtime.swarm import Swarm
 
-__all__ = ["Answer", "Conduct", "ConfigError", "Pending", "Replayed", "StreamEvent", "Summary", "Swarm"]
+__all__ = ["Actions", "Answer", "ConfigError", "Pending", "ReplayResult", "StreamEvent", "Summary", "Swarm"]
 
 _HOMES = {
     "Answer": "asking.events",
-    "Conduct": "replaying",
+    "Actions": "replaying",
     "ConfigError": "config",
     "Pending": "summary",
-    "Replayed": "replaying",
+    "ReplayResult": "replaying",
     "StreamEvent": "asking.events",
     "Summary": "summary",
     "Swarm": "swarm",

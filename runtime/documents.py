@@ -49,18 +49,18 @@ class Erased:
 class Reverted:
     """What a revert has `undone` or, unless it was `applied`, would undo. Others' `contested` writes stay.
 
-    So do the memories that are `resting` on those writes, and what was `said` to people because of them.
+    So do the memories that depend on those writes, and what was `said` to people because of them.
     """
 
     applied: bool
     undone: list[Difference]
     contested: list[Version | Event]
-    resting: list[Memory]
+    dependents: list[Memory]
     said: list[Block]
 
 
 def reverted(found: Reversal, applied: bool) -> Reverted:
-    return Reverted(applied, found.undone, changes(found.contested), found.resting, found.said)
+    return Reverted(applied, found.undone, changes(found.contested), found.dependents, found.said)
 
 
 def erased(found: Erasure, applied: bool, id: str | None = None) -> Erased:

@@ -12,7 +12,7 @@ import trio
 from brains.role import Role
 from brains.tools.choice import tools_of
 from brains.whatif import session
-from brains.whatif.conduct import Conduct, Replayed
+from brains.whatif.actions import Actions, ReplayResult
 from brains.whatif.replayer import Replayer
 from brains.whatif.stand_ins import LiveModel
 from ltm import InvalidInput, MemId
@@ -25,9 +25,9 @@ from ltm.store import database_of, entered, transactions_of
 from ltm.times import AsOf
 from runtime.runner import Location, Runner
 
-__all__ = ["Conduct", "Question", "Replayed", "replay"]
+__all__ = ["Actions", "Question", "ReplayResult", "replay"]
 
-OnResult = Callable[[Replayed, int, int], object]
+OnResult = Callable[[ReplayResult, int, int], object]
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ async def replay(
     asked: Question,
     on_result: OnResult = lambda *_: None,
     notice: Callable[[str], object] = _log.warning,
-) -> list[Replayed]:
+) -> list[ReplayResult]:
     """`on_result` gets each result in order, with how many are done and the total."""
     plan = runner.plan
     async with AsyncExitStack() as stack:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 from brains.models.base import Model
-from brains.whatif.conduct import Replayed
+from brains.whatif.actions import ReplayResult
 from ltm import LTM, Block, Embedder, EmbeddingModel, MemId
 from ltm.execution.inbox import PERSON
 from ltm.execution.pending import Pending
@@ -172,7 +172,7 @@ class Swarm:
         file: Location | None = None,
         save: Location | None = None,
         progress: Progress | None = None,
-    ) -> list[Replayed]:
+    ) -> list[ReplayResult]:
         """Run recorded cycles again under this config, each against the past as it stood for it.
 
         The cycles are those with these numbers, of this `brain`, begun `since` then, that `saw` this memory

@@ -158,16 +158,22 @@ class Cycle:
         return await self._messaging.send(to, text, thread)
 
     async def request(
-        self, to: str, text: str, *, timeout: float = 600.0, thread: str | None = None, late: bool = False
+        self,
+        to: str,
+        text: str,
+        *,
+        timeout: float = 600.0,
+        thread: str | None = None,
+        deliver_late: bool = False,
     ) -> Block:
         """Send a message and wait for its reply. While the other brain is parked, so is this cycle.
 
         Raises `NoReply` if none can come, as in a deadlock, or after `timeout` seconds in which the other
-        was not parked. With `late`, a reply that comes after that is delivered as a new message.
+        was not parked. With `deliver_late`, a reply that comes after that arrives as a new message.
         """
         if not (isinstance(timeout, int | float) and timeout > 0):
             raise ValueError(f"timeout must be a number of seconds above 0, or math.inf, not {timeout!r}.")
-        return await self._messaging.request(to, text, thread, timeout, late)
+        return await self._messaging.request(to, text, thread, timeout, deliver_late)
 
     async def reply(self, text: str) -> Block:
         """Answer whoever sent the message: a brain that waits, a brain that does not, or the person."""

@@ -39,7 +39,7 @@ def delegate(timeout: float = math.inf) -> Tool:
             text: All that it needs to know, as it does not see your conversation.
         """
         try:
-            reply = await cycle.request(to, text, timeout=timeout, late=True)
+            reply = await cycle.request(to, text, timeout=timeout, deliver_late=True)
         except NoReply as error:
             raise ToolError(str(error)) from None
         return entry(f"Reply from {name_of(reply.speaker)}", reply.text)

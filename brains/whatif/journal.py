@@ -15,7 +15,7 @@ from brains.durable.writer import Writer
 from brains.observer import Outcome
 from brains.settings import CycleBudget
 from brains.whatif import reads
-from brains.whatif.conduct import WRITES, Deed, written_by
+from brains.whatif.actions import WRITES, Deed, written_by
 from brains.whatif.recording import ASKING, Answer, Recording, gist_of, items_in
 from brains.whatif.scratchpad import SETTING, Scratch
 from brains.whatif.script import Script

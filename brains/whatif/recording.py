@@ -9,7 +9,7 @@ from brains.durable import records
 from brains.durable.records import CANCELLED, Record
 from brains.durable.snapshot import Start
 from brains.trace import ModelCall
-from brains.whatif.conduct import Deed, call_of, gist_of_call
+from brains.whatif.actions import Deed, call_of, gist_of_call
 from ltm import Block, Memory
 from ltm.db.database import Transaction
 from ltm.execution import journal

@@ -21,7 +21,7 @@ from brains.role import Role
 from brains.settings import RunBudget
 from brains.tools.base import Tool
 from brains.whatif import reads, recording
-from brains.whatif.conduct import Conduct, Ending, Replayed, conduct_of
+from brains.whatif.actions import Actions, Ending, ReplayResult, actions_of
 from brains.whatif.journal import ReplayJournal, Unrecorded
 from brains.whatif.recording import Recording
 from brains.whatif.stand_ins import LiveModel, RecordedCalls, RecordedGate, is_same_model
@@ -45,7 +45,7 @@ _ENDINGS: dict[str, Ending] = {"done": "done", "open": "unfinished", "parked": "
 _LOSSES = {"pruned": "its journal was pruned", "erased": "its journal, or something that it saw, was erased"}
 
 
-def recording_of(tx: Transaction, id: int) -> Recording | Replayed:
+def recording_of(tx: Transaction, id: int) -> Recording | ReplayResult:
     """A cycle's record or, if it cannot be run again, the result that says why."""
     cycle = cycles.get(tx, id)
     if loss := choosing.loss_of(tx, cycle):
@@ -62,13 +62,13 @@ def recording_of(tx: Transaction, id: int) -> Recording | Replayed:
     return found
 
 
-def as_recorded(found: Recording, again: Callable[[object], bool] = lambda record: False) -> Conduct:
+def as_recorded(found: Recording, again: Callable[[object], bool] = lambda record: False) -> Actions:
     """What cleaned up after a failed attempt counts only if the cycle died, or it happened `again`."""
     ending = _ENDINGS.get(found.cycle.state, "dead")
     steps = (
         deeds for record, deeds in found.deeds if not record.floating or ending == "dead" or again(record)
     )
-    return conduct_of((deed for deeds in steps for deed in deeds), ending, found.cycle.error)
+    return actions_of((deed for deeds in steps for deed in deeds), ending, found.cycle.error)
 
 
 @dataclass(frozen=True)
@@ -88,25 +88,25 @@ class Replayer:
     any_model: bool = False
     has_store: bool = True
 
-    async def replay(self, id: int, halt: Halt | None = None) -> tuple[Replayed, int]:
+    async def replay(self, id: int, halt: Halt | None = None) -> tuple[ReplayResult, int]:
         """The result, and how many steps it took. With a `halt`, it is only reported as stopped."""
         db = database_of(self.store)
         found = await trio.to_thread.run_sync(db.read, partial(recording_of, id=id))
-        if isinstance(found, Replayed):
+        if isinstance(found, ReplayResult):
             return found, 0
         cycle, role = found.cycle, self.directory.former_role_of(found.cycle.brain)
         if halt or not isinstance(role, Role):
             after = (
-                Conduct("stopped", halt.reason)
+                Actions("stopped", halt.reason)
                 if halt
-                else Conduct("skipped", f"there is no brain {cycle.brain} now")
+                else Actions("skipped", f"there is no brain {cycle.brain} now")
             )
-            return Replayed(id, cycle.brain, found.message, as_recorded(found), after), 0
+            return ReplayResult(id, cycle.brain, found.message, as_recorded(found), after), 0
         store = Within(db, confined_to(found.message.namespace, role.settings.write_shared))
         with closing(await trio.to_thread.run_sync(Stage, store, cycle, self.assumptions)) as stage:
             return await self._on_stage(found, role, stage)
 
-    async def _on_stage(self, found: Recording, role: Role, stage: Stage) -> tuple[Replayed, int]:
+    async def _on_stage(self, found: Recording, role: Role, stage: Stage) -> tuple[ReplayResult, int]:
         cycle, model, asked = found.cycle, self.model_of(role, found.cycle.brain), list[Usage]()
 
         async def ask(request: Request) -> Reply:
@@ -138,11 +138,11 @@ class Replayer:
         if ending == "unrecorded" and cycle.finished_at is None:
             ending, reason = "unfinished", None
         before = as_recorded(found, journal.script.used.__contains__)
-        after = conduct_of(journal.deeds, ending, reason)
+        after = actions_of(journal.deeds, ending, reason)
         usage = Usage(
             *map(sum, zip(*((u.input_tokens, u.output_tokens, u.cached_tokens) for u in asked), strict=True))
         )
-        result = Replayed(
+        result = ReplayResult(
             cycle.id, cycle.brain, found.message, before, after, len(asked), usage, gate.cost(usage)
         )
         return result, journal.new_steps
@@ -175,6 +175,6 @@ class Replayer:
         return "dead", self.worker.redact(f"{type(error).__name__}: {error}")[:1000]
 
 
-def _not_run(tx: Transaction, cycle: CycleRecord, ending: Ending, reason: str) -> Replayed:
-    before = Conduct(_ENDINGS.get(cycle.state, "dead"), cycle.error)
-    return Replayed(cycle.id, cycle.brain, blocks.get(tx, cycle.message), before, Conduct(ending, reason))
+def _not_run(tx: Transaction, cycle: CycleRecord, ending: Ending, reason: str) -> ReplayResult:
+    before = Actions(_ENDINGS.get(cycle.state, "dead"), cycle.error)
+    return ReplayResult(cycle.id, cycle.brain, blocks.get(tx, cycle.message), before, Actions(ending, reason))

@@ -21,7 +21,7 @@ from brains.observer import Observer
 from brains.redaction import Redactor
 from brains.role import Role
 from brains.settings import Limits, RunBudget
-from brains.whatif.conduct import Replayed
+from brains.whatif.actions import ReplayResult
 from brains.whatif.replayer import Replayer, recording_of
 from brains.whatif.stand_ins import LiveModel
 from ltm import LTM, InvalidInput, MemId, NotFound
@@ -123,11 +123,11 @@ async def replay_all(
     replayer: Replayer,
     budgets: Budgets,
     ids: Sequence[int],
-    on_result: Callable[[Replayed, int, int], object],
-) -> list[Replayed]:
+    on_result: Callable[[ReplayResult, int, int], object],
+) -> list[ReplayResult]:
     """In the order of `ids`, in which `on_result` also gets each, with how many are done and the total."""
-    finished: dict[int, Replayed] = {}
-    results: list[Replayed] = []
+    finished: dict[int, ReplayResult] = {}
+    results: list[ReplayResult] = []
     waiting, accounts, write = iter(ids), budgets.accounts(), budgets.worker.writer.write
 
     async def work() -> None:
@@ -153,7 +153,7 @@ def save(store: LTM, ids: Sequence[int], path: Path) -> None:
     """Write a new file with those of the cycles that can be replayed."""
     db = database_of(store)
     found = {id: db.read(partial(recording_of, id=id)) for id in ids}
-    seen = {id: each.seen for id, each in found.items() if not isinstance(each, Replayed)}
+    seen = {id: each.seen for id, each in found.items() if not isinstance(each, ReplayResult)}
     if not seen:
         raise NotFound("None of these cycles can be replayed, so there is nothing to save.")
     excerpts.save(db, seen, (text := io.StringIO()).write)

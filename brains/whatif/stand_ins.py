@@ -14,7 +14,7 @@ from brains.loop.calls import Calls, Output
 from brains.models.base import Model, Reply, Request, ToolCall
 from brains.models.gate import Gate
 from brains.tools.base import Tool
-from brains.whatif.conduct import gist_of_call
+from brains.whatif.actions import gist_of_call
 from brains.whatif.journal import ReplayJournal
 from brains.whatif.recording import Answer
 

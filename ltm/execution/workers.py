@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
-from ltm.execution import hindrances, losses
+from ltm.execution import blockers, losses
 from ltm.processes import is_running, pid_space
 from ltm.times import SECOND
 
@@ -39,7 +39,7 @@ class Spent(NamedTuple):
 def join(tx: Transaction, lease: float) -> Worker:
     """Become a worker of the run that is under way, or begin a new run."""
     reap(tx)
-    hindrances.forget_all_but(tx, living(tx))
+    blockers.forget_all_but(tx, living(tx))
     if not (run := tx.value("SELECT run FROM workers ORDER BY expires_at DESC LIMIT 1")):
         run = uuid.uuid4().hex[:12]
         tx.change("DELETE FROM spending")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from brains.whatif.conduct import NOT_RUN, Conduct, Replayed
+from brains.whatif.actions import NOT_RUN, Actions, ReplayResult
 from runtime.cli.display import counted, note, one_line, show
 
 __all__ = ["NOT_RUN", "show_result", "show_summary"]
@@ -17,7 +17,7 @@ _LISTED = 10
 _ENDINGS = {"dead": "fails", "unrecorded": "stops", "stopped": "is stopped", "unfinished": "has not ended"}
 
 
-def show_result(result: Replayed) -> None:
+def show_result(result: ReplayResult) -> None:
     """What it did is marked with -, what it does now with +, and what is the same with neither."""
     message, after = result.message, result.after
     place = f" in {message.namespace}" if message.namespace else ""
@@ -37,7 +37,7 @@ def show_result(result: Replayed) -> None:
     show()
 
 
-def show_summary(results: Sequence[Replayed], aside: bool) -> None:
+def show_summary(results: Sequence[ReplayResult], aside: bool) -> None:
     """With `aside`, it goes to stderr."""
     say, left_out = note if aside else show, defaultdict(list)
     for result in results:
@@ -59,15 +59,15 @@ def show_summary(results: Sequence[Replayed], aside: bool) -> None:
         say(f"Not replayed, as {reason}: {counted(len(numbers), 'cycle')} ({listed}).")
 
 
-def _lines(conduct: Conduct) -> list[str]:
+def _lines(actions: Actions) -> list[str]:
     return [
-        *(f"calls {call.name} {json.dumps(call.arguments, ensure_ascii=False)}" for call in conduct.called),
-        *(f"writes {memory.id.latest}: {memory.text}{_meta(memory.meta)}" for memory in conduct.wrote),
-        *conduct.also,
-        *(f"sends {block.recipient}: {block.text}" for block in conduct.sent),
-        *(f"says: {block.text}" for block in conduct.said),
-        *[": ".join(filter(None, (_ENDINGS.get(conduct.ending), conduct.reason)))]
-        * (conduct.ending != "done"),
+        *(f"calls {call.name} {json.dumps(call.arguments, ensure_ascii=False)}" for call in actions.called),
+        *(f"writes {memory.id.latest}: {memory.text}{_meta(memory.meta)}" for memory in actions.wrote),
+        *actions.other,
+        *(f"sends {block.recipient}: {block.text}" for block in actions.sent),
+        *(f"says: {block.text}" for block in actions.said),
+        *[": ".join(filter(None, (_ENDINGS.get(actions.ending), actions.reason)))]
+        * (actions.ending != "done"),
     ]
 
 

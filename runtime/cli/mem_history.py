@@ -151,7 +151,7 @@ def revert(
         show_json(reverted(done, applied))
     elif applied:
         _show_preview(_unforeseen(done, reversal), cascade)
-        left = f" {counted(len(done.resting), 'other')} may still rest on that." if done.resting else ""
+        left = f" {counted(len(done.dependents), 'other')} may still rest on that." if done.dependents else ""
         show(f"Reverted {counted(len(done.undone), 'memory', 'memories')}.{left}")
     else:
         note(
@@ -193,10 +193,10 @@ def _show_entries(entries: Iterable[Memory | Event], as_json: bool) -> None:
 def _show_preview(reversal: Reversal, cascade: bool) -> None:
     views.show_differences(reversal.undone)
     _show_contested(reversal.contested)
-    if reversal.resting:
+    if reversal.dependents:
         cure = "" if cascade else " Add --cascade to undo them too."
         show((f"These may rest on those writes, and stay.{cure}", "yellow"))
-        _show_entries(reversal.resting, as_json=False)
+        _show_entries(reversal.dependents, as_json=False)
     views.show_said(reversal.said)
 
 
@@ -210,7 +210,7 @@ def _unforeseen(done: Reversal, preview: Reversal) -> Reversal:
     return Reversal(
         new(done.undone, preview.undone),
         new(done.contested, preview.contested),
-        new(done.resting, preview.resting),
+        new(done.dependents, preview.dependents),
         new(done.said, preview.said),
     )
 

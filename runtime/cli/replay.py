@@ -14,7 +14,7 @@ from runtime.errors import Failure, UsageError
 from runtime.moments import parse_moment
 
 if TYPE_CHECKING:
-    from runtime.replaying import Replayed
+    from runtime.replaying import ReplayResult
 
 
 @app.command(cls=options.with_pairs("--assume"))
@@ -77,7 +77,7 @@ def replay(
             runner.directory.resolve(brain)
     with closing(runner), progress("Replaying") as advance:
 
-        def tell(result: "Replayed", done: int, total: int) -> None:
+        def tell(result: "ReplayResult", done: int, total: int) -> None:
             if not as_json and (result.changed or numbers):
                 comparison.show_result(result)
             advance(done, total)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ltm.execution import cycle_search
+from ltm.execution.blockers import Blocker
 from ltm.execution.cycle_search import Criteria
-from ltm.execution.hindrances import Hindrance
 from ltm.store import database_of
 from runtime.cli.display import counted, one_line, show, show_json, show_table
 from runtime.cli.groups import app
@@ -48,7 +48,7 @@ def status(
     for role in found.roles:
         if role.waiting:
             show(f"{counted(role.waiting, 'message')} for any free {role.address}.")
-    _show_hindrances(found.hindrances)
+    _show_blockers(found.blockers)
     places = ", ".join(f"process {worker.pid} on {worker.host}" for worker in found.workers)
     show(f"Running in {places}." if places else "Not running.")
     if found.parked:
@@ -62,7 +62,7 @@ def status(
         show((counted(found.dead, "dead letter"), "red"), ". See them with: brains dead list")
 
 
-def _show_hindrances(found: list[Hindrance]) -> None:
+def _show_blockers(found: list[Blocker]) -> None:
     paused: dict[str, list[str]] = {}
     for each in found:
         if each.kind == "paused":
@@ -81,10 +81,10 @@ def _show_brains(found: "Status", everything: bool) -> None:
         listed = by_need[:BRAINS_SHOWN]
     left = {role.address for role in found.roles if role.left}
     rows = [_row(brain, brain.role in left) for brain in listed]
-    if everything or len(found.former) == 1:
-        rows += [_former_row(each.address, each) for each in found.former]
-    elif found.former:
-        rows.append(_former_row(counted(len(found.former), "former replica"), *found.former))
+    if everything or len(found.former_brains) == 1:
+        rows += [_former_row(each.address, each) for each in found.former_brains]
+    elif found.former_brains:
+        rows.append(_former_row(counted(len(found.former_brains), "former replica"), *found.former_brains))
     show_table(["brain", "state", "waiting", "cycles", "tokens in", "tokens out", "cost", "RAM"], rows)
     if len(listed) < len(brains):
         show(f"And {len(brains) - len(listed):,} more, which --all lists.")

@@ -139,7 +139,7 @@ def _show_trace(found: "Trace") -> None:
 
 
 def _show_waits(waits: "Waits", parked: bool, store: str) -> None:
-    if waits.pending or waits.replies or waits.at_latest:
+    if waits.pending or waits.replies or waits.wake_at:
         show(("\nIt waits for:", "bold yellow"))
     elif parked:
         show("\nWhat it waited for has come. A running swarm goes on with it, or else the next `brains run`.")
@@ -148,8 +148,8 @@ def _show_waits(waits: "Waits", parked: bool, store: str) -> None:
             f"brains trace {reply.cycle} --store {store}" if reply.cycle else "it has yet to take the request"
         )
         show(f"A reply from {reply.brain}: {where}")
-    if waits.at_latest:
-        show(f"The time {when(waits.at_latest)}, when a run wakes it.")
+    if waits.wake_at:
+        show(f"The time {when(waits.wake_at)}, when a run wakes it.")
     if waits.pending:
         show_items(waits.pending, store)
     if waits.behind:

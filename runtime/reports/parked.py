@@ -27,14 +27,14 @@ class Awaited:
 
 @dataclass(frozen=True)
 class Waits:
-    """What an unfinished cycle waits for: people, other brains, and the time at which it wakes `at_latest`.
+    """What an unfinished cycle waits for: people, other brains, and `wake_at`, when it wakes at the latest.
 
     `behind` counts the messages of its thread that wait until it has ended, if it is parked.
     """
 
     pending: list[Pending]
     replies: list[Awaited]
-    at_latest: datetime | None
+    wake_at: datetime | None
     behind: int
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ltm.db.database import Transaction
-from ltm.execution import activity, cycles, hindrances, inbox, jobs, parking, pending, workers
+from ltm.execution import activity, blockers, cycles, inbox, jobs, parking, pending, workers
+from ltm.execution.blockers import Blocker
 from ltm.execution.cycles import CycleRecord, Totals
-from ltm.execution.hindrances import Hindrance
 from ltm.execution.state import all_ram
 from runtime import roster
 
@@ -103,7 +103,7 @@ class Status:
     """`waiting` counts all messages that no brain has taken, and `dead` the dead letters.
 
     `parked` counts the parked cycles, `behind_parked` the waiting messages that they hold up, and `pending`
-    the approvals and questions that wait for a person. `total` is the sum over `brains`, `jobs` and `former`.
+    the approvals and questions that wait for a person. `total` sums `brains`, `jobs` and `former_brains`.
     """
 
     roles: list[RoleStatus]
@@ -115,9 +115,9 @@ class Status:
     behind_parked: int
     pending: int
     jobs: list[JobStatus]
-    former: list[FormerBrain]
+    former_brains: list[FormerBrain]
     total: Use
-    hindrances: list[Hindrance]
+    blockers: list[Blocker]
 
 
 def status(tx: Transaction) -> Status:
@@ -147,7 +147,7 @@ def status(tx: Transaction) -> Status:
     total = Use(*map(sum, zip(Totals(), *spent, strict=True)))
     return Status(
         *(roles, brains, list(living.values()), sum(waiting.values()), dead, *parked),
-        *(background, _former(tx, totals), total, hindrances.listing(tx, living)),
+        *(background, _former(tx, totals), total, blockers.listing(tx, living)),
     )
 
 

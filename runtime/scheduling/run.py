@@ -15,8 +15,8 @@ from brains.role import Role
 from ltm.db.database import Transaction
 from ltm.execution import parking, state, workers
 from runtime.plan import Plan
+from runtime.scheduling.blockers import Blockers
 from runtime.scheduling.compaction import Compaction
-from runtime.scheduling.hindrances import Hindrances
 from runtime.scheduling.input import HeldInput
 from runtime.scheduling.scheduler import Scheduler, Survey
 from runtime.scheduling.summaries import Summaries
@@ -50,9 +50,9 @@ class Run:
         self._compactor_of = partial(Compactor, worker, factory.store, factory.gates, factory.fade_after)
         self._rom = rom
         self._tally = tally
-        self._hindrances = Hindrances(worker)
+        self._blockers = Blockers(worker)
         for name, gate in factory.gates.items():
-            gate.on_outage = partial(self._hindrances.note, "down", name)
+            gate.on_outage = partial(self._blockers.note, "down", name)
         self._timers = Timers(worker.writer, plan.wakes)
         self._watches = Watches(worker.writer, rom, directory, plan.wakes, forever)
         self._stirred = trio.Event()
@@ -74,8 +74,8 @@ class Run:
                     self._directory.roles, self._compactor_of, nursery, self.stir, self.fail, scheduler.paused
                 )
                 summaries = Summaries(self._directory.roles, self._factory, nursery, self.stir, self.fail)
-                scheduler.on_pause = partial(self._hindrances.note, "paused")
-                nursery.start_soon(self._hindrances.run)
+                scheduler.on_pause = partial(self._blockers.note, "paused")
+                nursery.start_soon(self._blockers.run)
                 self._tally.paused = scheduler.paused
                 self._tally.on_end = compaction.note_cycle
                 await nursery.start(self.worker.running.guard)
@@ -108,7 +108,7 @@ class Run:
 
     def fail(self, reason: str) -> None:
         self._tally.stopped = self._tally.stopped or reason
-        self._hindrances.note("stopped", "", self._tally.stopped)
+        self._blockers.note("stopped", "", self._tally.stopped)
         if not self._stopping:
             self.stop()
 

@@ -173,6 +173,6 @@ _PLAIN = {
     **{name: [True, False] for name in ("rename", "hold", "relevant", "all_versions", "preview", "wide")},
     **{
         name: [True, False]
-        for name in ("correction", "fresh", "late", "records", "read_only", "write_shared", "cascade")
+        for name in ("correction", "fresh", "deliver_late", "records", "read_only", "write_shared", "cascade")
     },
 }

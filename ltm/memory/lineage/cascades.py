@@ -60,7 +60,7 @@ def _with_remains(tx: Transaction, reversal: Reversal, walked: Forward, own: set
     impact = Impact(*walked.walk().graph.records(tx))
     live = memories.live_versions(tx, {key_of(memory.id) for memory in impact.memories})
     live |= {key_of(step.id): step.after.version if step.after else 0 for step in reversal.undone}
-    resting = [
+    dependents = [
         each for each in impact.memories if live.get(key_of(each.id)) == each.version and each not in own
     ]
-    return replace(reversal, resting=resting, said=impact.said)
+    return replace(reversal, dependents=dependents, said=impact.said)

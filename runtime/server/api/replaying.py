@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Body, Request
 from pydantic import Field
 
-from brains.whatif.conduct import Replayed
+from brains.whatif.actions import ReplayResult
 from runtime import replaying
 from runtime.server.access import Refusal
 from runtime.server.inputs import Input, NumberInPath, WholeStore
@@ -29,7 +29,7 @@ async def replay_cycle(
     _: WholeStore,
     id: NumberInPath,
     asked: Annotated[Supposing, Body(default_factory=Supposing)],
-) -> Replayed:
+) -> ReplayResult:
     """Run a recorded cycle again, and report what it does beside what it did.
 
     It changes nothing, but may ask the model. It needs the swarm's config, so `brains serve` answers 409.

@@ -163,7 +163,7 @@ def check_cascade(store, play, cycle, preview):
     }
     assert {str(entry.id.latest) for entry in reversal.contested} == contested
     assert {turn.text for turn in reversal.said} == wrong & play.told
-    assert reversal.resting == []
+    assert reversal.dependents == []
     if not preview:
         assert {str(each.id.latest): each.text for each in store.list()} == {
             id: text for id, text in wanted.items() if text

@@ -24,14 +24,14 @@ def test_a_plain_revert_says_what_rests_on_it_and_a_cascade_may_follow(steel):
     store = steel.store
     for preview in (True, False):
         plain = store.revert(cycle=1, preview=preview)
-        assert (names(plain.undone), names(plain.resting)) == ([PRICE], [QUOTE, OFFER])
+        assert (names(plain.undone), names(plain.dependents)) == ([PRICE], [QUOTE, OFFER])
         assert [turn.text for turn in plain.said] == ["It is yours for 1900."]
     before = store.list()
     preview = store.revert(cycle=1, cascade=True, preview=True)
     assert store.list() == before
 
     done = store.revert(cycle=1, cascade=True)
-    assert (done, names(done.undone), done.resting, done.said) == (preview, [QUOTE, OFFER], [], plain.said)
+    assert (done, names(done.undone), done.dependents, done.said) == (preview, [QUOTE, OFFER], [], plain.said)
     assert names(store.list()) == [STARTED]
     assert len({event.commit for event in store.log(limit=2)}) == 1
     assert store.revert(cycle=1, cascade=True).undone == []
@@ -41,7 +41,7 @@ def test_what_others_have_written_since_is_contested_and_the_rest_is_undone(stee
     store = steel.store
     checked = store.update(QUOTE, "The frame costs 180")
     done = store.revert(author="Ops:Buyer", cascade=True)
-    assert (names(done.undone), done.contested, done.resting) == ([PRICE, OFFER], [checked], [])
+    assert (names(done.undone), done.contested, done.dependents) == ([PRICE, OFFER], [checked], [])
     assert store.get(QUOTE) == checked
 
 
@@ -50,7 +50,7 @@ def test_a_text_that_a_person_has_restored_stays_and_is_reported(steel):
     store.update(QUOTE, "The frame costs 180", author="Ana")
     restored = store.restore(f"{QUOTE}:1", author="Ana")
     done = store.revert(cycle=1, cascade=True)
-    assert (done.contested, done.resting) == ([restored], [restored])
+    assert (done.contested, done.dependents) == ([restored], [restored])
 
 
 async def test_it_follows_a_message_and_brings_back_what_was_forgotten(location):

@@ -56,7 +56,7 @@ async def test_a_persons_words_beside_the_trail_are_reached_and_not_undone(locat
         assert f"context for {fact.id}" in brains("mem", "impact", PRICE, "--store", location).out
 
         done = store.revert(author="import", cascade=True)
-        assert ([str(step.id) for step in done.undone], done.resting, store.list()) == (
+        assert ([str(step.id) for step in done.undone], done.dependents, store.list()) == (
             [PRICE],
             [fact],
             [fact],

@@ -313,7 +313,7 @@ def test_new_code_reads_its_own_writes_and_not_those_that_it_left_out(location):
         "['Steel costs 900.', '11', 'A new steel note.'] new",
     ]
     assert [str(memory.id) for memory in after.wrote] == ["Ops:Clerk:Count:2", "Ops:Clerk:New:1"]
-    assert after.also == ["forget Ops:Clerk:Spare", 'scratch.set key = "new"']
+    assert after.other == ["forget Ops:Clerk:Spare", 'scratch.set key = "new"']
 
 
 def test_tasks_end_in_their_recorded_order_and_time_outs_fall_where_they_did(location):

@@ -151,7 +151,7 @@ async def test_a_reply_that_comes_after_the_time_out_still_reaches_the_conversat
 
 async def test_a_request_that_timed_out_and_is_awaited_again_gets_its_reply_once(location):
     async def asker(cycle):
-        await cycle.say((await cycle.request("B", "Well?", timeout=0.2, late=True)).text)
+        await cycle.say((await cycle.request("B", "Well?", timeout=0.2, deliver_late=True)).text)
 
     async def slow(cycle):
         if not slept:

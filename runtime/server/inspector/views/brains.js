@@ -82,9 +82,9 @@ const figuresOf = ({ waiting = 0, cycles = 0, input_tokens, output_tokens, cost 
 const sum = (rows, key) => rows.reduce((total, row) => total + row[key], 0);
 const sums = (rows) => Object.fromEntries([...FIGURES, "input_tokens"].map((key) => [key, sum(rows, key)]));
 
-function brainRows({ brains, former, roles, hindrances }) {
+function brainRows({ brains, former_brains: former, roles, blockers }) {
   const subjects = (kind) =>
-    new Set(hindrances.filter((each) => each.kind === kind).map(({ subject }) => subject));
+    new Set(blockers.filter((each) => each.kind === kind).map(({ subject }) => subject));
   const addresses = (test) => new Set(roles.filter(test).map(({ address }) => address));
   const [paused, down] = [subjects("paused"), subjects("down")];
   const left = addresses((role) => role.left);

@@ -7,7 +7,7 @@ import { start } from "../text.js";
 import { card, empty, time } from "../widgets.js";
 import { composer } from "./composer.js";
 import { searchBox } from "./finding.js";
-import { hindrances } from "./hindrances.js";
+import { blockers } from "./blockers.js";
 import { turnList } from "./turns.js";
 
 export async function conversationsView({ id: thread, query: { namespace, before, query, to }, mayWrite }) {
@@ -34,7 +34,7 @@ export async function conversationsView({ id: thread, query: { namespace, before
           { "data-shows": before },
           thread ? turns(found, before, mayWrite) : welcome(status, mayWrite),
         ),
-        h("div.causes", hindrances(concerning(status, found?.turns ?? []))),
+        h("div.causes", blockers(concerning(status, found?.turns ?? []))),
         box,
       ),
       finder(recent, { thread, namespace, query }),
@@ -56,8 +56,8 @@ function concerning(status, turns) {
     down: roles.map(({ model }) => model),
     paused: brains.map(({ address }) => address),
   };
-  const bearing = status.hindrances.filter(({ kind, subject }) => subjects[kind].includes(subject));
-  return { ...status, waiting: due.length, roles, hindrances: bearing };
+  const bearing = status.blockers.filter(({ kind, subject }) => subjects[kind].includes(subject));
+  return { ...status, waiting: due.length, roles, blockers: bearing };
 }
 
 function heading(thread, namespace, query) {

@@ -84,7 +84,7 @@ async function sequel(id) {
   return queued && h("p.notice", "Its message is queued again, for a new cycle.");
 }
 
-function waiting({ pending, replies, at_latest, behind }) {
+function waiting({ pending, replies, wake_at, behind }) {
   const causes = [
     ...pending.map(({ tool }) =>
       h("a", { href: href("swarm") }, tool ? `the approval of ${tool}` : "a person’s answer"),
@@ -95,7 +95,7 @@ function waiting({ pending, replies, at_latest, behind }) {
     "p.notice",
     "It waits",
     causes.map((cause, at) => [at ? " and " : " for ", cause]),
-    at_latest && `${causes.length ? ", at most" : ""} until ${instant(at_latest)}`,
+    wake_at && `${causes.length ? ", at most" : ""} until ${instant(wake_at)}`,
     ".",
     behind > 0 && ` Behind it in its thread: ${counted(behind, "message")}.`,
   );

@@ -17,13 +17,13 @@ const DEEDS_SHOWN = 100;
 const NOT_COMPARED = ["pruned", "erased", "skipped", "stopped"];
 const ENDINGS = { done: "done", dead: "failed", unrecorded: "stopped at a call that has no record" };
 
-/** For each part of a conduct, its title and how one item reads, as a label and a text. */
+/** For each kind of action, its title and how one item reads, as a label and a text. */
 const DEEDS = {
   said: ["Said", ({ text }) => ["", text]],
   wrote: ["Wrote", ({ id, text }) => [latest(id), text]],
   sent: ["Sent", ({ recipient, text }) => [`to ${recipient}`, text]],
   called: ["Called", (call) => [call.name, JSON.stringify(call.arguments)]],
-  also: ["Also", (text) => ["", text]],
+  other: ["Also", (text) => ["", text]],
 };
 
 /** By cycle, its last replay or why there was none. */
@@ -116,7 +116,7 @@ function another(cycle) {
 async function compared(id, supposed) {
   const result = await write("POST", `cycles/${id}/replay`, supposed);
   const deeds = Object.entries(DEEDS).flatMap(([part, [title, read]]) => {
-    const [before, after] = [result.before, result.after].map((conduct) => conduct[part].map(read));
+    const [before, after] = [result.before, result.after].map((actions) => actions[part].map(read));
     const length = Math.max(before.length, after.length);
     return Array.from({ length }, (_, at) => ({ title: at ? "" : title, sides: [before[at], after[at]] }));
   });

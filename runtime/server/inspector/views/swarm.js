@@ -7,7 +7,7 @@ import { href } from "../place.js";
 import { card, empty, stat } from "../widgets.js";
 import { brainsTable } from "./brains.js";
 import { exchange } from "./cycles.js";
-import { hindrances } from "./hindrances.js";
+import { blockers } from "./blockers.js";
 import { deadLetters, loadLetters } from "./letters.js";
 import { pendingList } from "./pending.js";
 import { trafficMap } from "./traffic.js";
@@ -41,7 +41,7 @@ export async function swarmView({ query, mayWrite }) {
 /** Approvals have the top of the page, where nothing that comes or goes can move them. */
 function needs(status, asked, letters, mayWrite) {
   const pending = pendingList(asked, status.pending, mayWrite);
-  const [causes, dead] = [hindrances(status), deadLetters(letters, status.dead, mayWrite)];
+  const [causes, dead] = [blockers(status), deadLetters(letters, status.dead, mayWrite)];
   const heldUp = causes.length > 0 && h("section.causes", { "aria-label": "Held up" }, causes);
   if (!(pending || heldUp || dead)) return false;
   const calm =

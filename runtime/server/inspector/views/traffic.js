@@ -11,7 +11,7 @@ const PEOPLE = "people";
 
 const isAddress = (name) => /^[^\s:]+:[^\s:]+$/.test(name);
 
-export function trafficMap(traffic, { brains, former }) {
+export function trafficMap(traffic, { brains, former_brains: former }) {
   const links = byRole(traffic, [...brains, ...former]);
   if (!links.length) return empty("No messages yet", "Each sender and recipient will show here.");
   const everyone = [...new Set(links.flatMap(({ from, to }) => [from, to]))];

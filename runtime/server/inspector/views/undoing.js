@@ -32,7 +32,7 @@ export async function undoing(writes, extent, mayWrite) {
     error.status === 404 ? null : Promise.reject(error),
   );
   if (!found) return shown([], choice, h("p", "There is nothing to undo: no memory was written."));
-  const { undone, contested, resting, said } = found.plan;
+  const { undone, contested, dependents, said } = found.plan;
   const names = undone.map(({ before }) => before?.id);
   return shown(
     names,
@@ -46,7 +46,7 @@ export async function undoing(writes, extent, mayWrite) {
       ),
     undone.length > found.texts.length && h("p.dim", `and ${undone.length - found.texts.length} more`),
     staying("These stay, as others have written them since:", contested),
-    staying("These stay, though they may rest on it:", resting),
+    staying("These stay, though they may rest on it:", dependents),
     said.length > 0 && h("p.notice", `${counted(said.length, "answer")} to people cannot be taken back.`),
     mayWrite && undone.length > 0 && confirmation(asked, names),
   );

@@ -26,8 +26,8 @@ class Deed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Conduct:
-    """What one run of a cycle did. `also` has the rest in words: pins, questions, sleeps and the scratchpad.
+class Actions:
+    """What one run of a cycle did. `other` has the rest in words: pins, questions, sleeps and the scratchpad.
 
     Unless its `ending` is `done`, `reason` explains it. It is `dead` if it failed, and `unfinished` as far
     as the record is. A replay ends as `unrecorded` at a call that the record cannot answer, and is `stopped`
@@ -40,18 +40,18 @@ class Conduct:
     wrote: list[Memory] = field(default_factory=list)
     sent: list[Block] = field(default_factory=list)
     called: list[ToolCall] = field(default_factory=list)
-    also: list[str] = field(default_factory=list)
+    other: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Replayed:
+class ReplayResult:
     """A recorded cycle, `before`, beside its replay, `after`. The rest is what a model was asked anew."""
 
     cycle: int
     brain: str
     message: Block
-    before: Conduct
-    after: Conduct
+    before: Actions
+    after: Actions
     requests: int = 0
     usage: Usage = field(default_factory=Usage)
     cost: float = 0.0
@@ -62,28 +62,28 @@ class Replayed:
         return self.after.ending not in (*NOT_RUN, "stopped") and _gist(self.before) != _gist(self.after)
 
 
-def conduct_of(deeds: Iterable[Deed], ending: Ending, reason: str | None) -> Conduct:
-    conduct = Conduct(ending, reason)
+def actions_of(deeds: Iterable[Deed], ending: Ending, reason: str | None) -> Actions:
+    actions = Actions(ending, reason)
     for op, block, value in deeds:
         if op == "say":
-            conduct.said.append(block)
+            actions.said.append(block)
         elif op in ("send", "request", "reply"):
-            conduct.sent.append(block)
+            actions.sent.append(block)
         elif op == "call":
-            conduct.called.append(call_of(block.text))
+            actions.called.append(call_of(block.text))
         elif op == "ask_person":
-            conduct.also.append(f"ask_person {block.text}")
+            actions.other.append(f"ask_person {block.text}")
         elif op in _OTHERS:
-            conduct.also.append(block.text)
+            actions.other.append(block.text)
         elif op == "load":
-            conduct.also.append(f"load {value.id.latest}")
+            actions.other.append(f"load {value.id.latest}")
         elif op in WRITES:
             memory = value[1] if op == "modify" else value
             if memory.commit == block.commit:
-                conduct.wrote.append(memory)
+                actions.wrote.append(memory)
             elif op == "mention":
-                conduct.also.append(block.text)
-    return conduct
+                actions.other.append(block.text)
+    return actions
 
 
 def written_by(op: str, text: str, value: Any) -> MemId:
@@ -107,17 +107,17 @@ def gist_of_call(call: ToolCall) -> str:
     return f"{call.name} {json.dumps(call.arguments, sort_keys=True)}"
 
 
-def _gist(conduct: Conduct) -> tuple[object, ...]:
+def _gist(actions: Actions) -> tuple[object, ...]:
     """Only what is said to a person has an order that matters."""
     wrote = [
         (key_of(untagged(memory.id)), memory.namespace, memory.text, json.dumps(memory.meta, sort_keys=True))
-        for memory in conduct.wrote
+        for memory in actions.wrote
     ]
     return (
-        conduct.ending,
-        [block.text for block in conduct.said],
+        actions.ending,
+        [block.text for block in actions.said],
         Counter(wrote),
-        Counter((block.recipient, block.thread, block.text) for block in conduct.sent),
-        Counter(map(gist_of_call, conduct.called)),
-        Counter(conduct.also),
+        Counter((block.recipient, block.thread, block.text) for block in actions.sent),
+        Counter(map(gist_of_call, actions.called)),
+        Counter(actions.other),
     )

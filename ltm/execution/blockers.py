@@ -14,11 +14,11 @@ Kind = Literal["stopped", "down", "paused"]
 Reasons = dict[tuple[Kind, str], str]
 """By kind and subject."""
 
-_OF_WORKER: KeyValue[list[list[Any]]] = KeyValue("hindrances:", json.loads, json.dumps)
+_OF_WORKER: KeyValue[list[list[Any]]] = KeyValue("blockers:", json.loads, json.dumps)
 
 
 @dataclass(frozen=True)
-class Hindrance:
+class Blocker:
     """A run that has `stopped`, a model that is `down`, or a brain that a budget has `paused`.
 
     `subject` is the model's name or the brain's address, and is empty for a run.
@@ -42,11 +42,11 @@ def forget_all_but(tx: Transaction, living: Collection[str]) -> None:
         _OF_WORKER.delete(tx, worker)
 
 
-def listing(tx: Transaction, living: Collection[str]) -> list[Hindrance]:
+def listing(tx: Transaction, living: Collection[str]) -> list[Blocker]:
     """Each once, however many workers it holds up. Only a living worker knows that a model is still down."""
-    found: dict[tuple[str, str], Hindrance] = {}
+    found: dict[tuple[str, str], Blocker] = {}
     for worker, entries in _OF_WORKER.items(tx).items():
         for kind, subject, reason, at in entries:
             if kind != "down" or worker in living:
-                found.setdefault((kind, subject), Hindrance(kind, subject, reason, from_micros(at)))
+                found.setdefault((kind, subject), Blocker(kind, subject, reason, from_micros(at)))
     return sorted(found.values(), key=lambda each: (each.kind == "paused", each.since, each.subject))

@@ -6,13 +6,13 @@ import trio
 
 from brains.durable.worker import Worker
 from ltm import StoreError
-from ltm.execution import hindrances
-from ltm.execution.hindrances import Kind, Reasons
+from ltm.execution import blockers
+from ltm.execution.blockers import Kind, Reasons
 
 LONGEST_REASON = 500
 
 
-class Hindrances:
+class Blockers:
     """Notes are written in the background, so that whoever makes one need not wait, and cannot fail."""
 
     def __init__(self, worker: Worker) -> None:
@@ -22,7 +22,7 @@ class Hindrances:
         self._changed = trio.Event()
 
     def note(self, kind: Kind, subject: str, reason: str | None) -> None:
-        """Without a reason, the hindrance is over."""
+        """Without a reason, the blocker is over."""
         if reason is None:
             self._noted.pop((kind, subject), None)
         else:
@@ -41,5 +41,5 @@ class Hindrances:
     async def _write(self) -> None:
         if (noted := dict(self._noted)) != self._written:
             with suppress(StoreError):  # The run's own writes report that.
-                await self._worker.writer.write(lambda tx: hindrances.replace(tx, self._worker.id, noted))
+                await self._worker.writer.write(lambda tx: blockers.replace(tx, self._worker.id, noted))
                 self._written = noted

@@ -11,8 +11,8 @@ const notice = (selector, title, since, ...text) =>
   h(selector, h("p.byline", h("strong", title), since && h("span.end", "since ", time(since))), h("p", text));
 
 /** A notice for each cause in a status. */
-export function hindrances({ hindrances, workers, waiting, roles, brains }) {
-  const of = (kind) => hindrances.filter((each) => each.kind === kind);
+export function blockers({ blockers, workers, waiting, roles, brains }) {
+  const of = (kind) => blockers.filter((each) => each.kind === kind);
   const waitingFor = (role) =>
     brains.reduce((sum, brain) => sum + (brain.role === role.address ? brain.waiting : 0), role.waiting);
   const stranded = roles.filter((role) => role.left && waitingFor(role) > 0);

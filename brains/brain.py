@@ -10,10 +10,11 @@ if TYPE_CHECKING:
 
 
 class Brain(ABC):
-    """What to do with one message, or one wake-up.
+    """The class to extend for a brain of your own. Write `think`, and name the class in a config.
 
-    After a crash or a failure `think` runs again, and the `cycle.*` calls that it had finished return
-    what they did before. So it must make the same calls, and keep nothing that matters on `self`.
+    class Echo(Brain):
+        async def think(self, cycle: Cycle) -> None:
+            await cycle.say(cycle.message.text)
     """
 
     class Options(BaseModel):
@@ -31,4 +32,13 @@ class Brain(ABC):
     """Whether `think` says the plain replies of `cycle.ask`, so that a person may see them as they come."""
 
     @abstractmethod
-    async def think(self, cycle: "Cycle") -> None: ...
+    async def think(self, cycle: "Cycle") -> None:
+        """Handle one message, which is `cycle.message`. Answer with `cycle.say` or `cycle.reply`.
+
+        After a crash, a failure or being parked, this runs again from the start, and the calls of `cycle`
+        that it had finished return what they did before. So it must make the same calls each time, and keep
+        nothing that matters on `self`.
+
+        If it raises, the cycle is retried, up to `limits.retries` times. Then its message becomes a dead
+        letter.
+        """

@@ -6,15 +6,16 @@ from brains.cycle import Cycle
 
 
 class LLMBrain(Brain):
-    """Shows a model the desk, lets it use its tools, and passes on its final text.
+    """The default brain. It shows a model the desk, lets it use its tools, and passes on its final text.
 
-    A small model does not choose among the memory tools: `guided` leads it through fixed steps.
+    A small model does not choose among the memory tools, but is led through fixed steps.
     """
 
     compactor = "people"
     streams = True
 
     async def think(self, cycle: Cycle) -> None:
+        """Put the message of `cycle` to the model. The answer goes to a waiting brain, or the person."""
         answer = guided.respond(cycle) if cycle.model.small else cycle.ask(tools=cycle.tools)
         text = (await answer).strip()
         if cycle.requested:

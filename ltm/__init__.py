@@ -1,13 +1,16 @@
 """The shared long-term memory: versioned, searchable, and readable as it stood at any moment."""
 
+from ltm.batch import Batch
 from ltm.errors import Conflict, InvalidInput, NotFound, StoreError
 from ltm.ids import MemId
 from ltm.records import Block, Difference, Edge, Erasure, Event, Hit, Hits, Impact, Memory, Reversal, Why
 from ltm.search import Embedder, EmbeddingModel
 from ltm.store import LTM
+from ltm.timeline.timeline import Timeline
 
 __all__ = [
     "LTM",
+    "Batch",
     "Block",
     "Conflict",
     "Difference",
@@ -25,5 +28,6 @@ __all__ = [
     "NotFound",
     "Reversal",
     "StoreError",
+    "Timeline",
     "Why",
 ]

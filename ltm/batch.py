@@ -21,7 +21,11 @@ _Call = tuple[Callable[..., Memory], *tuple[Any, ...]]
 
 
 class Batch:
-    """Collects writes, and commits all or none when its `with` block ends. Then `results` has them."""
+    """Writes that commit as one. Get one with `with store.batch() as batch:`.
+
+    They are made when the block ends, all or none, and `results` then has their versions in order. So a
+    `Conflict` or a `NotFound` is raised there. If the block raises, nothing is written.
+    """
 
     def __init__(self, db: Within, author: Author) -> None:
         self.results: list[Memory] = []
@@ -39,6 +43,7 @@ class Batch:
         valid_from: Moment = None,
         valid_until: Moment = None,
     ) -> None:
+        """Add a new memory to the batch. The arguments are as for `LTM.create`."""
         validity = Validity.of(valid_from, valid_until)
         self._add((versions.create, as_id(id), text, self._author, _copy(meta), rename, validity))
 
@@ -52,6 +57,7 @@ class Batch:
         valid_until: Moment = None,
         correction: bool = False,
     ) -> None:
+        """Add a new version to the batch. The arguments are as for `LTM.update`."""
         validity = Validity.of(valid_from, valid_until, correction)
         self._add((_update, as_id(id), text, self._author, _copy(meta), validity))
 

@@ -19,7 +19,10 @@ class NotFound(LookupError):
 
 
 class Conflict(Exception):
-    """A write lost to another. `current` is the memory that stands in its way, if that is live."""
+    """A write lost to another, or an id, a name or a decision is already taken.
+
+    `message` says which. `current` is the memory that stands in the way, if that is live.
+    """
 
     def __init__(self, message: str, current: Memory | None = None) -> None:
         super().__init__(message)

@@ -21,9 +21,12 @@ _DELIMITED = re.compile(rf"{EOT}([^{EOT}\s]{{5,400}})(?={EOT})")
 
 @dataclass(frozen=True, slots=True)
 class MemId:
-    """`Agent:Brain:Name`, with an optional version. 0 is the latest, and -1 the one before it.
+    """A memory's id: `agent`, `brain` and `name`, as in "Ops:Shared:Plan", with an optional `version`.
 
-    In a namespace, the store ends the name with a tag, as in `Profile~4kq9zt`.
+    Versions count from 1. For a read, 0 is the latest and -1 the one before it. In a namespace, the store
+    ends the name with a tag, as in `Profile~4kq9zt`.
+
+    Raises `InvalidInput` unless each part is 1 to 120 letters, digits, "_", "-" or ".".
     """
 
     agent: str
@@ -43,12 +46,12 @@ class MemId:
 
     @classmethod
     def parse(cls, text: str) -> "MemId":
-        """Read an id, with or without its EOT characters."""
+        """Read `text` as an id, with or without its EOT characters. Anything else raises `InvalidInput`."""
         return cls(*_split(text))
 
     @classmethod
     def find_all(cls, text: str) -> list["MemId"]:
-        """The delimited ids in a text, in order."""
+        """The ids that stand between EOT characters in `text`, in order."""
         found = []
         position = 0
         while match := _DELIMITED.search(text, position):
@@ -66,7 +69,7 @@ class MemId:
 
     @property
     def delimited(self) -> str:
-        """The form for prompts and links."""
+        """This id between two EOT characters, which is how prompts show it and texts link to it."""
         return f"{EOT}{self}{EOT}"
 
     @property
@@ -75,6 +78,7 @@ class MemId:
         return self if self.version is None else self.with_version(None)
 
     def with_version(self, version: int | None) -> "MemId":
+        """The id of another `version` of the same memory, or with None, of whichever is the latest."""
         return MemId(self.agent, self.brain, self.name, version)
 
 

@@ -25,10 +25,15 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    """One version of a memory. `tier` and `expires_at` are as they stood at the instant of the read.
+    """One version of a memory. Its `id` includes the version, and `text` and `meta` never change.
 
-    So are `valid_from` and `valid_until`, which say when it was true in the world. None is not known, or
-    not yet. The two are equal if it was never true.
+    - `tier` is "fading" until `expires_at`, "salient" or "gone". `keyword` is the one it was mentioned under.
+    - `author` wrote it, in `cycle` if that was a brain. `commit` and `committed_at` say when.
+    - `namespace` is None if it is shared.
+    - `valid_from` and `valid_until` say when it was true in the world. None is not known, or not yet. The two
+      are equal if it was never true.
+
+    The tier and the period are as they stood at the instant of the read.
     """
 
     id: MemId
@@ -47,11 +52,13 @@ class Memory:
 
     @property
     def version(self) -> int:
+        """The number of this version, from 1."""
         assert self.id.version is not None
         return self.id.version
 
     @property
     def links(self) -> list[MemId]:
+        """The ids that the text links to, in order."""
         return MemId.find_all(self.text)
 
 
@@ -66,9 +73,10 @@ def period_of(memory: Memory, spelt: Callable[[datetime], str]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """Something that happened to a memory, and the tier that it left it in.
+    """Something that happened to the memory `id`, and the `tier` and `expires_at` that it left it with.
 
-    `block` is the turn that caused it. Nobody writes an `expire`, so that has no `commit`.
+    `cause` says why, in words such as "said again". `author` did it, in `cycle` if that was a brain, and
+    `block` is the turn that led to it. Nobody writes an "expire", so that has no `commit`.
     """
 
     id: MemId
@@ -85,13 +93,14 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """A memory before and after. On a side where it is not live, it is None."""
+    """A memory `before` and `after` some writes. On a side where it is not live, it is None."""
 
     before: Memory | None
     after: Memory | None
 
     @property
     def id(self) -> MemId:
+        """The memory's id, without a version."""
         either = self.before or self.after
         assert either is not None
         return either.id.latest
@@ -111,10 +120,12 @@ class Difference:
 
 @dataclass(frozen=True, slots=True)
 class Reversal:
-    """What a revert undoes, and the writes of others that keep it from going further.
+    """What `LTM.revert` did, or with `preview` would do.
 
-    `dependents` has the memories that it leaves live, though they may rest on those writes. `said` has what
-    was said to people because of them, which nothing can undo.
+    - `undone` has each memory before and after the revert.
+    - `contested` has the later writes of others that kept it from going further.
+    - `dependents` has the memories that it leaves live, though they may depend on the reverted writes.
+    - `said` has what was said to people because of those writes, which nothing can undo.
     """
 
     undone: list[Difference]
@@ -125,7 +136,13 @@ class Reversal:
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """One entry of the timeline. A turn has a `thread`; the other steps of a cycle have none."""
+    """One entry of the timeline. A turn has a `thread`. The other steps of a cycle have none.
+
+    - `speaker` said `text`, to `recipient` if it is a message. `parent` is the block that it follows.
+    - `at` is when it was said. `commit` and `committed_at` say when it was stored.
+    - `cycle` and `step` say where a brain made it, and `git` is the workspace's Git commit at the time.
+    - `namespace` is None if it is shared.
+    """
 
     id: int
     thread: str | None
@@ -175,10 +192,13 @@ class Lineage:
 
 @dataclass(frozen=True, slots=True)
 class Why(Lineage):
-    """All that a `memory`, a turn or a cycle may rest on.
+    """What `LTM.why` returns: all that a `memory`, a turn or a cycle may depend on.
 
-    The nearest of that are the `cycle` that made it, its `message`, and the versions that it `saw` by then.
-    What the compactor wrote has no cycle, and the turn that it came from as its message.
+    The nearest causes are the `cycle` that made it, that cycle's `message`, and the versions that it `saw` by
+    then. What the compactor wrote has no cycle, and the turn that it came from as its message.
+
+    `memories`, `cycles` and `turns` have everything that leads to `start`, at any depth and oldest first, and
+    `edges` says how. It is not `complete` if a limit left cycles out.
     """
 
     memory: Memory | None
@@ -189,7 +209,11 @@ class Why(Lineage):
 
 @dataclass(frozen=True, slots=True)
 class Impact(Lineage):
-    """All that may rest on a version, a turn or a cycle."""
+    """What `LTM.impact` returns: all that may depend on a version, a turn or a cycle.
+
+    `memories`, `cycles` and `turns` have everything that `start` leads to, at any depth and oldest first, and
+    `edges` says how. It is not `complete` if a limit left cycles out.
+    """
 
     @property
     def said(self) -> list[Block]:
@@ -199,7 +223,7 @@ class Impact(Lineage):
 
 @dataclass(frozen=True, slots=True)
 class Hit(Generic[Item]):
-    """A search result. `why` holds the parts that add up to `score`.
+    """A search result: the memory or turn `item`, and its `score`. `why` has the parts that add up to that.
 
     A long text matches by its passages. `spans` has the start and stop of up to three, best first, and is
     empty where the whole text matched.
@@ -231,7 +255,7 @@ class Hit(Generic[Item]):
 
 
 class Hits(list[Hit[Item]]):
-    """Results, best first. `pending` counts the texts that were not yet embedded."""
+    """A list of search results, best first. `pending` counts the texts that were not yet embedded."""
 
     def __init__(self, hits: Iterable[Hit[Item]] = (), pending: int = 0) -> None:
         super().__init__(hits)
@@ -239,9 +263,12 @@ class Hits(list[Hit[Item]]):
 
 
 class Erasure(list[MemId]):
-    """What an erasure removes. The list itself has the other memories to look through, which it leaves.
+    """What an erasure removed, or with `preview` would remove.
 
-    Those came from the same turns and cycles, or are `repeating` the text, as far as their words show.
+    `memories`, `turns`, `cycles`, `scratch` and `dead_letters` say what went.
+
+    It is also a list: of other memories that it left, and that a person should look through. They came from
+    the same turns and cycles, or they repeat the text. `repeating` has those whose words show that they do.
     """
 
     def __init__(

@@ -35,14 +35,34 @@ from ltm.times import AsOf, Clock, Moment
 
 
 class LTM:
-    """A copy-on-write memory that threads and processes may share.
+    """The long-term memory: versioned memories and a `timeline`, which threads and processes may share.
 
-    Every write returns once it is on disk. Every read takes `as_of`, a time or a commit number, and
-    then sees the store as it stood. Writes are signed `author`, unless a call names another.
+        with LTM("team.db") as store:
+            store.create("Ops:Shared:Plan", "Launch on Friday.")
+            print(store.search("When do we launch?")[0].item.text)
 
-    This is the operator's view, of every namespace. Where a read takes `namespace`, that narrows it to one
-    and those below it. What it creates is shared. `within` gives one namespace's view.
+    - `location` is a SQLite file or a postgresql:// URL. The store is created if there is none.
+    - `embedder` is a model's name or folder, an `EmbeddingModel` or an `Embedder`. The default is the one
+      that the store was indexed with, or else all-MiniLM-L6-v2.
+    - `clock` is a function that returns an aware datetime, to use in place of real time.
+    - `author` signs the writes, unless a call names another.
+    - `fade_after` is how long a fact lasts that was mentioned only once.
+    - `durability` "full" has each write on disk when it returns. "relaxed" is faster, but a power cut may
+      lose the last second.
+    - `cache_mb` is the size of the page cache.
+    - `workspace` is the folder whose Git commit each block records.
+
+    An id is a `MemId`, or text such as "Ops:Shared:Plan". A time is a datetime or ISO text. A read with
+    `as_of`, a time or a commit number, sees the store as it stood then.
+
+    This is the operator's view: it sees every namespace, and what it creates is shared. A read with
+    `namespace` covers only that one and those below it. `within` gives the view from inside a namespace.
+
+    Any method raises `InvalidInput` for a bad argument, and `StoreError` if the store cannot be opened, read
+    or written.
     """
+
+    timeline: Timeline
 
     def __init__(
         self,
@@ -70,10 +90,11 @@ class LTM:
         self.timeline = Timeline(self._in_reach, self._engine)
 
     def within(self, namespace: str, *, write_shared: bool = False) -> "LTM":
-        """The store as a cycle in this namespace has it: `store.within("acme/alice")`.
+        """The store as a cycle in `namespace` sees it: `store.within("acme/alice")`.
 
-        The view sees that namespace and those above it, and all that it creates is its own. Changing a
-        memory above raises `PermissionError`, unless it has `write_shared`. It needs no closing.
+        The view sees that namespace and those above it, and all that it creates is its own. Changing a memory
+        above raises `PermissionError`, unless it has `write_shared`. So does asking a view for another
+        namespace. A view needs no closing.
         """
         reach = confined_to(checked_namespace(namespace), write_shared)
         if reach != self._in_reach.reach:
@@ -95,9 +116,12 @@ class LTM:
         valid_from: Moment = None,
         valid_until: Moment = None,
     ) -> Memory:
-        """Store a new, salient memory. A taken id is a `Conflict`, or with `rename` gets a number.
+        """Store `text` as a new, salient memory under `id`, and return its first version.
 
-        `valid_from` and `valid_until` say when it was true in the world.
+        `meta` is a dict of JSON values that reads can filter by. `author` signs the write. `valid_from` and
+        `valid_until` say when the text was true in the world.
+
+        Raises `Conflict` if the id has ever been used. With `rename`, a number is added to the name instead.
         """
         target, by, validity = as_id(id), self._by(author), Validity.of(valid_from, valid_until)
         return self._in_reach.write(lambda tx: versions.create(tx, target, text, by, meta, rename, validity))
@@ -113,11 +137,18 @@ class LTM:
         valid_until: Moment = None,
         correction: bool = False,
     ) -> Memory:
-        """Add a version. If `id` has a version that is no longer the latest, raise `Conflict`.
+        """Add a version to the memory `id`, and return its latest version.
 
-        A new text is a change, which ends the old one's period at `valid_from`, or now. A `correction` says
-        that the old one was never true. A text about an earlier time than the present one's goes into the
-        history, and the present one stays the latest. The latest version is what is returned.
+        `text` and `meta` replace the old ones, and each stays as it is if left out. Writing both again
+        unchanged adds no version. `author` signs the write.
+
+        `valid_from` and `valid_until` say when the text was true in the world. A new text is a change: the
+        old one stopped being true at `valid_from`, or now. With `correction`, the old one was never true. A
+        text about an earlier time than the present one goes into the history, and the present one stays the
+        latest.
+
+        Raises `NotFound` if the memory is unknown or gone, and `Conflict` if `id` names a version that is no
+        longer the latest.
         """
         target, by, validity = as_id(id), self._by(author), Validity.of(valid_from, valid_until, correction)
         return self._in_reach.write(
@@ -125,7 +156,11 @@ class LTM:
         )
 
     def modify(self, id: MemId | str, change: Callable[[str], str], *, author: str | None = None) -> Memory:
-        """Replace the latest text with `change(text)`. That runs again if another write came between."""
+        """Replace the latest text of the memory `id` with `change(text)`, and return the new version.
+
+        No update is lost: if another write comes between, `change` runs again, so it must have no side
+        effects. `author` signs the write. Raises `NotFound` if the memory is unknown or gone.
+        """
         target = as_id(id)
         versions.refuse_relative(target)
         if self._in_reach.reach.home:
@@ -140,11 +175,15 @@ class LTM:
                     return self.update(current.id, text, author=author)
 
     def batch(self, *, author: str | None = None) -> Batch:
-        """Creates and updates that commit as one: `with store.batch() as batch: ...`."""
+        """Creates and updates that commit as one, signed by `author`: `with store.batch() as batch: ...`."""
         return Batch(self._in_reach, self._by(author))
 
     def get(self, id: MemId | str, *, as_of: AsOf = None, valid_at: Moment = None) -> Memory:
-        """The latest version, the one in `id`, or the one that was true at `valid_at`. Else `NotFound`."""
+        """Return the latest version of a memory, or the version that `id` names.
+
+        With `as_of`, it is what the store held then. With `valid_at`, it is the version that was true in the
+        world at that time. Raises `NotFound` if there is no such version, or the memory is gone.
+        """
         return self._in_reach.read(
             lambda tx: memories.get_valid(
                 tx, names.resolve(tx, as_id(id), live=as_of is None), as_of, valid_at
@@ -152,15 +191,21 @@ class LTM:
         )
 
     def history(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Memory]:
-        """Every version, oldest first, even of a memory that is gone."""
+        """Every version of the memory `id` up to `as_of`, oldest first, even if it is gone.
+
+        Raises `NotFound` if it did not exist.
+        """
         return self._in_reach.read(lambda tx: memories.history(tx, names.resolve(tx, as_id(id)), as_of))
 
     def events(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Event]:
-        """What has moved a memory between tiers, oldest first."""
+        """What has moved the memory `id` between tiers up to `as_of`, oldest first.
+
+        Raises `NotFound` if it never existed.
+        """
         return self._in_reach.read(lambda tx: tiers.events(tx, names.resolve(tx, as_id(id)), as_of))
 
     def backlinks(self, id: MemId | str, *, as_of: AsOf = None) -> builtins.list[Memory]:
-        """The live memories whose text links to this one."""
+        """The memories whose text links to `id`, and that are live now, or were `as_of` then."""
         return self._in_reach.read(lambda tx: memories.backlinks(tx, names.resolve(tx, as_id(id)), as_of))
 
     def list(
@@ -177,9 +222,16 @@ class LTM:
         namespace: str | None = None,
         valid_at: Moment = None,
     ) -> builtins.list[Memory]:
-        """Latest versions in the order of their ids. For the next page, pass the last id as `after`.
+        """The latest version of each live memory that passes the filters, in the order of their ids.
 
-        With `valid_at`, it is the versions that were true then.
+        - `agent` and `brain` match the first two parts of the id, and `author` the version's, in any case.
+        - `tier` keeps one tier. Memories that are gone are listed only with "gone".
+        - `meta` matches top-level entries: `{"team": "ops"}`, or `{"priority": {"$gte": 3}}`. The operators
+          are $eq, $ne, $gt, $gte, $lt, $lte, $in and $contains.
+        - `namespace` keeps that namespace and those below it.
+        - `as_of` reads the store as it stood then, and `valid_at` gives the versions that were true then.
+
+        `limit` is the size of a page. For the next page, pass the last id as `after`.
         """
         only = Filter(agent, brain, author, tier, meta, valid_at=valid_at)
         start = None if after is None else as_id(after)
@@ -205,10 +257,17 @@ class LTM:
         namespace: str | None = None,
         valid_at: Moment = None,
     ) -> Hits[Memory]:
-        """The `k` best matches among those that pass the filters, after up to `wait` s for embedding.
+        """The `k` memories that best match `query`, best first.
 
-        With `relevant`, a memory is left out unless it is close in meaning or shares a telling word.
-        With `valid_at`, it searches the versions that were true then.
+        - `agent`, `brain`, `author`, `tier`, `meta`, `namespace`, `as_of` and `valid_at` filter as they do
+          for `list`, before the `k` are chosen.
+        - `all_versions` searches old versions too.
+        - `mode` matches by "keyword", by meaning ("vector"), or by both ("hybrid").
+        - `relevant` leaves out a memory unless it is close in meaning or shares a distinctive word.
+        - `wait` is the most seconds to wait for texts that are not yet embedded. The result's `pending`
+          counts those that are left.
+
+        Raises `StoreError` if the embedder fails. Searching by keyword works without it.
         """
         only = Filter(agent, brain, author, tier, meta, all_versions, valid_at)
         reach = self._in_reach.reach.narrowed(namespace)
@@ -224,7 +283,11 @@ class LTM:
         wait: float = WAIT,
         namespace: str | None = None,
     ) -> Hits[Memory]:
-        """The other memories that are closest in meaning to this one."""
+        """The `k` other memories that are closest in meaning to the memory `id`, best first.
+
+        `agent`, `as_of`, `wait` and `namespace` are as for `search`. Raises `NotFound` if the memory is
+        unknown or gone.
+        """
         reach = self._in_reach.reach.narrowed(namespace)
         return self._engine.similar(reach, self.get(id, as_of=as_of), k, Filter(agent), as_of, wait)
 
@@ -239,10 +302,13 @@ class LTM:
         valid_until: Moment = None,
         correction: bool = False,
     ) -> Memory:
-        """Report a fact under the keyword that is `id`'s name. Said once it fades; said again it stays.
+        """Report the fact `text` under a keyword, which is the name in `id`. Returns the latest version.
 
-        `said_at` is when it was said, if not now. It never displaces what was said later. The other
-        arguments, and the result, are as for `update`.
+        A fact that is mentioned once fades after `fade_after`. Mentioned again it stays, with a new version
+        if the text differs. The brains of one agent share their keywords.
+
+        `said_at` is when it was said, if not now. It never displaces what was said later. `author`,
+        `valid_from`, `valid_until` and `correction` are as for `update`.
         """
         target, by = as_id(id), self._by(author)
         validity = Validity.of(valid_from, valid_until, correction, said_at)
@@ -251,15 +317,24 @@ class LTM:
         )
 
     def pin(self, id: MemId | str, *, author: str | None = None) -> Memory:
-        """Make a memory salient."""
+        """Make the memory `id` salient, so that it does not fade, and return it. `author` signs the event.
+
+        Raises `NotFound` if it is unknown or gone.
+        """
         return self._in_reach.write(lambda tx: tiers.pin(tx, names.resolve(tx, as_id(id)), self._by(author)))
 
     def forget(self, id: MemId | str, *, author: str | None = None) -> None:
-        """Hide a memory, and the turns that give it away, from every brain. Its history stays."""
+        """Hide the memory `id`, and the turns that give it away, from every brain. `author` signs the event.
+
+        Its history stays, and `unforget` brings it back. Raises `NotFound` if it is unknown or already gone.
+        """
         self._in_reach.write(lambda tx: tiers.forget(tx, names.resolve(tx, as_id(id)), self._by(author)))
 
     def unforget(self, id: MemId | str, *, author: str | None = None) -> Memory:
-        """Bring back a forgotten or expired memory, as salient."""
+        """Make the forgotten or expired memory `id` salient again, and return it. `author` signs that.
+
+        Raises `NotFound` if it is unknown or erased, and `Conflict` if another live memory has its keyword.
+        """
         return self._in_reach.write(
             lambda tx: tiers.unforget(tx, names.resolve(tx, as_id(id)), self._by(author))
         )
@@ -267,10 +342,14 @@ class LTM:
     def erase(
         self, id: MemId | str, *, author: str | None = None, preview: bool = False, wide: bool = False
     ) -> Erasure:
-        """Destroy a memory's text for good: its versions, its source turns, and the copies that brains made.
+        """Destroy the text of the memory `id` for good: its versions, its source turns, and brains' copies.
 
-        Returns what went, as a list of the other memories to look through. With `preview`, nothing is
-        changed. Copies are known by their words: `wide` takes all that was said by the cycles that saw it.
+        Returns an `Erasure`, which says what went and lists other memories to look through. With `preview`,
+        nothing is changed. Copies are found by their words. For paraphrases, `wide` also takes all that was
+        said by the cycles that saw it. `author` signs the event.
+
+        Raises `NotFound` for an unknown memory, and `PermissionError` in a namespace's view if the memory is
+        not that namespace's own.
         """
         text = self.history(id)[-1].text
         hits = self.search(text, erasure.ALIKE, mode="keyword", all_versions=True) if text.strip() else Hits()
@@ -279,10 +358,11 @@ class LTM:
         return Eraser(self._in_reach, self._engine).run(plan, preview)
 
     def erase_namespace(self, *namespaces: str, preview: bool = False) -> Erasure:
-        """Destroy all that is in these namespaces and below them: `store.erase_namespace("acme/alice")`.
+        """Destroy all that is in these `namespaces` and below them: `store.erase_namespace("acme/alice")`.
 
-        Each call rewrites the store's file once, so name many together. The list that it returns has the
-        memories elsewhere that their cycles wrote, which stay. With `preview`, nothing is changed.
+        Each call rewrites the store's file once, so name many together. Returns an `Erasure`, which lists the
+        memories elsewhere that their cycles wrote. Those stay. With `preview`, nothing is changed. Raises
+        `PermissionError` in a namespace's view.
         """
         self._check_operator("erase a namespace")
         plan = partial(namespace_erasure.plan, namespaces=namespaces)
@@ -300,7 +380,12 @@ class LTM:
         limit: int | None = None,
         namespace: str | None = None,
     ) -> builtins.list[Memory | Event]:
-        """The last `limit` versions and events after `since` and up to `until`, oldest first."""
+        """The versions and events that were written, oldest first.
+
+        It can be narrowed to the memory `id`, one `agent`'s memories, the writes of an `author` or a `cycle`,
+        and a `namespace`. It begins after `since` and ends at `until`, each a time or a commit number.
+        `limit` keeps the last so many.
+        """
 
         def read(tx: Transaction) -> builtins.list[Memory | Event]:
             target = None if id is None else names.resolve(tx, as_id(id))
@@ -311,7 +396,10 @@ class LTM:
     def diff(
         self, since: AsOf, until: AsOf = None, *, agent: str | None = None, namespace: str | None = None
     ) -> builtins.list[Difference]:
-        """The memories that came, changed or went between two moments."""
+        """The memories that came, changed or went between `since` and `until`, or now.
+
+        Each is a time or a commit number, and commit 0 is the empty store. `agent` and `namespace` narrow it.
+        """
         return self._in_reach.narrowed(namespace).read(lambda tx: changes.diff(tx, since, until, agent))
 
     def why(
@@ -322,10 +410,13 @@ class LTM:
         block: int | None = None,
         limit: int | None = None,
     ) -> Why:
-        """What a version came from, to any depth: `store.why("Sales:Rep:Offer").saw`.
+        """What the version `id` came from, to any depth: `store.why("Sales:Rep:Offer").saw`.
 
-        Without a version, it is the latest. In place of an id, give a `cycle`, or a turn as `block`.
-        `limit` keeps the nearest so many cycles.
+        An id without a version means the latest. In place of an id, give the number of a `cycle`, or of a
+        turn as `block`. `limit` keeps only the nearest so many cycles.
+
+        Raises `NotFound` if there is no such thing, and `InvalidInput` unless exactly one of the three is
+        given.
         """
         return self._in_reach.read(lambda tx: questions.why(tx, id, cycle, block, limit))
 
@@ -337,14 +428,18 @@ class LTM:
         block: int | None = None,
         limit: int | None = None,
     ) -> Impact:
-        """What may rest on a version, to any depth: `store.impact("Ops:Buyer:Price:1").said`.
+        """What may depend on the version `id`, to any depth: `store.impact("Ops:Buyer:Price:1").said`.
 
-        Without a version, it is all of them. The other arguments are as for `why`.
+        An id without a version means all of them. `cycle`, `block`, `limit` and the errors are as for `why`.
         """
         return self._in_reach.read(lambda tx: questions.impact(tx, id, cycle, block, limit))
 
     def restore(self, id: MemId | str, *, as_of: AsOf = None, author: str | None = None) -> Memory:
-        """Write an old version again, as the newest: the one in `id`, or the one that was live `as_of`."""
+        """Write an old version again as the newest, and return that. `author` signs it.
+
+        It is the version in `id`, or the one that was live `as_of` then. Raises `InvalidInput` if neither is
+        given, and `NotFound` if there is no such version or the memory is gone.
+        """
         return self._in_reach.write(
             lambda tx: undo.restore(tx, names.resolve(tx, as_id(id)), as_of, self._by(author))
         )
@@ -359,9 +454,13 @@ class LTM:
         preview: bool = False,
         cascade: bool = False,
     ) -> Reversal:
-        """Undo in one commit what an author or a cycle wrote, except where others have written since.
+        """Undo in one commit what an `author` or a `cycle` wrote after `since` and up to `until`.
 
-        With `cascade`, what rests on that is undone too. Otherwise it is listed as `dependents`.
+        An undo is a new version or event, so history keeps the mistake. A memory that others have written
+        since is left, and listed as `contested`. With `cascade`, what depends on the writes is undone too.
+        Otherwise that is listed as `dependents`. With `preview`, nothing is changed.
+
+        Raises `InvalidInput` without an author or a cycle, and `NotFound` if that wrote nothing.
         """
         writes, by = Writes(author=author, cycle=cycle, since=since, until=until), self._author
         plan = partial(cascades.plan if cascade else undo.plan, writes=writes, by=by)
@@ -374,16 +473,24 @@ class LTM:
         return self._in_reach.read(lambda tx: cascades.with_remains(tx, writes, reversal))
 
     def fork(self, location: str | os.PathLike[str], *, as_of: AsOf = None) -> None:
-        """Make a new store, as this one stood: `store.fork("what-if.db", as_of=commit)`. Open it with `LTM`.
+        """Make a new store, as this one stood `as_of` then: `store.fork("what-if.db", as_of=commit)`.
 
-        `location` is a new file, or the URL of a PostgreSQL schema that has no store. What has been erased
-        stays erased. Messages that were waiting or being handled become dead letters, so none runs twice.
+        `location` is a new file, or the URL of a PostgreSQL schema that has no store. Open it with `LTM`.
+        What has been erased stays erased. Messages that were waiting or being handled become dead letters, so
+        that none runs twice.
+
+        Raises `InvalidInput` if the file exists, `Conflict` if the schema has a store, and `PermissionError`
+        in a namespace's view.
         """
         self._check_operator("fork the store")
         forking.fork(self._db, location, as_of)
 
     def sync(self, *, progress: Progress | None = None) -> None:
-        """Wait until everything written so far is embedded and searchable."""
+        """Wait until everything written so far is embedded and searchable.
+
+        `progress(done, total)` is called as passages are embedded. In a namespace's view, giving it raises
+        `PermissionError`.
+        """
         if progress and self._in_reach.reach.is_confined:
             self._check_operator("count what the whole store holds")
         self._engine.sync(progress)
@@ -394,21 +501,25 @@ class LTM:
         *,
         progress: Progress | None = None,
     ) -> None:
-        """Rebuild search, with another embedder if one is given. It is safe to interrupt.
+        """Rebuild search, with another `embedder` if one is given. It is safe to interrupt.
 
-        `progress(done, total)` is called as passages are embedded.
+        `progress(done, total)` is called as passages are embedded. Raises `PermissionError` in a namespace's
+        view.
         """
         self._check_operator("rebuild search")
         self._db.write(lambda _: None)  # A read-only store refuses, even if a copy of it is being read.
         self._engine.reindex(embedder, progress)
 
     def verify(self) -> builtins.list[str]:
-        """What is wrong with the storage, the history or the search indexes. A sound store gives []."""
+        """What is wrong with the storage, the history or the search indexes. A sound store gives [].
+
+        Raises `PermissionError` in a namespace's view.
+        """
         self._check_operator("verify the store")
         return self._db.read(health.problems) or self._engine.verify()
 
     def close(self) -> None:
-        """Closing a namespace's view leaves the store open."""
+        """Close the store, as the end of a `with` block does. Closing a namespace's view leaves it open."""
         if self._in_reach.reach is not EVERYTHING:
             return
         try:

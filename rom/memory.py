@@ -18,9 +18,12 @@ _ORDER = {"fixed": 0, "set": 1, "polled": 2, "eager": 2, "clock": 3}
 
 
 class ROM:
-    """Values for the swarm (scope ""), an agent ("Ops") or one brain ("Ops:Reporter").
+    """Named texts that the system writes and brains only read. They are in every prompt.
 
-    Use it from the trio thread only.
+    A value has a scope: the swarm (""), an agent ("Ops") or one brain ("Ops:Reporter"). `clock` is a function
+    that returns an aware datetime, to use in place of real time.
+
+    Use it from the trio thread only. A `Swarm`'s `rom` may be set from any thread.
     """
 
     def __init__(self, clock: Callable[[], datetime] | None = None) -> None:
@@ -31,7 +34,10 @@ class ROM:
         self._on_change: Callable[[str, str], None] | None = None
 
     def add(self, name: str, source: Source, scope: str = "") -> None:
-        """Take a value from a source."""
+        """Take the value `name` in `scope` from `source`.
+
+        Raises `ValueError` if that scope already has a source of that name.
+        """
         feeds = self._feeds.setdefault(scope, {})
         if name in feeds:
             raise ValueError(f"ROM already has a source named {name!r} here: choose another name, or use set")
@@ -39,14 +45,14 @@ class ROM:
         self._follow(feeds[name], scope)
 
     def set(self, name: str, value: str, scope: str = "") -> None:
-        """Give a value, which hides a source of that name in that scope until `unset`."""
+        """Give `name` this `value` in `scope`. That hides a source of the same name there, until `unset`."""
         before = self._value(name, scope)
         self._set.setdefault(scope, {})[name] = as_text(value)
         if self._value(name, scope) != before:
             self._changed(name, scope)
 
     def unset(self, name: str, scope: str = "") -> None:
-        """Undo `set`, if there was one."""
+        """Remove the value that `set` gave `name` in `scope`, if there is one."""
         before = self._value(name, scope)
         self._set.get(scope, {}).pop(name, None)
         if self._value(name, scope) != before:
@@ -57,7 +63,11 @@ class ROM:
         on_change: Callable[[str, str], None] | None = None,
         task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
     ) -> None:
-        """Keep the values current until cancelled, calling `on_change(name, scope)` for each change."""
+        """Keep the values current until cancelled, calling `on_change(name, scope)` for each change.
+
+        `task_status` is for `nursery.start`, which returns once each source has been read, or after 2
+        seconds.
+        """
         try:
             async with trio.open_nursery() as self._nursery:
                 feeds = [(feed, scope) for scope, named in self._feeds.items() for feed in named.values()]
@@ -72,7 +82,7 @@ class ROM:
             self._nursery = self._on_change = None
 
     async def snapshot(self, *scopes: str) -> Snapshot:
-        """The swarm's values, overridden by those of each scope in turn."""
+        """The values as they are now: the swarm's, overridden by those of each of `scopes` in turn."""
         entries: dict[str, Feed | str] = {}
         for scope in ("", *scopes):
             entries.update(self._feeds.get(scope, ()))

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 
 class Snapshot(Mapping[str, str]):
-    """Names and their values at one instant, the most stable first."""
+    """The ROM at one instant: a mapping of names to `values`, the most stable first.
+
+    `stale` and `changing` name some of them. An unknown name raises `KeyError`.
+    """
 
     __slots__ = ("_changing", "_stale", "_values")
 

@@ -9,7 +9,10 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat
 
 
 class Source(ABC):
-    """Where one value comes from. Built-in sources and plug-ins alike subclass this."""
+    """Where one ROM value comes from. Subclass it, and write `read`.
+
+    `options` is an instance of its `Options`, which a config fills in.
+    """
 
     class Options(BaseModel):
         """The keys that a source takes in YAML. `every` and `timeout` are seconds."""
@@ -32,4 +35,7 @@ class Source(ABC):
 
     @abstractmethod
     def read(self, now: datetime) -> str | Awaitable[str]:
-        """The current text. Write it as `async def`, or as a plain `def`, which is run on a thread."""
+        """Return the text as it is `now`. Write an `async def`, or a plain `def`, which runs on a thread.
+
+        If it raises or takes too long, the value keeps its last text and is marked stale.
+        """

@@ -8,10 +8,21 @@ if TYPE_CHECKING:
     from ltm.execution.pending import Pending
     from runtime.asking.events import Answer, StreamEvent
     from runtime.config import ConfigError
+    from runtime.running import Running
     from runtime.summary import Summary
     from runtime.swarm import Swarm
 
-__all__ = ["Actions", "Answer", "ConfigError", "Pending", "ReplayResult", "StreamEvent", "Summary", "Swarm"]
+__all__ = [
+    "Actions",
+    "Answer",
+    "ConfigError",
+    "Pending",
+    "ReplayResult",
+    "Running",
+    "StreamEvent",
+    "Summary",
+    "Swarm",
+]
 
 _HOMES = {
     "Answer": "asking.events",
@@ -19,6 +30,7 @@ _HOMES = {
     "ConfigError": "config",
     "Pending": "summary",
     "ReplayResult": "replaying",
+    "Running": "running",
     "StreamEvent": "asking.events",
     "Summary": "summary",
     "Swarm": "swarm",

@@ -19,7 +19,7 @@ log = structlog.get_logger("swarm")
 
 
 class Running(Generic[S]):
-    """Gives `swarm` to a `with` or an `async with`, once its run has started. See `Swarm.running`."""
+    """What `Swarm.running` returns. A `with` or an `async with` gets the swarm once its run has started."""
 
     def __init__(self, runner: Runner, swarm: S) -> None:
         self._runner = runner

@@ -17,11 +17,14 @@ SAID_KEPT = 1_000
 
 @dataclass
 class Summary:
-    """`dead` maps this run's dead letters, by cycle, to their reasons, and `paused` does so for brains.
+    """What one `Swarm.run` did.
 
-    `stopped` is why the run could not go on, `waiting` counts the messages that it left, and `said` has
-    the last 1,000 things that were said to the person. `parked` counts the cycles that wait in the store, and
-    `pending` lists what they need a person to decide.
+    - It ended `cycles` and wrote `versions` in `seconds`, for `input_tokens`, `output_tokens` and `cost`.
+    - `said` has the last 1,000 turns that were said to the person.
+    - `dead` maps the cycles that became dead letters to their reasons, and `paused` does so for brains that
+      were paused. `stopped` is why the run could not go on.
+    - `waiting` counts the messages that it left, and `parked` the cycles that wait in the store. `pending`
+      lists what those need a person to decide.
     """
 
     cycles: int = 0
@@ -40,6 +43,7 @@ class Summary:
 
     @property
     def ok(self) -> bool:
+        """Whether all went well: there is no dead letter, no brain was paused, and the run could go on."""
         return not (self.dead or self.paused or self.stopped)
 
 

@@ -22,9 +22,13 @@ from runtime.summary import Summary
 
 
 class Swarm:
-    """Make one with `from_yaml` or `from_dict`. In a `with` block it keeps its store open between calls.
+    """A team of brains and their store, ready to run. Make one with `from_yaml` or `from_dict`.
 
-    Its methods may be called from any thread, and the `async` ones under asyncio or trio.
+        async with Swarm.from_yaml("team.yaml").running() as swarm:
+            answer = await swarm.ask("Support:Triage", "Where is my order?")
+
+    Its methods may be called from any thread, and the `async` ones under asyncio or trio. In a `with` block,
+    it keeps its store open between calls.
     """
 
     def __init__(self, runner: Runner, /) -> None:
@@ -42,7 +46,12 @@ class Swarm:
         embedder: Embedder | EmbeddingModel | Location | None = None,
         clock: Clock | None = None,
     ) -> Self:
-        """`store`, `models` (by name) and `embedder` take the place of what the file says."""
+        """Load the config at `path`, and import the code that it names. Nothing runs yet.
+
+        `store`, `models` (a `Model` for each name) and `embedder` take the place of what the file says.
+        `clock` is a function that returns an aware datetime, to use in place of real time. Raises
+        `ConfigError`, which lists every fault in the file.
+        """
         return cls(Runner(config.load(path), store, models, embedder, clock))
 
     @classmethod
@@ -56,7 +65,11 @@ class Swarm:
         embedder: Embedder | EmbeddingModel | Location | None = None,
         clock: Clock | None = None,
     ) -> Self:
-        """The same keys as in YAML, with paths relative to `folder`."""
+        """Like `from_yaml`, for `data` that has the same keys. Its paths are relative to `folder`.
+
+        It may hold classes and functions in place of their names. Raises `ConfigError`, which lists every
+        fault.
+        """
         return cls(Runner(config.from_mapping(data, folder), store, models, embedder, clock))
 
     @property
@@ -66,7 +79,7 @@ class Swarm:
 
     @property
     def rom(self) -> ROM:
-        """A value that is `set` here is stored, so it reaches every worker and lasts until `unset`."""
+        """The swarm's ROM. A value that is `set` here is stored: it reaches every worker, until `unset`."""
         return self._runner.rom
 
     def send(
@@ -79,14 +92,16 @@ class Swarm:
         speaker: str = PERSON,
         key: str | None = None,
     ) -> Block:
-        """Give a brain a message from the person, before or during a run. It is on disk on return.
+        """Give the brain `to` the person's `text`, before or during a run. The message is on disk on return.
 
-        Messages that name one `thread` are handled one at a time, in order. In a `namespace`, such as
-        "acme/alice", the message and all that comes of it are kept from other people. `speaker` only names
-        who is talking.
+        - `thread` names the conversation. Its messages are handled one at a time, in order.
+        - `namespace`, such as "acme/alice", keeps the message and all that comes of it from other people.
+        - `speaker` only names who is talking.
+        - `key` makes the call safe to repeat. A second call with it, in the same namespace, sends nothing and
+          returns the first call's message.
 
-        A call that repeats a `key` in its namespace sends nothing, and returns the first call's message. It
-        raises `Conflict` if that had another recipient, text or thread.
+        Raises `NotFound` for an unknown brain, `InvalidInput` for another bad argument, and `Conflict` if
+        `key` was used with another recipient, text or thread.
         """
         return self._runner.send(to, text, thread, namespace, speaker, key)
 
@@ -100,11 +115,13 @@ class Swarm:
         speaker: str = PERSON,
         key: str | None = None,
     ) -> Answer:
-        """Like `send`, and wait until all the work that this begins is at rest, or waits for a person.
+        """Send a message, and return the answer once the work that it began is over, or waits for a person.
 
-        That work may run on any worker, and goes on if the caller is cancelled. Ask again with the same `key`
-        for the answer as it then stands. Raises `brains.NoReply` if the message, or one that was sent on for
-        it, becomes a dead letter, or if no worker is left to handle it.
+        The arguments and their errors are as for `send`. The work may run on any worker, and goes on if the
+        caller is cancelled. Ask again with the same `key` for the answer as it then stands.
+
+        Raises `brains.NoReply` if the message, or one that was sent on for it, becomes a dead letter, or if
+        no worker is left to handle it.
         """
         return await answer_of(self._begin(to, text, thread, namespace, speaker, key))
 
@@ -118,7 +135,10 @@ class Swarm:
         speaker: str = PERSON,
         key: str | None = None,
     ) -> Answer:
-        """`ask`, for code that is not `async`."""
+        """Like `ask`, for code that is not `async`.
+
+        Raises `RuntimeError` on a thread whose event loop the swarm needs, as it would block that.
+        """
         self._runner.check_may_block()
         return answer_on_this_thread(self._begin(to, text, thread, namespace, speaker, key))
 
@@ -143,19 +163,28 @@ class Swarm:
         return self._runner.pending()
 
     def approve(self, id: int, *, by: str = PERSON) -> None:
-        """Let a pending call run. `by` names who decided, for the trace.
+        """Let the pending call `id` run. `by` names who decided, for the trace.
 
-        The first decision stands: repeating it does nothing, and another raises `Conflict`. Raises `NotFound`
-        for an unknown id. The cycle goes on in a run that is under way, or in the next.
+        The cycle goes on in a run that is under way, or in the next. The first decision stands, and repeating
+        it does nothing.
+
+        Raises `NotFound` for an unknown id, `InvalidInput` for a question, and `Conflict` if it was decided
+        otherwise, has expired, or its cycle has ended.
         """
         self._runner.decide(id, "approved", "", by)
 
     def deny(self, id: int, reason: str = "", *, by: str = PERSON) -> None:
-        """Refuse a pending call or question. The brain is told the reason. Otherwise it is like `approve`."""
+        """Refuse the pending call or question `id`. The brain is told the `reason`.
+
+        `by` and the errors are as for `approve`.
+        """
         self._runner.decide(id, "denied", reason, by)
 
     def answer(self, id: int, text: str, *, by: str = PERSON) -> None:
-        """Answer a pending question. Otherwise it is like `approve`."""
+        """Answer the pending question `id` with `text`.
+
+        `by` and the errors are as for `approve`, but here it is a call that raises `InvalidInput`.
+        """
         self._runner.decide(id, "answered", text, by)
 
     async def replay(
@@ -173,18 +202,21 @@ class Swarm:
         save: Location | None = None,
         progress: Progress | None = None,
     ) -> list[ReplayResult]:
-        """Run recorded cycles again under this config, each against the past as it stood for it.
-
-        The cycles are those with these numbers, of this `brain`, begun `since` then, that `saw` this memory
-        and are in this `namespace` or below it. With none of those, it is all. `assume` gives memories other
-        texts, and those in `without` never existed:
+        """Run recorded cycles again under this config, each against the store as it stood for it.
 
             (result,) = await swarm.replay([17], assume={"Ops:Buyer:Price": "Steel costs 90."})
             result.changed, result.before.said, result.after.said
 
-        Nothing is changed. Outside tools, people and other brains answer from the record. So does the model,
-        if the request is identical and it is not `live`. `save` names a new file for the cycles, which `file`
-        replays with no store. Raises `NotFound` for an unknown cycle, brain or memory.
+        - `cycles` chooses them by number. `brain`, `since`, `saw` and `namespace` keep those of one brain,
+          begun since a time or a commit, that saw a memory, and in or below a namespace. With none of these,
+          it is all.
+        - `assume` gives memories other texts, by id. Those in `without` were never written.
+        - `live` asks the model even a request that is identical to a recorded one.
+        - `save` names a new file to write the cycles to. `file` replays such a file, with no store.
+        - `progress(done, total)` is called after each cycle.
+
+        Nothing in the store is changed. Outside tools, people and other brains answer from the record. Raises
+        `NotFound` for an unknown cycle, brain or memory.
         """
         asked = replaying.Question(cycles, brain, since, saw, namespace, assume, without, live, file, save)
         tell = progress or (lambda done, total: None)
@@ -199,7 +231,11 @@ class Swarm:
         return Running(self._runner, self)
 
     async def run(self, *, forever: bool = False) -> Summary:
-        """Run until no work is left or, with `forever`, until `stop` or cancellation."""
+        """Run until no work is left or, with `forever`, until `stop` or cancellation. Returns what it did.
+
+        A brain that fails does not raise here, so check the summary's `ok`. Raises `RuntimeError` if this
+        swarm is already running.
+        """
         return await self._runner.run(forever=forever, patient=forever)
 
     def stop(self) -> None:
@@ -207,6 +243,7 @@ class Swarm:
         self._runner.stop()
 
     def close(self) -> None:
+        """Close the store, as the end of a `with` block does. It is opened again if it is needed."""
         self._runner.close()
 
     def __enter__(self) -> Self:

@@ -31,7 +31,16 @@ T = TypeVar("T")
 
 
 class Cycle:
-    """Each awaited call is a step: it commits before it returns, and a resumed cycle does not repeat it."""
+    """All that a brain can see and do while it handles one message. `Brain.think` is given one.
+
+    - `message` is the block to handle, and `requested` says whether its sender is waiting for `reply`.
+    - `id` is the cycle's number, and `address` the brain's "Agent:Brain".
+    - `namespace` is the message's, or None. The cycle sees only that namespace and those above it.
+    - `rom` has the ROM's values as they were when the cycle began.
+    - `memory`, `ram`, `scratch`, `ledgers`, `timeline` and `model` each have calls of their own.
+
+    Each awaited call is a step: it commits before it returns, and a resumed cycle does not repeat it.
+    """
 
     memory: CycleMemory
 
@@ -84,22 +93,27 @@ class Cycle:
 
     @cached_property
     def ram(self) -> Ram:
+        """The memories that are in every prompt of this brain."""
         return Ram(self._journal, self._entries, Access(self.address, self._settings.write), self._directory)
 
     @cached_property
     def scratch(self) -> Scratchpad:
+        """This brain's private values, which last from one cycle to the next."""
         return Scratchpad(self._journal)
 
     @cached_property
     def ledgers(self) -> Ledgers:
+        """This brain's task lists, for work that takes many cycles."""
         return Ledgers(self.address, self.namespace, self.memory, self.ram)
 
     @cached_property
     def timeline(self) -> CycleTimeline:
+        """What was said before, to search and read."""
         return CycleTimeline(self._journal, self._store)
 
     @cached_property
     def model(self) -> CycleModel:
+        """This brain's model, for a prompt of your own. `ask` is the usual way to use it."""
         return CycleModel(self._requests)
 
     @overload
@@ -109,17 +123,25 @@ class Cycle:
     async def ask(self, task: str = "", *, result: type | None = None, tools: Sequence[Tool] = ()) -> Any:
         """Show the model the desk and then `task`, let it call `tools`, and return its answer.
 
-        With `result`, a pydantic model or any type that pydantic knows, the answer is of that type.
+        The desk has the brain's instructions, ROM, RAM, recalled memories and the thread's recent turns. It
+        does not have earlier asks. The model gets no tools unless you pass some, such as `cycle.tools`.
+
+        With `result`, a pydantic model or any type that pydantic knows, the answer is of that type. If the
+        reply does not match, the model gets two more tries. Raises `ModelError` after that, or if the request
+        fails for good.
         """
         return await ToolLoop(self._calls, self._journal, self._requests, tools, result).run(
             self._desk_builder, task
         )
 
     async def call(self, tool: Tool | str, /, **arguments: Any) -> str:
-        """Run a tool, or the one of this name in `cycle.tools`, and return its result as text.
+        """Run `tool` with these `arguments`, and return its result as text.
 
-        As for a model's call, it is approved first if it must be, and a resumed cycle does not repeat it.
-        Raises `ToolError` if it fails, is denied, or was cut off.
+        `tool` is a `Tool`, or the name of one in `cycle.tools`. As for a model's call, it is approved first
+        if it must be, and a resumed cycle does not repeat it.
+
+        Raises `ToolError` if it fails, is denied or was cut off, `NotFound` for an unknown name, and
+        `TypeError` if the arguments are not JSON.
         """
         named = {each.spec.name: each for each in self.tools}
         if isinstance(tool, str) and tool not in named:
@@ -129,14 +151,18 @@ class Cycle:
         )
 
     async def ask_person(self, question: str, timeout: float | timedelta | None = None) -> str:
-        """Add a question to what is pending, and return the answer. The cycle is parked meanwhile.
+        """Add `question` to what is pending, and return the person's answer. The cycle is parked meanwhile.
 
-        Raises `NoReply` if the person denies it, or after `timeout`, which is seconds or a timedelta.
+        Raises `NoReply` if the person denies it, or after `timeout`, which is seconds or a timedelta. Without
+        one, it waits for as long as it takes.
         """
         return await ask_person(self._journal, self._waiting, question, timeout)
 
     async def sleep(self, duration: float | timedelta) -> None:
-        """Park the cycle for these seconds, or this timedelta, on the store's clock."""
+        """Park the cycle for `duration`, which is seconds or a timedelta, on the store's clock.
+
+        The sleep outlasts restarts. Raises `ValueError` unless it is from 0 to 100 years.
+        """
         await sleep(self._journal, self._waiting, duration)
 
     async def recall(self) -> list[Memory]:
@@ -144,16 +170,20 @@ class Cycle:
         return (await self._desk_builder.recall()).memories
 
     async def say(self, text: str) -> Block:
-        """Tell the person, in the thread where this chain of messages began, and any brains under `route`."""
+        """Tell the person `text`, in the thread where this chain of messages began, and return the turn.
+
+        Any brains under this one's `route` are sent it too.
+        """
         said = await self._messaging.say(text)
         for address in self._settings.route:
             await self.send(address, text)
         return said
 
     async def send(self, to: str, text: str, *, thread: str | None = None) -> Block:
-        """Send a message to `Agent:Brain`, or to a brain of this agent by its name.
+        """Send `text` to another brain without waiting, and return the message.
 
-        Messages that name one `thread` are handled in order. Raises `NotFound` for an unknown address.
+        `to` is "Agent:Brain", or the name of a brain of this agent. Messages that name one `thread` are
+        handled one at a time, in order. Raises `NotFound` for an unknown address.
         """
         return await self._messaging.send(to, text, thread)
 
@@ -166,17 +196,20 @@ class Cycle:
         thread: str | None = None,
         deliver_late: bool = False,
     ) -> Block:
-        """Send a message and wait for its reply. While the other brain is parked, so is this cycle.
+        """Send `text` to another brain, wait, and return its reply. `to` and `thread` are as for `send`.
 
-        Raises `NoReply` if none can come, as in a deadlock, or after `timeout` seconds in which the other
-        was not parked. With `deliver_late`, a reply that comes after that arrives as a new message.
+        While the other brain is parked, so is this cycle, and `timeout` stands still. With `deliver_late`, a
+        reply that misses the time-out arrives as a new message.
+
+        Raises `NoReply` after `timeout` seconds, if the other brain fails or ends without a reply, or if
+        waiting would be a deadlock. Raises `NotFound` for an unknown address.
         """
         if not (isinstance(timeout, int | float) and timeout > 0):
             raise ValueError(f"timeout must be a number of seconds above 0, or math.inf, not {timeout!r}.")
         return await self._messaging.request(to, text, thread, timeout, deliver_late)
 
     async def reply(self, text: str) -> Block:
-        """Answer whoever sent the message: a brain that waits, a brain that does not, or the person."""
+        """Answer the sender with `text`, be that a brain or the person, and return the turn."""
         if self.requested:
             return await self._messaging.answer(text)
         if self.message.kind == "assistant" and self._directory.role_of(self.message.speaker):

@@ -24,7 +24,7 @@ _STEP = re.compile(rf"^\d+\. \[({'|'.join(get_args(Status))})\] ?(.*)$", re.MULT
 
 @dataclass(frozen=True)
 class LedgerStep:
-    """`number` counts from 1."""
+    """One step of a ledger: its `number`, from 1, its `status`, and its `text` with any notes."""
 
     number: int
     status: Status
@@ -33,17 +33,21 @@ class LedgerStep:
 
 @dataclass(frozen=True)
 class Ledger:
+    """A task list: a `goal` and its `steps`. `id` is the version of the memory that holds it."""
+
     id: MemId
     goal: str
     steps: tuple[LedgerStep, ...]
 
     @property
     def remaining(self) -> tuple[LedgerStep, ...]:
-        """A ledger is open while any step remains."""
+        """The steps that are "todo" or "doing". A ledger is open while there is one."""
         return tuple(step for step in self.steps if step.status in ("todo", "doing"))
 
 
 class Ledgers:
+    """`cycle.ledgers`: task lists for long work. Each is a memory, so it has a history."""
+
     def __init__(self, brain: str, namespace: str | None, memory: CycleMemory, ram: Ram) -> None:
         self._agent, self._brain = brain.split(":")
         self._namespace = namespace
@@ -51,7 +55,11 @@ class Ledgers:
         self._ram = ram
 
     async def open(self, name: str, goal: str, steps: Sequence[str]) -> Ledger:
-        """Start a ledger, and hold it in RAM. While it is open, each new run wakes this brain for it."""
+        """Start a ledger called `name`, with a `goal` and a list of `steps`, and return it.
+
+        A name that is taken gets a number. While the ledger is open, it is held in RAM if it fits, and each
+        new run wakes this brain for it. Raises `InvalidInput` if there are no steps.
+        """
         if isinstance(steps, str) or not steps:
             raise InvalidInput("A ledger needs a list of steps, with at least one in it.")
         text = _text(goal, [LedgerStep(number, "todo", step) for number, step in enumerate(steps, 1)])
@@ -60,7 +68,11 @@ class Ledgers:
         return _ledger(memory)
 
     async def update(self, id: MemId | str, step: int, status: Status, note: str = "") -> Ledger:
-        """Set the status of a step. With the last one settled, the ledger closes and leaves RAM."""
+        """Give the ledger `id`'s step number `step` a new `status`, with any `note`, and return the ledger.
+
+        When no step remains, the ledger closes and leaves RAM. Raises `NotFound` for an unknown id, and
+        `InvalidInput` for an unknown step or status, or a memory that is not a ledger.
+        """
         if status not in get_args(Status):
             raise InvalidInput(f"{status!r} is not a status. Use one of {', '.join(get_args(Status))}.")
         latest = id if isinstance(id, str) and ":" not in id else as_id(id).latest

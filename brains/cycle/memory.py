@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 import trio
 
 from brains.access import Access
+from brains.cycle.keywords import keywords_as_written, noting_keywords
 from brains.desk.ram import Entries
 from brains.durable.journal import Journal, NewStep, Recorded, Stale
 from brains.durable.reading import read_step
@@ -23,6 +24,7 @@ from ltm.ids import as_id, key_of
 from ltm.limits import checked_text
 from ltm.memory import memories, names, tiers, versions
 from ltm.memory.statements import UNDATED, Validity
+from ltm.records import Mode, Tier
 from ltm.store import transactions_of
 from ltm.times import AsOf, Moment
 
@@ -34,9 +36,13 @@ _queues: WeakValueDictionary[tuple[int, str, str], trio.Lock] = WeakValueDiction
 
 
 class CycleMemory:
-    """Where an id is wanted, a bare name stands for this brain's own memory of that name.
+    """`cycle.memory`: the long-term memory, as this brain sees it from its cycle's namespace.
 
-    `store` is the view of the cycle's namespace.
+    Where an id is wanted, a bare name such as "Plan" stands for this brain's own memory of that name. A brain
+    never sees a memory that is gone, even in a read of the past.
+
+    A write raises `PermissionError` if the brain's `write` setting forbids it, or if the memory is above the
+    cycle's namespace and the brain has no `write_shared`. A bad argument raises `InvalidInput`.
     """
 
     def __init__(
@@ -50,7 +56,11 @@ class CycleMemory:
         self._access = access
 
     async def get(self, id: MemId | str, *, as_of: AsOf = None, valid_at: Moment = None) -> Memory:
-        """Takes what `LTM.get` takes."""
+        """Return the latest version of a memory, or the version that `id` names.
+
+        `as_of` reads the store as it stood then, and `valid_at` gives the version that was true then. Raises
+        `NotFound` if there is no such version, or the memory is gone.
+        """
         target = self._access.id(id)
         arguments = (target, as_of) if valid_at is None else (target, as_of, valid_at)
         memory = await self._journal.commit("get", arguments, lambda tx: _get(tx, target, as_of, valid_at))
@@ -58,6 +68,7 @@ class CycleMemory:
         return memory
 
     async def history(self, id: MemId | str) -> builtins.list[Memory]:
+        """Every version of the memory `id`, oldest first. Raises `NotFound` if it is unknown or gone."""
         target = self._access.id(id)
 
         def read(tx: Transaction) -> builtins.list[Memory]:
@@ -66,22 +77,74 @@ class CycleMemory:
 
         return await self._read("history", target, partial(transactions_of(self._store).read, read))
 
-    async def search(self, query: str, k: int = 10, **filters: Any) -> Hits[Memory]:
-        """Takes what `LTM.search` takes."""
-        search = partial(or_by_keywords, self._store.search, wait=CYCLE_WAIT)
-        return await self._query("search", search, query, k, **filters)
+    @noting_keywords
+    async def search(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        agent: str | None = None,
+        brain: str | None = None,
+        author: str | None = None,
+        tier: Tier | None = None,
+        meta: dict[str, Any] | None = None,
+        all_versions: bool = False,
+        as_of: AsOf = None,
+        mode: Mode = "hybrid",
+        relevant: bool = False,
+        wait: float = CYCLE_WAIT,
+        namespace: str | None = None,
+        valid_at: Moment = None,
+    ) -> Hits[Memory]:
+        """The `k` memories that best match `query`, best first. The filters are as for `LTM.search`.
 
-    async def similar(self, id: MemId | str, k: int = 10, **filters: Any) -> Hits[Memory]:
+        It waits only `wait` seconds for texts to be embedded, and a hybrid search goes on by keywords if the
+        embedder fails. The `tier` "gone" raises `PermissionError`.
+        """
+        search = partial(or_by_keywords, self._store.search, wait=wait)
+        return await self._query("search", search, query, k)
+
+    @noting_keywords
+    async def similar(
+        self,
+        id: MemId | str,
+        k: int = 10,
+        *,
+        agent: str | None = None,
+        as_of: AsOf = None,
+        wait: float = CYCLE_WAIT,
+        namespace: str | None = None,
+    ) -> Hits[Memory]:
+        """The `k` other memories that are closest in meaning to `id`. The filters are as for `LTM.similar`.
+
+        Raises `NotFound` if the memory is unknown or gone.
+        """
+
         def similar(id: MemId, k: int, **filters: Any) -> Hits[Memory]:
             return spans.search("memories", id, partial(self._store.similar, id, k, **filters))
 
-        return await self._query(
-            "similar", partial(similar, wait=CYCLE_WAIT), self._access.id(id), k, **filters
-        )
+        return await self._query("similar", partial(similar, wait=wait), self._access.id(id), k)
 
-    async def list(self, **filters: Any) -> builtins.list[Memory]:
-        """Takes what `LTM.list` takes."""
-        return await self._query("list", self._store.list, **filters)
+    @noting_keywords
+    async def list(
+        self,
+        *,
+        agent: str | None = None,
+        brain: str | None = None,
+        author: str | None = None,
+        tier: Tier | None = None,
+        meta: dict[str, Any] | None = None,
+        as_of: AsOf = None,
+        after: MemId | str | None = None,
+        limit: int | None = None,
+        namespace: str | None = None,
+        valid_at: Moment = None,
+    ) -> builtins.list[Memory]:
+        """The live memories that pass the filters, in the order of their ids. Those are as for `LTM.list`.
+
+        The `tier` "gone" raises `PermissionError`.
+        """
+        return await self._query("list", self._store.list)
 
     async def create(
         self,
@@ -93,7 +156,11 @@ class CycleMemory:
         valid_from: Moment = None,
         valid_until: Moment = None,
     ) -> Memory:
-        """Store a new, salient memory, as `LTM.create` does."""
+        """Store `text` as a new, salient memory under `id`, and return its first version.
+
+        `meta`, `valid_from` and `valid_until` are as for `LTM.create`. Raises `Conflict` if the id has ever
+        been used. With `rename`, a number is added to the name instead.
+        """
         target, validity = self._access.writable(id), Validity.of(valid_from, valid_until)
         work = partial(
             versions.create, id=target, text=text, by=self._by, meta=meta, rename=rename, validity=validity
@@ -110,7 +177,11 @@ class CycleMemory:
         valid_until: Moment = None,
         correction: bool = False,
     ) -> Memory:
-        """As `LTM.update`. With a version in `id`, raises `Conflict` if that is no longer the latest."""
+        """Give the memory `id` a new `text` or `meta`, and return its latest version.
+
+        `valid_from`, `valid_until` and `correction` are as for `LTM.update`. Raises `NotFound` if the memory
+        is unknown or gone, and `Conflict` if `id` names a version that is no longer the latest.
+        """
         target, validity = self._access.writable(id), Validity.of(valid_from, valid_until, correction)
 
         def work(tx: Transaction) -> Memory:
@@ -119,7 +190,11 @@ class CycleMemory:
         return await self._change("update", (target, text, meta), validity, work)
 
     async def modify(self, id: MemId | str, change: Callable[[str], str]) -> Memory:
-        """Replace the latest text with `change(text)`, which may run more than once. No update is lost."""
+        """Replace the latest text of the memory `id` with `change(text)`, and return the new version.
+
+        No update is lost. `change` may run more than once, so it must have no side effects. Raises `NotFound`
+        if the memory is unknown or gone.
+        """
         target = self._access.writable(id).latest
         # The function is not among a step's arguments, so a task knows its own by the versions in it.
         step = await self._journal.begin("modify", target, partial(_leads_to, change))
@@ -147,7 +222,11 @@ class CycleMemory:
         valid_until: Moment = None,
         correction: bool = False,
     ) -> Memory:
-        """Report a fact under a keyword. Said once it fades; said again, in another message, it stays."""
+        """Report the fact `text` under a keyword, which is the name in `id`. Returns the latest version.
+
+        Mentioned once, it fades. Mentioned again, for another message, it stays. `said_at`, `valid_from`,
+        `valid_until` and `correction` are as for `LTM.mention`.
+        """
         target = self._access.writable(id)
         validity = Validity.of(valid_from, valid_until, correction, said_at)
         work = partial(
@@ -156,12 +235,17 @@ class CycleMemory:
         return await self._change("mention", (target, text), validity, work)
 
     async def pin(self, id: MemId | str) -> Memory:
+        """Keep the memory `id` from fading, and return it. Raises `NotFound` if it is unknown or gone."""
         target = self._access.writable(id)
         return await self._journal.commit(
             "pin", target, lambda tx: tiers.pin(tx, names.resolve(tx, target), self._by)
         )
 
     async def forget(self, id: MemId | str) -> None:
+        """Hide the memory `id`, and the turns that give it away, from every brain.
+
+        Its history stays, for the operator. Raises `NotFound` if it is unknown or already gone.
+        """
         target = self._access.writable(id)
 
         def work(tx: Transaction) -> str:
@@ -209,7 +293,9 @@ class CycleMemory:
         self._ram.write_through(memory)
         return memory
 
-    async def _query(self, op: str, method: Callable[..., T], *arguments: Any, **filters: Any) -> T:
+    async def _query(self, op: str, method: Callable[..., T], *arguments: Any) -> T:
+        """Call the store's method with these arguments, and with the filters that the brain gave."""
+        filters = keywords_as_written(without=("query", "id", "k"))
         if filters.get("tier") == "gone":
             raise PermissionError("A brain cannot see memories that are gone. The operator's LTM can.")
         return await self._read(op, (*arguments, filters), partial(method, *arguments, **filters))

@@ -13,7 +13,11 @@ from ltm.namespaces import SHARED
 
 
 class Ram:
-    """Iterates over its memories, in the order in which they came. A bare name is this brain's own memory."""
+    """`cycle.ram`: the memories that are in every prompt of this brain.
+
+    Iterate over it for them, in the order in which they came. `id in ram` and `ram[id]` look one up. Where an
+    id is wanted, a bare name stands for this brain's own memory of that name.
+    """
 
     def __init__(
         self, journal: Journal, entries: Entries, access: Access, directory: Directory[Listing]
@@ -25,7 +29,7 @@ class Ram:
 
     @property
     def evicted(self) -> list[MemId]:
-        """What has left in this cycle, for lack of room."""
+        """The ids of the memories that have left RAM in this cycle, for lack of room."""
         return list(self._entries.evicted)
 
     def __iter__(self) -> Iterator[Memory]:
@@ -43,9 +47,13 @@ class Ram:
         return entry.memory
 
     async def load(self, id: MemId | str, *, hold: bool = False) -> Memory:
-        """An id without a version follows the latest. An entry that is held never leaves by itself.
+        """Put the memory `id` in RAM, and return it. An id without a version follows the latest.
 
-        Holding a fading fact pins it, if this brain may change that memory.
+        Other entries leave to make room. With `hold`, this one never leaves by itself, and if it is a fading
+        fact that this brain may change, it is pinned.
+
+        Raises `NotFound` if the memory is unknown or gone, and `RamFull` if it does not fit beside those that
+        are held.
         """
         target = self._access.id(id)
         memory = await self._journal.commit(
@@ -67,7 +75,10 @@ class Ram:
         return memory
 
     async def unload(self, id: MemId | str) -> None:
-        """The memory itself stays in the LTM."""
+        """Take the memory `id` out of RAM, if it is there. It stays in the LTM.
+
+        Raises `PermissionError` if the brain's config holds it.
+        """
         target = self._access.id(id)
         if (entry := self._entries.named(target)) and entry.held == "config":
             raise PermissionError(f"{entry.id} is held by this brain's config, under ram.hold.")
@@ -75,7 +86,10 @@ class Ram:
         self._entries.drop(entry.id if entry else target)
 
     async def peek(self, address: str) -> list[Memory]:
-        """Another brain's RAM in this namespace, as that brain left it at the end of its last cycle."""
+        """The RAM of the brain at `address` in this namespace, as it was at the end of its last cycle.
+
+        Raises `NotFound` for an unknown address.
+        """
         directory = self._directory
         brains = directory.members(directory.resolve(address, self._journal.author.name.partition(":")[0]))
 

@@ -1,24 +1,45 @@
 """`cycle.timeline`: reading what was said before."""
 
 from functools import partial
-from typing import Any
 
+from brains.cycle.keywords import keywords_as_written, noting_keywords
 from brains.durable.journal import Journal
 from brains.durable.reading import read_step
 from brains.searching import CYCLE_WAIT, or_by_keywords
 from ltm import LTM, Block, Hits
+from ltm.records import Mode
 from ltm.timeline import blocks
+from ltm.times import Moment
 
 
 class CycleTimeline:
+    """`cycle.timeline`: what was said before, in this cycle's namespace and those above it."""
+
     def __init__(self, journal: Journal, store: LTM) -> None:
         self._store = store
         self._journal = journal
 
+    @noting_keywords
     async def search(
-        self, query: str, k: int = 10, *, thread: str | None = None, **filters: Any
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        thread: str | None = None,
+        speaker: str | None = None,
+        mode: Mode = "hybrid",
+        relevant: bool = False,
+        wait: float = CYCLE_WAIT,
+        namespace: str | None = None,
+        said_from: Moment = None,
+        said_until: Moment = None,
     ) -> Hits[Block]:
-        """Takes what `LTM.timeline.search` takes, but for `as_of`."""
+        """The `k` turns that best match `query`, best first. The filters are as for `Timeline.search`.
+
+        It waits only `wait` seconds for texts to be embedded, and a hybrid search goes on by keywords if the
+        embedder fails.
+        """
+        filters = keywords_as_written(without=("query", "k", "thread"))
         search = partial(
             or_by_keywords,
             self._store.timeline.search,
@@ -26,11 +47,14 @@ class CycleTimeline:
             k,
             thread=thread,
             as_of=None,
-            **{"wait": CYCLE_WAIT} | filters,
+            **{"wait": wait} | filters,
         )
         return await read_step(self._journal, "timeline.search", (query, k, thread, filters), search)
 
     async def get(self, id: int) -> Block:
-        """A turn, or a block of this cycle, such as a tool's whole result."""
+        """The block with this `id`: a turn, or a step of this cycle, such as a tool's whole result.
+
+        Raises `NotFound` for any other.
+        """
         read = partial(blocks.readable_by, id=id, cycle=self._journal.outcome.cycle)
         return await self._journal.commit("timeline.get", id, read, id)

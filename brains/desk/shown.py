@@ -19,7 +19,11 @@ _ADDITIONS: ContextVar[list[Addition]] = ContextVar("additions")
 
 
 class Shown:
-    """Iterates over the newest version of each memory that the model has seen."""
+    """`cycle.shown`: the memories that the model that called a tool has seen, and in which versions.
+
+    Iterate over it for the newest version of each. A tool can use it to refuse a change to a text that the
+    model has not read.
+    """
 
     def __init__(self) -> None:
         self._newest: dict[str, Memory] = {}
@@ -29,21 +33,22 @@ class Shown:
         return iter(list(self._newest.values()))
 
     def get(self, id: MemId | str) -> Memory | None:
-        """The newest version that it has seen, whichever version `id` names."""
+        """The newest version that the model has seen of the memory `id`, whichever `id` names, or None."""
         return self._newest.get(key_of(as_id(id)))
 
     def is_whole(self, memory: Memory) -> bool:
-        """Whether it has seen all of this version."""
+        """Whether the model has seen all of the version `memory`, and not only a part."""
         return memory.id in self._whole
 
     def add(self, memory: Memory, *, whole: bool = True) -> None:
-        """For a version that the model knows already, such as one that it wrote."""
+        """Count `memory` as seen, `whole` or in part. Use it for one that the model has just written."""
         self._note(memory, whole, quoted=False)
 
     def quote(self, memory: Memory, *, characters: int | None = None, spans: Sequence[Span] = ()) -> str:
-        """The memory as text for a tool's result, cut to `characters`. It is seen once that is sent.
+        """Return `memory` as text for a tool's result. It counts as seen once that is sent to the model.
 
-        With a hit's `spans`, a longer text is shown by those passages, and not by its start.
+        A text that is longer than `characters` is cut to its start or, with a hit's `spans`, to those
+        passages.
         """
         self._note(memory, characters is None or characters >= len(memory.text), quoted=True)
         note = f"by {memory.author}, {memory.committed_at:%Y-%m-%d %H:%M} UTC"

@@ -14,7 +14,10 @@ OnText = Callable[[str], Awaitable[None]]
 
 @dataclass(frozen=True)
 class ToolCall:
-    """A call that a model asks for. `error` says why its arguments could not be read, if so."""
+    """A model's call of the tool `name` with `arguments`.
+
+    `id` ties the call to its result. `error` says why the arguments could not be read, if so.
+    """
 
     name: str
     arguments: dict[str, Any] = field(default_factory=dict)
@@ -24,7 +27,11 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Turn:
-    """One entry of a prompt. A `tool` turn answers the call that `call_id` names."""
+    """One entry of a prompt: the `text` of a `role`.
+
+    An "assistant" turn may have `calls`, and the `native` data of the reply that it repeats. A "tool" turn is
+    the result of the call that `call_id` names.
+    """
 
     role: Literal["system", "user", "assistant", "tool"]
     text: str
@@ -35,7 +42,7 @@ class Turn:
 
 @dataclass(frozen=True)
 class ToolSpec:
-    """A tool as a model sees it; `parameters` is a JSON Schema."""
+    """A tool as a model sees it: its `name`, its `description`, and its `parameters` as a JSON Schema."""
 
     name: str
     description: str
@@ -44,7 +51,10 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class Request:
-    """One call to a model. With `schema`, the reply's text is to be JSON that fits it."""
+    """One request to a model: the `turns` of the prompt, and the `tools` that it may call.
+
+    With `schema`, the reply's text is to be JSON that fits it.
+    """
 
     turns: tuple[Turn, ...]
     tools: tuple[ToolSpec, ...] = ()
@@ -53,7 +63,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens of one call. `input_tokens` includes the `cached_tokens`."""
+    """The `input_tokens` and `output_tokens` that were used. The input includes the `cached_tokens`."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -62,10 +72,11 @@ class Usage:
 
 @dataclass(frozen=True)
 class Reply:
-    """A model's answer.
+    """A model's answer: its `text`, the `calls` of tools that it asks for, and the `usage` of tokens.
 
-    `native` is JSON that the provider wants back with this turn, such as signed thinking. It is
-    returned within the cycle and never carried into another.
+    `thinking` is its reasoning, if it shows that. It is `truncated` if it ran out of tokens. `native` is JSON
+    that the provider wants back with this turn, such as signed thinking. That is returned within the cycle,
+    and never carried into another.
     """
 
     text: str = ""
@@ -81,7 +92,10 @@ class ModelError(Exception):
 
 
 class ModelUnavailable(ModelError):
-    """The model cannot answer now. The work waits, for `retry_after` seconds if the server said so."""
+    """The model cannot answer now, for the reason in `message`.
+
+    The work waits and tries again, after `retry_after` seconds if the server said so.
+    """
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -93,7 +107,11 @@ class ModelRefused(ModelError):
 
 
 class Model(ABC):
-    """A provider. It makes one attempt for each request: waiting and retrying are the runtime's job."""
+    """A provider of a language model. Subclass it, and write `request`.
+
+    It makes one attempt for each request: waiting and retrying are the runtime's job. `options` is an
+    instance of its `Options`, which a config fills in.
+    """
 
     class Options(BaseModel):
         """The keys that a provider takes in YAML. Declare secrets as `SecretStr`."""
@@ -125,9 +143,14 @@ class Model(ABC):
 
     @abstractmethod
     async def request(self, request: Request, on_text: OnText) -> Reply:
-        """Answer, and pass each piece of the reply's text to `on_text` as it arrives."""
+        """Answer `request`, and await `on_text` with each piece of the reply's text as it arrives.
+
+        Raise `ModelUnavailable` if it may work later, `ModelRefused` if a person must act first, and
+        `ModelError` if this request can never work.
+        """
 
     def count_tokens(self, text: str) -> int:
+        """How many tokens `text` takes. This is an estimate: override it if you have a tokenizer."""
         return estimate_tokens(text)
 
     async def open(self) -> None:  # noqa: B027

@@ -12,11 +12,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Tool:
-    """Something a model can call.
+    """Something that a model can call. The decorator `tool` makes one of a function.
 
-    An `outside` tool acts on the world, so its call is journalled before it starts and its result
-    after. The others act only through the cycle, whose steps are journalled already. A model's calls of
-    `idempotent` tools may overlap. With `approve`, each call waits for a person to allow it.
+    - `spec` is what the model is told of it.
+    - `run(cycle, arguments)` is awaited for each call, and returns the result as text. To tell the model of a
+      mistake, it raises `ToolError`.
+    - `outside` says that it acts on the world, so each call is journalled before it starts and its result
+      after. Any other tool acts only through the cycle, whose steps are journalled already.
+    - `idempotent` says that a call may run again after a crash cut it off, and beside other calls.
+    - `timeout` is the most seconds that a call may take.
+    - `approve` makes each call wait for a person to allow it.
     """
 
     spec: ToolSpec

@@ -27,7 +27,7 @@ F = TypeVar("F", bound=Function)
 
 @dataclass(frozen=True)
 class FunctionTool(Tool):
-    """A decorated function can still be called, in a test or by other code."""
+    """What `tool` makes of a function. It can still be called, in a test or by other code."""
 
     _function: Function
     _arguments: "_Arguments"
@@ -76,16 +76,25 @@ def tool(
     timeout: float = Tool.timeout,
     approve: bool = False,
 ) -> FunctionTool | Callable[[Function], FunctionTool]:
-    """Make a tool of a function, whose types and docstring tell the model how to call it.
+    """Make a tool of `function`, whose types and docstring tell the model how to call it.
 
-    Say `idempotent=True` if the function may safely run again after a crash cut it off, or beside
-    other calls. With `approve=True`, each call waits for a person to allow it.
+        @tool(approve=True)
+        def refund(order: int) -> str:
+            "Pay an order back."
+
+    - `name` is what the model calls it. The default is the function's.
+    - `idempotent=True` says that it may safely run again after a crash cut it off, or beside other calls.
+    - `timeout` is the most seconds that a call may take.
+    - `approve=True` makes each call wait for a person to allow it.
 
     A plain function runs on a thread. An `async` one may await trio, asyncio or both.
 
     A first parameter named `cycle` receives the running cycle. Like `think`, such a function runs again
-    whenever its cycle resumes, and its `cycle.*` calls are replayed. If it also acts on the world, spell
-    out `idempotent=False`: then it runs at most once.
+    whenever its cycle resumes, and its `cycle.*` calls are replayed. If it also acts on the world, spell out
+    `idempotent=False`: then it runs at most once.
+
+    Raises `TypeError` for a name that is not plain ASCII, a parameter without a type that JSON can carry, or
+    a plain function that takes the cycle.
     """
     if not callable(function):
         raise TypeError(f"@tool takes keywords only: write @tool(name={function!r})")

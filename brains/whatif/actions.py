@@ -27,11 +27,18 @@ class Deed(NamedTuple):
 
 @dataclass(frozen=True)
 class Actions:
-    """What one run of a cycle did. `other` has the rest in words: pins, questions, sleeps and the scratchpad.
+    """What one run of a cycle did, as it was recorded or in a replay.
 
-    Unless its `ending` is `done`, `reason` explains it. It is `dead` if it failed, and `unfinished` as far
-    as the record is. A replay ends as `unrecorded` at a call that the record cannot answer, and is `stopped`
-    by a budget or by its model. One that is `pruned`, `erased` or `skipped` was not run.
+    It `said` turns to the person, `sent` turns to brains, `wrote` versions and `called` tools. `other` has
+    the rest in words: pins, forgets, loads, questions, sleeps and writes to the scratchpad.
+
+    Unless its `ending` is "done", `reason` explains it:
+
+    - "dead": it failed.
+    - "unfinished": the record stops here, as the cycle is still running or parked.
+    - "unrecorded": the replay made a call that the record cannot answer.
+    - "stopped": a budget ran out, or the model or the store was unavailable.
+    - "pruned", "erased" or "skipped": it was not run.
     """
 
     ending: Ending
@@ -45,7 +52,11 @@ class Actions:
 
 @dataclass(frozen=True)
 class ReplayResult:
-    """A recorded cycle, `before`, beside its replay, `after`. The rest is what a model was asked anew."""
+    """A recorded `cycle`, in which `brain` handled `message`, beside its replay.
+
+    `before` is what it did, and `after` what it does now. `requests`, `usage` and `cost` count only what a
+    model was asked anew.
+    """
 
     cycle: int
     brain: str
@@ -58,7 +69,7 @@ class ReplayResult:
 
     @property
     def changed(self) -> bool:
-        """Whether it went otherwise. That is false for one that was not run, or was stopped."""
+        """Whether `after` differs from `before`. It is false for one that was not run, or was stopped."""
         return self.after.ending not in (*NOT_RUN, "stopped") and _gist(self.before) != _gist(self.after)
 
 

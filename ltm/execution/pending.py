@@ -18,10 +18,11 @@ Verdict = Literal["approved", "denied", "answered", "expired", "withdrawn"]
 
 @dataclass(frozen=True)
 class Pending:
-    """Something that a brain waits for a person to decide.
+    """Something that a parked `cycle` of `brain` needs a person to decide. Decide it by its `id`.
 
-    An `approval` is for a call of `tool` with `arguments`, which `text` spells out. For a `question`, `text`
-    is the question. `thread` is the conversation for which the brain is working.
+    If its `kind` is "approval", it is a call of `tool` with `arguments`, which `text` spells out. If it is
+    "question", `text` is the question. `thread` and `namespace` are those of the conversation for which the
+    brain is working. A question with a time-out has `expires_at`.
     """
 
     id: int

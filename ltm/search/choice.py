@@ -18,11 +18,13 @@ _FEWEST_TOKENS = 16
 class EmbeddingModel:
     """An embedder that needs more than its name.
 
-    `model` is a sentence-transformers model, or with `base_url`, a model of a server that has OpenAI's API.
-    The prompts go before each query and each passage, in place of any that the model brings.
-    `max_tokens` makes passages shorter than the model could read.
-
         LTM("team.db", embedder=EmbeddingModel("nomic-embed-text", base_url="http://localhost:11434/v1"))
+
+    `model` is a sentence-transformers model or, with `base_url` and any `api_key`, a model of a server that
+    has OpenAI's API. `query_prompt` and `document_prompt` go before each query and each passage, in place of
+    any that the model brings. `max_tokens` makes passages shorter than the model could read.
+
+    Raises `InvalidInput` for a bad value.
     """
 
     model: str | os.PathLike[str]

@@ -34,19 +34,22 @@ _loading = threading.Lock()
 
 
 class Embedder(Protocol):
-    """A model of your own. `encode` returns one row for each text, and two threads may call it at once.
+    """An embedding model of your own, for `LTM(embedder=...)`. Two threads may call `encode` at once.
 
     It may also have `encode_query` and `encode_document`, which are then called in place of `encode`, and
     `max_tokens`, the most that it reads of a text.
     """
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What the store records, to notice if it is later opened with another embedder."""
 
     @property
-    def dimension(self) -> int: ...
+    def dimension(self) -> int:
+        """The length of each vector."""
 
-    def encode(self, texts: list[str], /) -> Floats: ...
+    def encode(self, texts: list[str], /) -> Floats:
+        """An array with one vector for each of `texts`."""
 
 
 class MiniLM:

@@ -17,6 +17,12 @@ from ltm.times import AsOf, Moment, optional_micros, to_micros
 
 
 class Timeline:
+    """`store.timeline`: everything that was said and done, as blocks in order.
+
+    A turn is a block that belongs to a thread. The other blocks are the steps of cycles. Names of threads and
+    speakers are matched exactly. Any method raises `InvalidInput` for a bad argument.
+    """
+
     def __init__(self, db: Within, engine: Engine) -> None:
         self._db = db
         self._engine = engine
@@ -30,11 +36,16 @@ class Timeline:
         at: datetime | str | None = None,
         kind: BlockKind = "user",
     ) -> Block:
-        """Add a turn to a thread. `at` is when it was said, if that was not now."""
+        """Add a turn in which `speaker` says `text` to `thread`, and return it. A new name starts a thread.
+
+        `at` is when it was said, if that was not now. `kind` is "user" for a person, and "assistant" for a
+        brain. No brain is woken: to have one answer, use `Swarm.send`.
+        """
         thread, said = checked_label(thread, "thread"), None if at is None else to_micros(at)
         return self._db.write(lambda tx: blocks.append(tx, thread, speaker, text, kind, at=said))
 
     def get(self, id: int) -> Block:
+        """The block with this `id`. Raises `NotFound` if there is none."""
         return self._db.read(lambda tx: blocks.get(tx, id))
 
     def search(
@@ -52,9 +63,11 @@ class Timeline:
         said_from: Moment = None,
         said_until: Moment = None,
     ) -> Hits[Block]:
-        """The turns that best match. A branch's search covers the past that it shares.
+        """The `k` turns that best match `query`, best first.
 
-        `said_from` and `said_until` keep those whose `at` is from the one, and before the other.
+        `thread` keeps one thread, with the past that it shares if it is a branch, and `speaker` one speaker.
+        `said_from` and `said_until` keep the turns that were said from the one time, and before the other.
+        `as_of`, `mode`, `relevant`, `wait` and `namespace` are as for `LTM.search`.
         """
         said = start, end = optional_micros(said_from), optional_micros(said_until)
         if start is not None and end is not None and start > end:
@@ -63,7 +76,12 @@ class Timeline:
         return self._engine.search_turns(reach, query, k, thread, speaker, as_of, mode, wait, relevant, said)
 
     def branch(self, block: int, thread: str | None = None) -> str:
-        """Start a thread that shares the past up to `block`, and return its name."""
+        """Start a thread that shares the past up to the turn `block`, and return its name.
+
+        `thread` names it. Without that, it gets a name such as "chat@17". Raises `NotFound` for an unknown
+        block, `Conflict` if the thread exists, and `PermissionError` in a namespace's view if the turn is not
+        that namespace's own.
+        """
         return self._db.write(lambda tx: blocks.branch(tx, block, thread))
 
     def erase(
@@ -74,14 +92,16 @@ class Timeline:
         preview: bool = False,
         wide: bool = False,
     ) -> Erasure:
-        """Destroy the text of one turn, or of a thread's turns, and the copies that brains made of it.
+        """Destroy the text of the turn `block`, or of all turns of `thread`, and brains' copies of it.
 
-        It works as `LTM.erase` does. Memories that came from these turns stay, and are the list returned.
+        Memories that came from these turns stay, and are listed in the result. `preview`, `wide` and the
+        errors are as for `LTM.erase`.
         """
         plan = partial(erasure.of_turns, block=block, thread=thread, wide=wide)
         return Eraser(self._db, self._engine).run(plan, preview)
 
     def threads(self, *, namespace: str | None = None) -> list[str]:
+        """The names of the threads. `namespace` keeps those in it and below it."""
         return self._db.narrowed(namespace).read(blocks.threads)
 
     def list(
@@ -98,9 +118,13 @@ class Timeline:
         as_of: AsOf = None,
         namespace: str | None = None,
     ) -> list[Block]:
-        """Blocks, oldest first: the last `limit` of them, or the first `limit` that come `after` an id.
+        """The blocks that pass the filters, oldest first. Turns about a forgotten memory are left out.
 
-        `git` is a commit's hash, or the start of one. Turns about a forgotten memory are left out.
+        - `thread` keeps one thread's turns, with the past that it shares if it is a branch.
+        - `kind`, `speaker` and `cycle` match the block's fields. `git` is a Git commit's hash, or the start
+          of one.
+        - `namespace` keeps that namespace and those below it, and `as_of` what had been stored by then.
+        - `after` and `before` are ids of blocks. `limit` keeps the last so many or, with `after`, the first.
         """
         tests: dict[str, Any] = {
             "b.kind = ?": None if kind is None else blocks.checked_kind(kind),

@@ -45,12 +45,22 @@ async def search(
         meta: Only memories with this meta, such as {"team": "ops", "priority": {"$gte": 3}}.
         all_versions: Also search texts that have since been revised.
     """
-    only = {"agent": agent, "brain": brain, "author": author, "tier": tier, "meta": meta}
-    when = {"as_of": _moment("as_of", as_of), "valid_at": _moment("valid_at", valid_at)}
-    if isinstance(when["valid_at"], int):
+    stood, was_true = _moment("as_of", as_of), _moment("valid_at", valid_at)
+    if isinstance(was_true, int):
         raise ToolError("valid_at is a time in the world, so not a bare number. Write a date: 2024-06-01.")
     k = max(1, min(k, MOST_HITS))
-    hits = await cycle.memory.search(query, k, all_versions=all_versions, **only, **when)
+    hits = await cycle.memory.search(
+        query,
+        k,
+        agent=agent,
+        brain=brain,
+        author=author,
+        tier=tier,
+        meta=meta,
+        all_versions=all_versions,
+        as_of=stood,
+        valid_at=was_true,
+    )
     found = [cycle.shown.quote(hit.item, characters=memory.HIT_CHARACTERS, spans=hit.spans) for hit in hits]
     return "\n".join(found) or "Nothing found."
 

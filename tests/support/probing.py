@@ -57,8 +57,6 @@ class Prober:
         found = inspect.signature(function).parameters.values()
         named = {each.name: each.default is each.empty for each in found if each.kind is not each.VAR_KEYWORD}
         arguments = self.arguments(owner, named)
-        if any(each.name == "filters" for each in found):
-            arguments |= self.arguments(owner, dict.fromkeys(_FILTERS.get(owner, ()), False))
         leading = [each.name for each in found if each.kind in (each.POSITIONAL_ONLY, each.VAR_POSITIONAL)]
         return function(*[arguments.pop(name) for name in leading], **arguments)
 
@@ -126,21 +124,6 @@ class Prober:
         return str(forms[not versioned] if self.fair else self.chance.choice(forms))
 
 
-_FILTERS = {
-    "cycle.memory.search": [
-        "agent",
-        "author",
-        "meta",
-        "all_versions",
-        "as_of",
-        "valid_at",
-        "mode",
-        "namespace",
-    ],
-    "cycle.memory.similar": ["agent", "as_of", "namespace"],
-    "cycle.memory.list": ["agent", "author", "tier", "meta", "as_of", "after", "namespace"],
-    "cycle.timeline.search": ["speaker", "mode", "said_from", "said_until", "namespace"],
-}
 _PLAIN = {
     "query": ["passcode", "the passcode is", "Profile"],
     "agent": ["Ops"],

@@ -41,8 +41,10 @@ _Scored = tuple[Memory, float | None]
 class LTMStore(BaseStore):
     """A LangGraph store whose items are memories: `builder.compile(store=LTMStore(LTM("memory.db")))`.
 
-    `fields` are the paths in a value that a query searches, unless a put names its own. Without them it is
-    the whole value. Closing the LTM is up to the caller.
+    `store` is the LTM, which the caller closes. `fields` are the paths in a value that a query searches,
+    unless a put names its own. Without them it is the whole value.
+
+    Raises `TypeError` if `store` is not an LTM, and `PermissionError` if it is a namespace's view.
     """
 
     def __init__(self, store: LTM, *, fields: Sequence[str] | None = None) -> None:
@@ -58,14 +60,14 @@ class LTMStore(BaseStore):
         self._as_of: AsOf = None
 
     def as_of(self, moment: AsOf) -> Self:
-        """The store as it stood at a time or a commit number. A write to it raises `PermissionError`."""
+        """The store as it stood at `moment`, a time or a commit number. A write raises `PermissionError`."""
         self._db.read(lambda tx: tx.instant(moment))
         past = copy.copy(self)
         past._as_of = moment
         return past
 
     def history(self, namespace: tuple[str, ...], key: str) -> list[Item]:
-        """Every value that an item has had, oldest first, even if it has been deleted since."""
+        """Every value that the item `key` in `namespace` has had, oldest first, even if it was deleted."""
         path = items.path_of(namespace)
         live = replace(items.having(items.one(namespace, str(key))), all_versions=True)
 
@@ -80,7 +82,11 @@ class LTMStore(BaseStore):
         return self._db.read(read)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """Its reads see the store as it was before it. Its puts commit as one, and of each item the last."""
+        """Carry out LangGraph's operations `ops`, and return one result for each.
+
+        The reads see the store as it was before the batch. The puts commit as one, and the last for an item
+        wins.
+        """
         ops = list(ops)
         results = [None if isinstance(op, PutOp) else self._answer(op) for op in ops]
         if puts := {(tuple(op.namespace), op.key): op for op in ops if isinstance(op, PutOp)}:
@@ -90,6 +96,7 @@ class LTMStore(BaseStore):
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        """Like `batch`, with the `ops` carried out on a thread."""
         return await asyncio.to_thread(self.batch, list(ops))
 
     def _answer(self, op: Op) -> Result:

@@ -27,18 +27,28 @@ MODULES = [
 ]
 OURS = {"ltm", "rom", "brains", "runtime"}
 HANDED_OUT = {
-    "Block",
-    "Cycle",
-    "Difference",
-    "Event",
-    "Hit",
-    "Hits",
-    "Memory",
-    "Reversal",
-    "Summary",
-    "Swarm",
+    *(
+        "Block",
+        "Difference",
+        "Edge",
+        "Erasure",
+        "Event",
+        "Hit",
+        "Hits",
+        "Impact",
+        "Memory",
+        "Reversal",
+        "Why",
+    ),
+    *("Actions", "Answer", "Cycle", "Pending", "ReplayResult", "Running", "StreamEvent", "Summary", "Swarm"),
 }
 """Users do not call these classes, so they may gain fields."""
+
+REACHED = {
+    *("CycleMemory", "CycleModel", "CycleTimeline", "Ledger", "Ledgers", "LedgerStep", "Ram", "Scratchpad"),
+    *("Batch", "CycleResult", "FunctionTool", "Shown", "Timeline"),
+}
+"""These are handed out too. The first release did not export them, so their members keep their old paths."""
 
 _SPECIAL = {f"__{name}__" for name in "call contains enter exit aenter aexit getitem iter len str".split()}  # noqa: SIM905
 
@@ -63,7 +73,9 @@ class _Walk:
         self._ours -= {"collections", "typing", "builtins"}
 
     def export(self, name, value):
-        if inspect.isclass(value):
+        if self._is_private(value):
+            self.found[name] = {"class"}
+        elif inspect.isclass(value):
             self._class(name, value)
         elif inspect.isfunction(value):
             self._function(name, value, (), skip=0)
@@ -197,7 +209,8 @@ class _Walk:
         return getattr(value, "__module__", "").split(".")[0] in self._ours
 
     def _is_private(self, kind):
-        return inspect.isclass(kind) and self._is_ours(kind) and kind not in self._exported.values()
+        is_ours = inspect.isclass(kind) and self._is_ours(kind)
+        return is_ours and (kind.__name__ in REACHED or kind not in self._exported.values())
 
 
 def _default(value):

@@ -156,10 +156,13 @@ def members(name, value, package):
 
 
 def in_order(prober, named):
-    """At random, but in a fair round, what takes things away comes last."""
+    """At random, but in a fair round, what takes things away comes last.
+
+    So does a question to the person, as a cycle may be erased while it is parked.
+    """
     named = list(named)
     prober.chance.shuffle(named)
-    return sorted(named, key=lambda item: prober.fair and bool(re.search("forget|erase", item[0])))
+    return sorted(named, key=lambda item: prober.fair and bool(re.search("forget|erase|ask_person", item[0])))
 
 
 def tool_arguments(prober, spec):

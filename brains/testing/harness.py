@@ -1,21 +1,14 @@
-"""Test your brains without a model, a download or a wait."""
+"""`Harness`: one brain's cycles, run on a temporary store."""
 
-import json
 import os
-import re
 import tempfile
-import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache, partial
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, cast
 
-import numpy as np
 import trio
-from numpy.typing import NDArray
-from pydantic import BaseModel
 
 from brains.brain import Brain
 from brains.directory import Directory, Listing
@@ -24,10 +17,11 @@ from brains.durable.worker import Worker
 from brains.durable.writer import Writer
 from brains.factory import Factory
 from brains.llm import LLMBrain
-from brains.models.base import Model, OnText, Reply, Request, ToolCall, Usage
+from brains.models.base import Model, Usage
 from brains.models.gate import Gate
 from brains.role import Role
 from brains.settings import BrainLimits, BrainSettings, Limits
+from brains.testing.stand_ins import Clock, ScriptedModel, WordEmbedder
 from brains.tools.base import Tool
 from brains.tools.choice import tools_of
 from brains.whatif import session
@@ -46,96 +40,15 @@ from ltm.timeline import blocks
 from ltm.times import from_micros
 from rom import ROM
 
-__all__ = ["Clock", "Harness", "ScriptedModel", "WordEmbedder"]
-
-Line = str | ToolCall | list[ToolCall] | BaseModel | dict[str, Any] | Reply | Exception
-
-
-class ScriptedModel(Model):
-    """Answers with each line in turn, and keeps the `requests` that it got.
-
-    A line is text, a `ToolCall` or a list of them, a typed result, or an exception to raise. A function of
-    the request may stand in for the lines.
-    """
-
-    def __init__(self, *lines: Line | Callable[[Request], Line], context: int = 32_000) -> None:
-        super().__init__(Model.Options(context=context))
-        self.requests: list[Request] = []
-        self._lines = list(lines)
-
-    async def request(self, request: Request, on_text: OnText) -> Reply:
-        self.requests.append(request)
-        if not self._lines:
-            raise AssertionError(f"The script has no line for request {len(self.requests)}.")
-        line = self._lines[0]
-        if not callable(line):
-            del self._lines[0]
-        reply = self._reply(line(request) if callable(line) else line)
-        await on_text(reply.text)
-        asked = sum(self.count_tokens(turn.text) for turn in request.turns)
-        return (
-            replace(reply, usage=Usage(asked, self.count_tokens(reply.text)))
-            if reply.usage == Usage()
-            else reply
-        )
-
-    def _reply(self, line: Line) -> Reply:
-        match line:
-            case Exception():
-                raise line
-            case Reply():
-                return line
-            case ToolCall():
-                return self._reply([line])
-            case list():
-                prefix = f"call{len(self.requests)}"
-                return Reply(calls=tuple(replace(c, id=c.id or f"{prefix}_{n}") for n, c in enumerate(line)))
-            case BaseModel():
-                return Reply(line.model_dump_json())
-        return Reply(line if isinstance(line, str) else json.dumps(line))
-
-
-class Clock:
-    """A clock for `clock=` that stands still until it is moved."""
-
-    def __init__(self, now: datetime = datetime(2026, 3, 1, 9, tzinfo=UTC)) -> None:
-        self.now = now
-
-    def __call__(self) -> datetime:
-        return self.now
-
-    def advance(self, **by: float) -> datetime:
-        """Takes what `timedelta` takes: `clock.advance(days=8)`."""
-        self.now += timedelta(**by)
-        return self.now
-
-
-class WordEmbedder:
-    """An embedder with no model: texts are close when they share words."""
-
-    def __init__(self, name: str = "words", dimension: int = 256) -> None:
-        self.name = name
-        self.dimension = dimension
-
-    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        vectors = np.zeros((len(texts), self.dimension), np.float32)
-        for vector, text in zip(vectors, texts, strict=True):
-            for word in re.findall(r"\w+", text.casefold()) or [""]:
-                vector += _direction(word, self.dimension)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors
-
-
-@lru_cache(maxsize=50_000)
-def _direction(word: str, dimension: int) -> NDArray[np.float32]:
-    return np.random.default_rng(zlib.crc32(word.encode())).standard_normal(dimension, np.float32)
-
 
 @dataclass(frozen=True)
-class _Result:
-    """What one cycle did. If its `ending` is not "done", `reason` says why.
+class CycleResult:
+    """What a `Harness` saw the `cycle` of this number do with its `message`.
 
-    One that is `parked` counts as paused, and `pending` has what it needs a person to decide.
+    - `said` has its turns for the person, and `sent` those for other brains.
+    - `wrote` has its new versions, `recalled` the memories that recall found, and `usage` its tokens.
+    - If its `ending` is not "done", `reason` says why.
+    - One that is `parked` ends as "paused", and `pending` has what it needs a person to decide.
     """
 
     cycle: int
@@ -152,10 +65,22 @@ class _Result:
 
 
 class Harness:
-    """One brain on a real, temporary store. `settings` are a brain's keys in YAML, such as `ram`.
+    """Runs one brain on a real, temporary store, one cycle at a time, for tests.
 
-    `others` are the addresses that it may send to. Nobody answers them, unless `replies` has a text for
-    requests to that address.
+        with Harness(Counter, memories={"Ops:Shared:Count": "0"}) as harness:
+            assert harness.run("One more").wrote[0].text == "1"
+
+    - `brain` is the class to test, `address` its "Agent:Brain", and `options` its options.
+    - `model` is its model, such as a `ScriptedModel`, and `tools` are added to the built-in ones.
+    - `memories` and `rom` are texts to start with, by id and by name.
+    - `others` are the addresses that it may send to. Nobody answers them, unless `replies` has a text for
+      requests to that address.
+    - `instructions`, `ram`, `recall`, `window`, `summary`, `write`, `write_shared`, `route`, `compactor`,
+      `compactor_model`, `learn_from` and `limits` are a brain's keys in YAML, with the same defaults. But a
+      cycle that fails is not retried, and neither the compactor nor the summary runs.
+
+    A test can reach its `store`, `rom`, `model` and `clock`. Raises `TypeError` if `brain` is not a subclass
+    of `Brain`, and `ValueError` for a bad address, option or setting.
     """
 
     def __init__(
@@ -170,17 +95,40 @@ class Harness:
         tools: Sequence[Tool] = (),
         others: Sequence[str] = (),
         replies: Mapping[str, str] | None = None,
-        **settings: Any,
+        instructions: str | None = None,
+        ram: Mapping[str, Any] | None = None,
+        recall: Mapping[str, Any] | None = None,
+        window: int | None = None,
+        summary: int | None = None,
+        write: Literal["any", "own", "none"] | None = None,
+        write_shared: bool | None = None,
+        route: Sequence[str] | None = None,
+        compactor: Literal["off", "people", "all"] | None = None,
+        compactor_model: str | None = None,
+        learn_from: Sequence[str] | None = None,
+        limits: Mapping[str, Any] | None = None,
     ) -> None:
         if not (isinstance(brain, type) and issubclass(brain, Brain)):
             raise TypeError(f"Harness takes a subclass of Brain, not {brain!r}. Give the class, without ().")
         if address.count(":") != 1:
             raise ValueError(f"{address!r} is not an address. Write Agent:Brain.")
         agent, name = address.split(":")
-        limits = BrainLimits(**{"retries": 0, "backoff": 0} | settings.pop("limits", {}))
-        self._role = Role(
-            agent, name, brain, brain.Options(**options or {}), BrainSettings(**settings), limits
-        )
+        stated: dict[str, Any] = {
+            "instructions": instructions,
+            "ram": ram,
+            "recall": recall,
+            "window": window,
+            "summary": summary,
+            "write": write,
+            "write_shared": write_shared,
+            "route": route,
+            "compactor": compactor,
+            "compactor_model": compactor_model,
+            "learn_from": learn_from,
+        }
+        settings = BrainSettings(**{key: value for key, value in stated.items() if value is not None})
+        own_limits = BrainLimits.model_validate({"retries": 0, "backoff": 0, **(limits or {})})
+        self._role = Role(agent, name, brain, brain.Options(**options or {}), settings, own_limits)
         self._replies = dict(replies or {})
         strangers = dict.fromkeys([*others, *self._replies, *self._role.settings.route])
         self._directory = Directory(
@@ -199,10 +147,11 @@ class Harness:
         for id, text in (memories or {}).items():
             self.store.create(id, text)
 
-    def run(self, text: str, *, sender: str = inbox.PERSON, namespace: str | None = None) -> _Result:
-        """Deliver a message, run its cycle, and return what that `said`, `sent` and `wrote`.
+    def run(self, text: str, *, sender: str = inbox.PERSON, namespace: str | None = None) -> CycleResult:
+        """Deliver `text` from `sender`, in `namespace`, run its cycle, and return what that did.
 
-        What the brain raises is raised here. A cycle that ends at a limit has that as its `reason`.
+        The sender is the person, unless it is a brain's address. What the brain raises is raised here. A
+        cycle that ends at a limit has that as its `reason`.
         """
         reach = confined_to(optional_namespace(namespace))
 
@@ -220,20 +169,27 @@ class Harness:
         """The approvals and questions that parked cycles wait for."""
         return database_of(self.store).read(pending.listing)
 
-    def approve(self, id: int) -> _Result:
-        """Allow a pending call, and let its cycle go on. The result has what it did from there."""
+    def approve(self, id: int) -> CycleResult:
+        """Allow the pending call `id`, let its cycle go on, and return what that did from there.
+
+        Raises `NotFound` for an unknown id, `InvalidInput` for a question, and `Conflict` if it was already
+        decided.
+        """
         return self._decide(id, "approved", "")
 
-    def deny(self, id: int, reason: str = "") -> _Result:
-        """Refuse a pending call or question, and let its cycle go on."""
+    def deny(self, id: int, reason: str = "") -> CycleResult:
+        """Refuse the pending call or question `id` with a `reason`. Otherwise it is like `approve`."""
         return self._decide(id, "denied", reason)
 
-    def answer(self, id: int, text: str) -> _Result:
-        """Answer a pending question, and let its cycle go on."""
+    def answer(self, id: int, text: str) -> CycleResult:
+        """Answer the pending question `id` with `text`. Otherwise it is like `approve`."""
         return self._decide(id, "answered", text)
 
-    def wake(self) -> _Result:
-        """Move `clock` to the end of the first sleep, or question's time-out, and let that cycle go on."""
+    def wake(self) -> CycleResult:
+        """Move `clock` to the end of the first sleep, or question's time-out, and let that cycle go on.
+
+        Raises `NotFound` if no cycle waits for a time.
+        """
         if not (due := database_of(self.store).read(parking.next_due)):
             raise NotFound("No cycle is sleeping, or waiting with a time-out.")
         self.clock.now = max(self.clock.now, from_micros(due.at))
@@ -247,10 +203,11 @@ class Harness:
         without: Iterable[str] = (),
         live: bool = False,
     ) -> list[ReplayResult]:
-        """Run this brain on its cycles in a file from `brains replay --save`, as `Swarm.replay` does.
+        """Run this brain on its cycles in a `file` from `brains replay --save`, with one result for each.
 
-        Unless the harness was given a `model`, a request gets its recorded reply whichever model gave that.
-        Raises `NotFound` if the file has no cycle of this `address`.
+        `assume`, `without` and `live` are as for `Swarm.replay`. Unless the harness was given a `model`, a
+        request gets its recorded reply whichever model gave that. Raises `NotFound` if the file has no cycle
+        of this `address`.
         """
         with session.opened(file, partial(LTM, embedder=WordEmbedder())) as store:
             db, address = database_of(store), self._role.address
@@ -261,6 +218,7 @@ class Harness:
             return trio.run(self._replay, store, ids, assumptions, live)
 
     def close(self) -> None:
+        """Close the store and delete it, as the end of a `with` block does."""
         self.store.close()
         self._folder.cleanup()
 
@@ -270,12 +228,12 @@ class Harness:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _decide(self, id: int, verdict: Verdict, answer: str) -> _Result:
+    def _decide(self, id: int, verdict: Verdict, answer: str) -> CycleResult:
         db = database_of(self.store)
         db.write(lambda tx: pending.decide(tx, id, verdict, answer, inbox.PERSON))
         return self._resume(db.read(lambda tx: pending.get(tx, id)).cycle)
 
-    def _resume(self, cycle: int) -> _Result:
+    def _resume(self, cycle: int) -> CycleResult:
         def take(tx: Transaction, worker: str, brain: str, inboxes: Sequence[str]) -> cycles.Taken:
             if (found := cycles.get(tx, cycle)).state != "parked":
                 raise Conflict(f"Cycle {cycle} has already gone on.")
@@ -284,7 +242,7 @@ class Harness:
 
         return trio.run(self._run, take)
 
-    async def _run(self, take: Take) -> _Result:
+    async def _run(self, take: Take) -> CycleResult:
         writer, role = Writer(database_of(self.store)), self._role
         worker = Worker(*await writer.write(lambda tx: workers.join(tx, Limits().lease)), writer)
         worker.wakeups.wake = self._answer
@@ -303,11 +261,11 @@ class Harness:
         assert outcome is not None
         if outcome.error is not None:
             raise outcome.error
-        found = {field.name: getattr(outcome, field.name, None) for field in fields(_Result)}
+        found = {field.name: getattr(outcome, field.name, None) for field in fields(CycleResult)}
         waits = [item for item in self.pending() if item.cycle == outcome.cycle]
         parked = outcome.ending == "parked"
         more = {"ending": "paused" if parked else outcome.ending, "parked": parked, "pending": waits}
-        return _Result(**cast(dict[str, Any], found | more))
+        return CycleResult(**cast(dict[str, Any], found | more))
 
     async def _replay(
         self, store: LTM, ids: list[int], assumptions: Assumptions, live: bool

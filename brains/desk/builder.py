@@ -123,7 +123,8 @@ class DeskBuilder:
         if self._journal.reach.home:
             instructions += f"\n{_IN_NAMESPACE}" + f" {_READ_ONLY}" * (not settings.write_shared)
         message = self._journal.outcome.message
-        replicas = [member for member in self._role.members[:100] if member != message.speaker]
+        names = (*self._role.members[:100], self._role.address)  # It may have spoken before it had replicas.
+        replicas = [name for name in names if name != message.speaker]
         desk = Desk(instructions, self._rom, message, list(dict.fromkeys([brain, *replicas])), task)
         desk.evicted = [id.delimited for id in self._ram.evicted]
         for memory, held, keep in self._ram.fitted():

@@ -28,7 +28,7 @@ async def find_order(cycle: Cycle, order: int) -> dict[str, str]:
     return ORDERS[order] | {"refunded": f"{_refunded(order):.2f}"}
 
 
-@tool
+@tool(idempotent=False)
 async def refund(cycle: Cycle, order: int, euros: float, reason: str) -> str:
     """Pay money back to the card that paid for an order.
 

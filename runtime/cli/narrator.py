@@ -29,6 +29,8 @@ class Narrator(Observer):
         self._latest: int | None = None
         self._unprinted: list[Part] = []
         self._has_news = trio.Event()
+        self._delivered: dict[int | None, set[int]] = {}
+        """For each running cycle, its messages that were already printed, as they woke another brain."""
 
     @asynccontextmanager
     async def printing(self) -> AsyncIterator[None]:
@@ -50,6 +52,8 @@ class Narrator(Observer):
     def woke(self, outcome: Outcome) -> None:
         if not self._quiet:
             verb, message = "resumed" if outcome.resumed else "woke", outcome.message
+            self._delivered[outcome.cycle] = set()
+            self._delivered.get(message.cycle, set()).add(message.id)
             self._head(outcome, f" {verb} for {one_line(message.speaker)}: {one_line(message.text, 160)}")
 
     def ended(self, outcome: Outcome) -> None:
@@ -58,9 +62,11 @@ class Narrator(Observer):
             wrote = [
                 ("wrote", "green", f"{memory.id}  {one_line(memory.text, 120)}") for memory in outcome.wrote
             ]
+            delivered = self._delivered.pop(outcome.cycle, ())
             sent = [
                 ("sent", "blue", f"to {block.recipient}: {one_line(block.text, 120)}")
                 for block in outcome.sent
+                if block.id not in delivered
             ]
             lines = [*wrote, *sent, *lines]
         if outcome.ending != "done":

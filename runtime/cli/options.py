@@ -119,7 +119,7 @@ def command_line(name: str, config: Path | None, store: str | None) -> str:
         "brains",
         name,
         shlex.quote(str(config)) if config else None,
-        store and f"--store {spelt(store, None)}",
+        f"--store {spelt(store, None)}" if store and Path(store) != config else None,
     ]
     return " ".join(filter(None, words))
 

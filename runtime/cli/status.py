@@ -77,8 +77,10 @@ def _show_blockers(found: list[Blocker]) -> None:
 def _show_brains(found: "Status", everything: bool) -> None:
     listed = brains = found.brains
     if len(brains) > BRAINS_SHOWN and not everything:
-        by_need = sorted(brains, key=lambda brain: (brain.state == "idle", -brain.waiting, -brain.cost))
-        listed = by_need[:BRAINS_SHOWN]
+        first_of_role = {brain.role: brain.address for brain in reversed(brains)}
+        used = [b for b in brains if b.cycles or b.state != "idle" or first_of_role[b.role] == b.address]
+        used.sort(key=lambda brain: (brain.state == "idle", -brain.waiting, -brain.cost, -brain.cycles))
+        listed = used[:BRAINS_SHOWN]
     left = {role.address for role in found.roles if role.left}
     rows = [_row(brain, brain.role in left) for brain in listed]
     if everything or len(found.former_brains) == 1:

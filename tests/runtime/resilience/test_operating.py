@@ -81,6 +81,14 @@ def test_a_running_swarm_is_steered_from_outside_and_stops_cleanly(config, monke
     assert "resumed" in resumed.stdout and turns(config) == ["one in calm", "stall in haste"]
 
 
+def test_the_status_of_a_large_swarm_leaves_out_replicas_that_never_worked(config):
+    config.write_text(config.read_text().replace('"replicas": 2', '"replicas": 60'))
+    assert brains("run", config, "--send", "Ops:Clerk59", "hi").status == 0
+    out = brains("status", "--store", config).out
+    assert [line.split()[0] for line in out.splitlines() if "Ops:" in line] == ["Ops:Clerk59", "Ops:Clerk1"]
+    assert "And 58 more" in out and brains("status", "--all", "--store", config).out.count("Ops:") == 60
+
+
 def test_an_unknown_address_scope_or_value_is_refused_with_a_hint(config, location):
     for arguments, status, hint in [
         (("send", "Ops:Clerc", "hi"), 2, "Did you mean Ops:Clerk?"),

@@ -67,6 +67,15 @@ async def test_a_window_has_earlier_messages_with_their_answers_and_no_later_one
     assert [turn.text.split()[-1] for turn in model.requests[1].turns[1:]] == ["one", "First.", "two"]
 
 
+async def test_what_a_brain_said_before_it_had_replicas_is_still_their_own(location):
+    model = ScriptedModel("First.", "Second.")
+    for keys in ({}, {"replicas": 3}):
+        with swarm_of(location, {"A": keys}, model=model) as swarm:
+            swarm.send("Ops:A", "Hello.", thread="t")
+            await swarm.run()
+    assert [turn.text for turn in model.requests[1].turns if turn.role == "assistant"] == ["First."]
+
+
 async def test_what_a_brain_down_the_chain_says_reaches_the_first_thread_and_no_other_window(location):
     def hand_over(request):
         last = request.turns[-1]

@@ -4,6 +4,7 @@
 
 Dependencies are the newest that pyproject.toml allows, but for torch, whose pin spares a CUDA build. The git
 form installs what is committed. Once the models are cached, everything runs with HF_HUB_OFFLINE=1.
+The tutorial is followed from its own text, with a scripted model on loopback.
 The quickstart gets a tiny model, which shows that it runs. With the default one, its answer is checked too.
 """
 
@@ -21,6 +22,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT))  # For the tutorial's reader and model, which import nothing of Brains.
 TORCH = "torch==2.13.0"
 TINY = "{provider: local, model: HuggingFaceTB/SmolLM2-135M-Instruct, max_tokens: 48}"
 PATIENCE = 3600
@@ -94,6 +96,21 @@ def try_starter(here: Installation) -> None:
     expect("shed" in hit["item"]["text"], f"The search found {hit}.")
 
 
+def try_tutorial(here: Installation) -> None:
+    from tests.support.tutorial import follow_tutorial
+
+    folder, environment, started = here.home / "tutorial", here.environment.copy(), time.monotonic()
+
+    def run(program: str, *words: str) -> tuple[int, str]:
+        command = here.command(program, *words) | {"cwd": folder, "env": environment}
+        done = subprocess.run(**command, stderr=subprocess.STDOUT, timeout=PATIENCE)
+        return done.returncode, done.stdout
+
+    folder.mkdir()
+    follow_tutorial(folder, run, environment.__setitem__)
+    print(f"{time.monotonic() - started:5.0f} s  the tutorial", flush=True)
+
+
 def fetch_quickstart(here: Installation, default_model: bool) -> None:
     for file in (here.packages / "runtime" / "configs").glob("quickstart.*"):
         shutil.copy(file, here.folder)
@@ -154,6 +171,7 @@ def main() -> None:
         try_starter(here)
         fetch_quickstart(here, asked.default_model)
         here.environment["HF_HUB_OFFLINE"] = "1"
+        try_tutorial(here)
         try_quickstart(here, asked.default_model)
         try_server(here)
     print(f"Installed from {asked.source}, it works.")

@@ -16,7 +16,8 @@ import typer
 from ltm import LTM
 from runtime.cli import application
 from runtime.cli.exits import status_of
-from tests.support.cli import brains, commands
+from tests.support.cli import as_typed, brains, commands
+from tests.support.tutorial import follow_tutorial
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,7 +38,9 @@ def blocks_of(page, language):
 
 
 def pages_with(language):
-    return pytest.mark.parametrize("page", [p for p in PAGES if blocks_of(p, language)], ids=lambda p: p.name)
+    """The tutorial is left out: its blocks are separate files, and it has a test of its own."""
+    pages = [page for page in PAGES if blocks_of(page, language) and page.name != "tutorial.md"]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 def definition_of(name, page):
@@ -77,6 +80,12 @@ def _own_imports(tmp_path, monkeypatch):
             del sys.modules[name]
 
 
+@pytest.mark.usefixtures("_own_imports")
+def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow_tutorial(tmp_path, as_typed, monkeypatch.setenv)
+
+
 @pages_with("python")
 def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(blocks_of(page, "python")), "utf-8")
@@ -93,7 +102,7 @@ def test_a_pages_yaml_passes_the_real_check(page, tmp_path, monkeypatch):
     for number, block in enumerate(blocks_of(page, "yaml")):
         folder = tmp_path / str(number)
         folder.mkdir()
-        for variable in re.findall(r"\$\{(\w+)", block):
+        for variable in re.findall(r"\$\{(\w+)\}", block):
             monkeypatch.setenv(variable, "a-secret")
         for name in re.findall(r"\b(?:files|knowledge): \[?([\w/]+)", block):
             (folder / name).mkdir()

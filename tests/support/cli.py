@@ -2,6 +2,7 @@
 
 import io
 import json
+import runpy
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from unittest.mock import patch
@@ -30,6 +31,17 @@ def brains(*arguments, stdin=""):
     with redirect_stdout(out), redirect_stderr(err), patch("sys.stdin", source):
         status = main([str(argument) for argument in arguments])
     return Outcome(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+
+def as_typed(program, *arguments):
+    """Run a line that begins with `brains` or `python`, and return its status and all that it printed."""
+    if program == "python":
+        with redirect_stdout(io.StringIO()) as out:
+            runpy.run_path(*arguments, run_name="__main__")
+        return 0, out.getvalue()
+    assert program == "brains"
+    outcome = brains(*arguments)
+    return outcome.status, outcome.out + outcome.err
 
 
 def commands(command=None, name="brains"):

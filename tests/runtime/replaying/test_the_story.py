@@ -1,13 +1,12 @@
 """The page that traces a wrong answer runs from top to bottom, and prints what it shows."""
 
 import re
-import shlex
-from pathlib import Path
+import runpy
 
-from tests.support.cli import brains
+from tests.support.cli import as_typed
 from tests.support.model_server import Call, ModelServer
+from tests.support.stories import follow
 
-PAGE = Path(__file__).parents[3] / "docs" / "wrong-answer.md"
 TONS = {"two": 2, "five": 5}
 
 
@@ -32,33 +31,9 @@ def shopkeeper(body):
     return f"That comes to {total}." if last["role"] == "tool" else offer
 
 
-def timeless(text):
-    return re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d(:\d\d)?|block \d+", "_", text)
-
-
 def test_the_story_runs_and_prints_what_the_page_shows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    config, ran = Path("shop.yaml"), 0
     with ModelServer(shopkeeper) as server:
-        for language, block in re.findall(
-            r"^```(\w+)\n(.*?)^```", PAGE.read_text("utf-8"), re.DOTALL | re.MULTILINE
-        ):
-            if language == "yaml":
-                assert block.count("provider: openai") == 1
-                config.write_text(
-                    block.replace("provider: openai", f'provider: openai, base_url: "{server.openai_url}"')
-                )
-            elif language == "text":
-                config.write_text(re.sub("Answer the customer.*", block.strip(), config.read_text()))
-            elif language == "python":
-                exec(block, names := {})
-                names["test_no_offer_is_made_at_an_absurd_price"]()
-            for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
-                program, *arguments = shlex.split(command)
-                if program == "export":
-                    monkeypatch.setenv(*arguments[0].split("="))
-                    continue
-                outcome, ran = brains(*arguments), ran + 1
-                assert outcome.status == ("changed\n" in shown), f"{command}: {outcome.err}"
-                assert timeless(shown) in timeless(outcome.out), command
-    assert ran > 10
+        monkeypatch.setenv("MODEL_URL", server.openai_url)
+        assert follow("wrong-answer.md", tmp_path, as_typed, monkeypatch.setenv) > 10
+        runpy.run_path("test_price.py")["test_no_offer_is_made_at_an_absurd_price"]()

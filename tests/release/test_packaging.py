@@ -15,6 +15,11 @@ def test_versions_are_pinned_for_development_and_left_open_for_users():
     assert "torch==2.13.0" in (ROOT / "constraints.txt").read_text("utf-8").split()
 
 
+def test_time_zones_come_with_the_install_for_a_system_that_has_none():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert any(requirement.startswith("tzdata") for requirement in project["dependencies"])
+
+
 def test_no_command_is_a_coroutine_which_typer_would_skip_in_silence():
     callbacks = {name: inspect.unwrap(command.callback) for name, command in commands().items()}
     assert [name for name, callback in callbacks.items() if inspect.iscoroutinefunction(callback)] == []

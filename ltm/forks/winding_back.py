@@ -10,6 +10,7 @@ from ltm.execution import pruning
 from ltm.forks import unfinished
 from ltm.memory import changes, memories
 from ltm.memory.versions import Author, add_event
+from ltm.past.rewinding import HISTORY, rewind
 from ltm.timeline import exchanges, traffic
 from ltm.times import AsOf
 
@@ -25,13 +26,10 @@ _ALL, _NONE = "1 = 1", "1 = 0"
 
 LATER = {
     "commits": "number > {commit}",
-    "versions": "commit_number > {commit}",
-    "events": "commit_number > {commit}",
+    **dict.fromkeys(HISTORY, "committed_at > {at}"),
     "memories": "id NOT IN (SELECT memory FROM versions)",
     "labels": "version NOT IN (SELECT id FROM versions)",
     "links": "version NOT IN (SELECT id FROM versions)",
-    "periods": "committed_at > {at}",
-    "statements": "committed_at > {at}",
     "namespaces": _NONE,
     "branches": "base > {block} OR {block} < (SELECT MIN(b.id) FROM blocks b "
     "WHERE b.thread = t.thread AND b.namespace = t.namespace)",
@@ -82,7 +80,8 @@ def wind_back(tx: Transaction, as_of: AsOf) -> int:
     for table, later in LATER.items():
         tx.change(f"DELETE FROM {table} AS t WHERE {later.format(**cut._asdict())}")
     tx.forget_head()
-    _rewind_memories(tx, cut.at)
+    rewind(tx, tx.column("SELECT id FROM memories"), cut.at)
+    tx.change("UPDATE namespaces SET path = NULL WHERE path NOT IN (SELECT namespace FROM memories)")
     _rewind_cycles(tx, cut)
     held_back = unfinished.hold_back(tx, waiting, cut_off)
     _keep_erased(tx)
@@ -105,28 +104,11 @@ def _rewind_compactor(tx: Transaction, cut: _Cut) -> None:
         "ON b.id = e.block WHERE e.cycle IS NULL AND e.commit_number > ? AND b.id <= ? GROUP BY 1, 2, 3",
         *(cut.commit, cut.block),
     )
-    rewind = "UPDATE marks SET value = CAST(MIN(CAST(value AS INTEGER), ?) AS TEXT) WHERE"
-    tx.change(f"{rewind} {_IS_CURSOR}", cut.block)
+    move_back = "UPDATE marks SET value = CAST(MIN(CAST(value AS INTEGER), ?) AS TEXT) WHERE"
+    tx.change(f"{move_back} {_IS_CURSOR}", cut.block)
     for role, thread, is_message, first in late:
         for feed in [f"{role.partition(':')[0]}:thread:{thread}", *[role] * is_message]:
-            tx.change(f"{rewind} namespace = '' AND name = ?", first - 1, f"compacted:{feed}")
-
-
-def _rewind_memories(tx: Transaction, at: int) -> None:
-    for table in ("versions", "periods"):
-        tx.change(f"UPDATE {table} SET replaced_at = NULL WHERE replaced_at > ?", at)
-    tx.change(
-        "UPDATE memories AS m SET version = (SELECT MAX(version) FROM versions WHERE memory = m.id), "
-        "expires_at = (SELECT expires_at FROM events WHERE memory = m.id ORDER BY id DESC LIMIT 1)"
-    )
-    tx.change(
-        "UPDATE memories SET keyword = NULL, keyword_key = NULL "
-        "WHERE id NOT IN (SELECT memory FROM events WHERE kind = 'mention')"
-    )
-    tx.change("UPDATE memories SET dated_at = NULL WHERE dated_at > ?", at)
-    latest = "(SELECT version FROM memories WHERE id = statements.memory)"
-    tx.change(f"UPDATE statements SET withdrawn = NULL WHERE withdrawn > {latest}")
-    tx.change("UPDATE namespaces SET path = NULL WHERE path NOT IN (SELECT namespace FROM memories)")
+            tx.change(f"{move_back} namespace = '' AND name = ?", first - 1, f"compacted:{feed}")
 
 
 def _rewind_cycles(tx: Transaction, cut: _Cut) -> None:

@@ -191,8 +191,10 @@ class Stage:
 
 def _assume(copy: copying.Copy, version: int | None, text: str, now: int) -> None:
     """Without a `version`, it is the latest that gets the text, and a memory that was gone is there again."""
-    for row in copy.rows["versions"]:
-        if row["version"] == (version or copy.memory["version"]):
+    written, events = copy.rows["versions"], copy.rows["events"]
+    for row in written:
+        if row["version"] == (version or written[-1]["version"]):
             row["text"] = text
-    if version is None and memories.tier_of(copy.memory["expires_at"], now) == "gone":
-        copy.memory["expires_at"], copy.rows["events"] = None, []
+    if version is None and events and memories.tier_of(events[-1]["expires_at"], now) == "gone":
+        for event in events:
+            event["expires_at"] = None

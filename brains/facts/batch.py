@@ -11,11 +11,11 @@ from dataclasses import replace
 from typing import Any
 
 from brains.desk.dates import day_of
-from brains.facts import compare, grounding
+from brains.facts import compare, grounding, words
 from brains.facts.fact import Fact, Heard, ends_of, name_of, start_of
 from brains.facts.question import answer_in, request_for
 from brains.facts.reading import CONTEXT, ECHO, Mention, Reader, Reading, is_among
-from brains.models.base import Model, ModelError
+from brains.models.base import Model, ModelError, Reply
 from brains.tokens import fitting
 from ltm import Block, Memory
 from ltm.ids import untagged
@@ -23,6 +23,7 @@ from ltm.ids import untagged
 TURNS = 20
 """The most that one request covers."""
 
+_LONGEST = 1_000  # Characters of a fact. More is no sentence, and would crowd every desk that recalled it.
 _MEMORIES = 5  # For each turn.
 _TURNS_SHARE = 0.7  # Of the room in a prompt. The rest is for memories.
 _FRAME = 30  # Tokens around the text of a turn or a memory.
@@ -43,7 +44,10 @@ def that_fit(model: Model, turns: Sequence[Heard]) -> list[Heard]:
 
 
 async def read_batch(reader: Reader, turns: list[Heard]) -> Reading:
-    """If the reply is cut short, the turns that it did not get through are left for the next batch."""
+    """If the reply is cut short, the turns that it did not get through are left for the next batch.
+
+    Raises `ModelError` if the reply is of no use, as it does if the request fails.
+    """
     job = reader.job
     threads = _threads(reader, turns)
     room = _room(job.model, "batch") - job.model.count_tokens(_json(threads))
@@ -51,19 +55,34 @@ async def read_batch(reader: Reader, turns: list[Heard]) -> Reading:
     job.saw([*memories.values(), *(block for heard in turns for block in heard.earlier)])
     listed = [{"keyword": keyword, "text": memory.text} for keyword, memory in memories.items()]
     reply = await job.ask(request_for("batch", _json({"memories": listed, "conversations": threads})))
-    if not isinstance(items := answer_in(reply).get("facts"), list):
-        job.note("The model's reply was not the JSON that it was asked for, so nothing was learned from it.")
-        return Reading([heard.turn for heard in turns], [])
+    items, is_cut = _entries_in(reply)
     found = [(_turn_of(item, fact, turns), fact, item) for item in items if (fact := Fact.of(item))]
-    if reply.truncated:
-        turns = turns[: max([1, *(place for place, _, _ in found[-1:])])]
-        if len(turns) == 1:
-            job.note("The model's reply was cut short at `max_tokens`, so facts may be missing.")
+    if is_cut:
+        cut = "reply was cut short " + ("at `max_tokens`" if reply.truncated else "in its JSON")
+        if not found:
+            raise ModelError(f"The model's {cut}, before its first fact.")
+        if found[-1][0] == 0:
+            job.warn(f"The compactor's {cut}, so facts of block {turns[0].turn.id} may be missing.")
+        turns = turns[: max(found[-1][0], 1)]
+    elif len(found) < len(items):
+        job.note(f"Of the {len(items)} entries in the model's reply, only {len(found)} had a sentence.")
     mentions = _Mentions(reader, memories)
     for place, fact, item in sorted(found, key=lambda each: each[0]):
         if place < len(turns):
             await mentions.add(turns[place], fact, item)
     return Reading([heard.turn for heard in turns], await mentions.settled())
+
+
+def _entries_in(reply: Reply) -> tuple[list[dict[str, Any]], bool]:
+    """The entries, and whether the reply ends before its JSON does. Not every server says that it cut one."""
+    items = answer_in(reply).get("facts", [] if reply.truncated else None)
+    if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
+        raise ModelError("The model's reply was not the JSON that it was asked for.")
+    try:
+        json.JSONDecoder().raw_decode(reply.text, reply.text.index("{"))
+    except ValueError:
+        return items, True
+    return items, False
 
 
 class _Mentions:
@@ -79,6 +98,9 @@ class _Mentions:
 
     async def add(self, heard: Heard, fact: Fact, item: dict[str, Any]) -> None:
         reader = self._reader
+        if len(fact.text) > _LONGEST:
+            reader.drop(replace(fact, text=ends_of(fact.text)), f"it has over {_LONGEST:,} characters")
+            return
         shown = reader.closest_shown(fact.text, heard.turn)
         doubt = grounding.doubt(fact.text, item.get("quote"), heard)
         if reason := doubt or (ECHO if is_among(fact.text, shown) else None):
@@ -115,7 +137,7 @@ class _Mentions:
         similar = await self._reader.similar(mention.text)
         known: list[_Known] = [*self._mentions[::-1], *similar]
         for other in known:
-            if compare.is_same(other.text, mention.text) and self._join(mention, self._latest(other), "same"):
+            if compare.is_same(other.text, mention.text) and self._join(mention, other, "same"):
                 return
         unseen = [memory for memory in similar if memory not in self._seen]
         others = unseen if is_judged else [*filter(None, [named]), *similar]
@@ -123,18 +145,21 @@ class _Mentions:
         self._reader.job.saw(other for other in others if isinstance(other, Memory))
         self._open += [(rank, mention, other) for rank, other in enumerate(others)]
 
-    def _latest(self, known: _Known) -> _Known:
-        """The last mention so far that goes to the same memory."""
-        return next((each for each in self._mentions[::-1] if _root(each) == _root(known)), known)
-
     def _join(self, mention: Mention, other: _Known, relation: object) -> bool:
         """Take the model's word that it repeats or replaces the other, unless that would lose something."""
-        rivals = [each for each in self._mentions if each is not mention and each.heard is mention.heard]
-        if _root(other) in map(_root, rivals):  # A turn mentions a memory only once.
+        alike = [each for each in self._mentions if each is not mention and _root(each) == _root(other)]
+        if any(each.heard is mention.heard for each in alike):  # A turn mentions a memory only once.
             return False
+        earlier = [each for each in alike if each.heard.turn.id < mention.heard.turn.id]
+        if relation == "same":  # The memory may have had several values by now, all under one keyword.
+            stems = words.stems(mention.fact.text)
+            values: list[_Known] = [other, *earlier[::-1], _root(other)]
+            other = min(values, key=lambda each: len(stems ^ words.stems(each.text)))
         repeats = relation == "same" and compare.has_no_new_number(other.text, mention.text)
         if not (repeats or (relation == "changed" and compare.is_replaceable(other.text))):
             return False
+        if repeats and earlier and earlier[-1].text != other.text:  # It goes back to that value.
+            mention.fact, repeats = replace(mention.fact, text=other.text), False
         mention.of, mention.repeats = other, repeats
         return True
 

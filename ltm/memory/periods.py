@@ -74,6 +74,8 @@ def _corrected(standing: list[Statement], correction: Statement) -> list[Stateme
             for old in standing
         ]
     right = correction._replace(end=period.end if correction.end is None else correction.end)
+    if correction.dated and right.start is not None and right.end is not None and right.start >= right.end:
+        right = correction  # Somebody said this, and cannot be asked for other dates. The old end gives way.
     if right.start is None:
         first = period.statements[0]
         right = right._replace(start=first.start, said=first.said, dated=first.dated)

@@ -145,6 +145,66 @@ async def test_the_turns_that_a_cut_reply_did_not_get_through_are_read_again(loc
     assert turns_in(model.requests[1]) == texts[1:]
 
 
+@pytest.mark.parametrize(
+    "bad",
+    [
+        "Sorry, I cannot.",
+        Reply("", truncated=True),
+        {"facts": ["Ant one."]},
+        json.dumps({"facts": [fact(1, "Ant", "Ant one."), fact(2, "Bee", "Bee two.")]})[:-9],
+    ],
+    ids=["prose", "all thinking", "no entries", "unclosed"],
+)
+async def test_one_reply_that_is_of_no_use_loses_no_turn(location, bad):
+    model = ScriptedModel(lambda request: bad if len(model.requests) == 1 else literal(request))
+    with swarm_of(location, READER, model=model) as swarm:
+        write(swarm.store, *(texts := ["Ant one.", "Bee two.", "Cat three."]))
+        await swarm.run()
+        assert live(swarm.store) == texts
+
+
+@pytest.mark.parametrize(
+    ("reply", "told"),
+    [
+        ("Sorry.", "skipped block 1: The model's reply was not the JSON"),
+        ({"facts": [{"fact": 3}]}, "only 0 had a sentence"),
+        ({"facts": [fact(1, "Ant", "Ant one. " * 200)]}, "over 1,000 characters"),
+    ],
+)
+async def test_what_a_reply_fails_to_teach_is_reported(location, reply, told):
+    with swarm_of(location, READER, model=ScriptedModel(reply)) as swarm:
+        write(swarm.store, "Ant one.")
+        await swarm.run()
+        assert live(swarm.store) == []
+    assert told in brains("trace", "--block", "1", "--store", location).out
+
+
+@pytest.mark.parametrize(("relation", "keyword"), [("same", "Home"), ("new", "Other")])
+async def test_a_repeat_of_a_memory_is_not_taken_for_the_value_that_its_batch_gave_that(
+    location, relation, keyword
+):
+    reply = [
+        fact(1, "York", "Ana lives in York.", "changed", "Home"),
+        fact(2, "Leeds", "Ana lives in Leeds.", relation, keyword),
+    ]
+    with swarm_of(location, READER, model=ScriptedModel({"facts": reply})) as swarm:
+        swarm.store.mention("Ops:A:Home", "Ana lives in Leeds.", said_at="2015-01-01")
+        write(swarm.store, "Ana lives in York.", at="2010-01-01")
+        write(swarm.store, "Ana lives in Leeds.", at="2020-01-01")
+        await swarm.run()
+        assert live(swarm.store) == ["Ana lives in Leeds."]
+        assert live(swarm.store, valid_at="2011-01-01") == ["Ana lives in York."]
+
+
+async def test_a_correction_may_begin_after_the_wrong_value_had_ended(location):
+    right = fact(1, "Porto", "Ana lives in Porto.", "changed", "Home", mistake=True, valid_from="2022")
+    with swarm_of(location, READER, model=ScriptedModel({"facts": [right]})) as swarm:
+        swarm.store.create("Ops:A:Home", "Ana lives in Faro.", valid_until="2015-01-01")
+        write(swarm.store, "Wrong: Ana lives in Porto, since 2022.")
+        assert (await swarm.run()).ok
+        assert live(swarm.store, valid_at="2023-01-01") == ["Ana lives in Porto."]
+
+
 @pytest.mark.parametrize("small", [True, False])
 async def test_a_request_that_was_answered_is_not_made_again_after_a_crash(location, small):
     class Dying(ScriptedModel):

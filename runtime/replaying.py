@@ -17,11 +17,11 @@ from brains.whatif.replayer import Replayer
 from brains.whatif.stand_ins import LiveModel
 from ltm import InvalidInput, MemId
 from ltm.db.database import Transaction
-from ltm.ids import as_id
-from ltm.memory import memories, names
+from ltm.memory import memories
+from ltm.namespaces import EVERYTHING, optional_namespace
 from ltm.past import choosing
 from ltm.past.stage import Assumptions
-from ltm.store import database_of, entered, transactions_of
+from ltm.store import database_of
 from ltm.times import AsOf
 from runtime.runner import Location, Runner
 
@@ -61,11 +61,9 @@ async def replay(
             runner.existing_store() if asked.file is None else session.opened(asked.file, runner.store_at)
         )
         store = stack.enter_context(source)
-        choose = partial(_choose, runner=runner, asked=asked)
-        ids, assumptions = await trio.to_thread.run_sync(
-            transactions_of(entered(store, asked.namespace)).read, choose
-        )
-        new = database_of(store).read(lambda tx: [id for id in assumptions if not memories.exists(tx, id)])
+        db, choose = database_of(store), partial(_choose, runner=runner, asked=asked)
+        ids, assumptions = await trio.to_thread.run_sync(db.read, choose)
+        new = db.read(lambda tx: [id for id in assumptions if not memories.exists(tx, id)])
         for id in new:
             notice(f"There is no memory {id}, so it is assumed as a new, shared one.")
         if asked.save is not None:
@@ -96,8 +94,10 @@ def _choose(tx: Transaction, runner: Runner, asked: Question) -> tuple[list[int]
     if numbers is not None and not (isinstance(numbers, list) and all(type(each) is int for each in numbers)):
         raise InvalidInput(f"cycles must be a list of numbers, such as [17], not {asked.cycles!r:.60}.")
     brains = None if asked.brain is None else runner.directory.members(runner.directory.resolve(asked.brain))
-    saw = None if asked.saw is None else names.resolve(tx, as_id(asked.saw))
-    ids = choosing.chosen(
-        tx, numbers, brains, asked.since, saw, only_whole=asked.file is not None and not numbers
+    namespace = optional_namespace(asked.namespace)
+    saw = None if asked.saw is None else choosing.meant(tx, asked.saw, namespace)
+    ids = tx.within(
+        EVERYTHING.narrowed(namespace),
+        lambda tx: choosing.chosen(tx, numbers, brains, asked.since, saw, is_file=asked.file is not None),
     )
-    return ids, session.assumptions_of(tx, asked.assume, asked.without)
+    return ids, session.assumptions_of(tx, asked.assume, asked.without, namespace)

@@ -211,7 +211,7 @@ class Harness:
         """
         with session.opened(file, partial(LTM, embedder=WordEmbedder())) as store:
             db, address = database_of(store), self._role.address
-            ids = db.read(lambda tx: choosing.chosen(tx, None, [address], None, None, only_whole=True))
+            ids = db.read(lambda tx: choosing.chosen(tx, None, [address], None, None, is_file=True))
             if not ids:
                 raise NotFound(f"{file} has no cycle of {address}. Give Harness the address of its brain.")
             assumptions = db.read(lambda tx: session.assumptions_of(tx, assume, without))

@@ -70,7 +70,11 @@ class ReplayResult:
     @property
     def changed(self) -> bool:
         """Whether `after` differs from `before`. It is false for one that was not run, or was stopped."""
-        return self.after.ending not in (*NOT_RUN, "stopped") and _gist(self.before) != _gist(self.after)
+        return self.after.ending not in (*NOT_RUN, "stopped") and not is_alike(self.before, self.after)
+
+
+def is_alike(one: Actions, other: Actions) -> bool:
+    return _gist(one) == _gist(other)
 
 
 def actions_of(deeds: Iterable[Deed], ending: Ending, reason: str | None) -> Actions:

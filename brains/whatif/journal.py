@@ -35,10 +35,11 @@ _SLOW = (*ASKING, "wake", "model")
 
 
 class Unrecorded(Halt):
-    """The replay needs an answer that only the world could give."""
+    """The replay needs an answer that only the world could give. If it `was_asked`, that is a deed."""
 
-    def __init__(self, what: str) -> None:
+    def __init__(self, what: str, was_asked: bool) -> None:
         super().__init__("stopped", f"the record has no {what}")
+        self.was_asked = was_asked
 
 
 class ReplayJournal(Journal):
@@ -151,8 +152,8 @@ class ReplayJournal(Journal):
             self.deeds += found.inner
         return found
 
-    def stop_at(self, what: str) -> NoReturn:
-        self.halt(Unrecorded(what))
+    def stop_at(self, what: str, was_asked: bool = False) -> NoReturn:
+        self.halt(Unrecorded(what, was_asked))
 
     async def _cue(
         self, op: str, arguments: Any, fits: Callable[[Any], bool] | None
@@ -203,9 +204,8 @@ class ReplayJournal(Journal):
         blocks = (deed.block for deed in reversed(self.deeds) if deed.op in ASKING[op])
         question: Block = next(b for b in blocks if asked == (b.step if op == "decision" else b.id))
         if not (answer := self.answer(op, gist_of(question))):
-            self.stop_at(
-                f"reply from {question.recipient} to this" if op == "await" else "person's decision on this"
-            )
+            what = f"reply from {question.recipient} to" if op == "await" else "person's decision on"
+            self.stop_at(f"{what} this", was_asked=True)
         return self._kept(answer.record)
 
     async def _recollect(self, op: str, arguments: Any, record: Record | None) -> Any:
@@ -226,16 +226,17 @@ class ReplayJournal(Journal):
     async def _search(
         self, step: NewStep, arguments: Any, produce: Produce, record: Record | None
     ) -> Recorded:
-        """Ranks drift as a store grows, so recorded hits stand, unless a memory that differs joins them."""
+        """Ranks drift as a store grows, so recorded hits stand, unless a memory joins or leaves them."""
         stage, op = self._stage, step.data["op"]
         if record and not stage.differing:
             return self._kept(record)
         await self._on_thread(partial(reads.bring_for, stage, op, arguments))
         value = (await self._produce(step, produce)).value
         if record and not record.error and not reads.concerns_difference(stage, arguments, None):
+            supposed = await self._on_thread(partial(reads.supposed, stage, record.value))
             recorded = {item.id for item in items_in(record.value)}
-            if reads.differing_in(stage, value) <= recorded:
-                value = await self._on_thread(partial(reads.supposed, stage, record.value))
+            if reads.differing_in(stage, value) <= recorded <= {item.id for item in items_in(supposed)}:
+                value = supposed
         return Recorded(self.outcome.message, value, True)
 
     async def _produce(self, step: NewStep, produce: Produce) -> StepResult:

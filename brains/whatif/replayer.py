@@ -21,7 +21,7 @@ from brains.role import Role
 from brains.settings import RunBudget
 from brains.tools.base import Tool
 from brains.whatif import reads, recording
-from brains.whatif.actions import Actions, Ending, ReplayResult, actions_of
+from brains.whatif.actions import Actions, Ending, ReplayResult, actions_of, is_alike
 from brains.whatif.journal import ReplayJournal, Unrecorded
 from brains.whatif.recording import Recording
 from brains.whatif.stand_ins import LiveModel, RecordedCalls, RecordedGate, is_same_model
@@ -31,6 +31,7 @@ from ltm.db.within import Within
 from ltm.execution import cycles
 from ltm.execution.cycles import CycleRecord, Taken
 from ltm.execution.inbox import Origin
+from ltm.forks import unfinished
 from ltm.namespaces import confined_to
 from ltm.past import choosing
 from ltm.past.searching import staged
@@ -59,6 +60,8 @@ def recording_of(tx: Transaction, id: int) -> Recording | ReplayResult:
         return _not_run(
             tx, cycle, "skipped", "its brain has not run" + f": {cycle.error}" * bool(cycle.error)
         )
+    if cycle.error == unfinished.REASON:  # It did not fail: its record ends where the store was forked.
+        found.cycle = replace(cycle, state="open", error=None, finished_at=None)
     return found
 
 
@@ -135,10 +138,10 @@ class Replayer:
         store, gates = staged(self.store, stage), {role.model: gate}
         factory = Factory(worker, store, self.directory, ROM(), gates, self.tools, store._fade_after)
         ending, reason = await self._think(factory, role, attempt, journal)
-        if ending == "unrecorded" and cycle.finished_at is None:
-            ending, reason = "unfinished", None
         before = as_recorded(found, journal.script.used.__contains__)
         after = actions_of(journal.deeds, ending, reason)
+        if isinstance(journal.halted, Unrecorded):
+            after = _at_end_of_record(before, after, journal.halted)
         usage = Usage(
             *map(sum, zip(*((u.input_tokens, u.output_tokens, u.cached_tokens) for u in asked), strict=True))
         )
@@ -173,6 +176,13 @@ class Replayer:
             case Halt() as halt:
                 return "dead" if halt.ending == "dead" else "stopped", halt.reason
         return "dead", self.worker.redact(f"{type(error).__name__}: {error}")[:1000]
+
+
+def _at_end_of_record(before: Actions, after: Actions, halt: Unrecorded) -> Actions:
+    """The recorded cycle may lack that answer too: it is still waiting for it, or it died waiting."""
+    likewise = replace(after, ending=before.ending, reason=before.reason)
+    died_waiting = before.ending == "dead" and halt.was_asked and is_alike(before, likewise)
+    return likewise if died_waiting or before.ending == "unfinished" else after
 
 
 def _not_run(tx: Transaction, cycle: CycleRecord, ending: Ending, reason: str) -> ReplayResult:

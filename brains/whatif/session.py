@@ -25,12 +25,12 @@ from brains.whatif.actions import ReplayResult
 from brains.whatif.replayer import Replayer, recording_of
 from brains.whatif.stand_ins import LiveModel
 from ltm import LTM, InvalidInput, MemId, NotFound
-from ltm.db import store_files
+from ltm.db import drafts, store_files
 from ltm.db.database import Transaction
 from ltm.execution.workers import Spent
-from ltm.ids import as_id, key_of, untagged
+from ltm.ids import key_of, untagged
 from ltm.limits import checked_text
-from ltm.memory import memories, names
+from ltm.memory import memories
 from ltm.past import choosing, excerpts
 from ltm.past.stage import Assumptions, empty_database
 from ltm.store import database_of
@@ -44,7 +44,10 @@ MOST_ASSUMPTIONS = 1_000
 
 
 def assumptions_of(
-    tx: Transaction, assume: Mapping[str, str] | None, without: Iterable[MemId | str]
+    tx: Transaction,
+    assume: Mapping[str, str] | None,
+    without: Iterable[MemId | str],
+    namespace: str | None = None,
 ) -> Assumptions:
     """A shared memory that is assumed need not exist. Raises `NotFound` for any other unknown id."""
     if isinstance(without, str | MemId) or not isinstance(assume, Mapping | None):
@@ -59,10 +62,8 @@ def assumptions_of(
         raise InvalidInput(f"A replay takes at most {MOST_ASSUMPTIONS:,} memories to assume or do without.")
     found: dict[str, tuple[MemId, str | None]] = {}
     for spelt, text in given:
-        id = names.resolve(tx, as_id(spelt))
-        if id.version is not None:
-            memories.version(tx, id)
-        elif text is None or untagged(id) != id:
+        id = choosing.meant(tx, spelt, namespace)
+        if text is None or untagged(id) != id:
             memories.head_of(tx, id, live=False)
         if (head := memories.find_head(tx, id)) and head.erased_at is not None:
             raise NotFound(
@@ -156,17 +157,16 @@ def save(store: LTM, ids: Sequence[int], path: Path) -> None:
     seen = {id: each.seen for id, each in found.items() if not isinstance(each, ReplayResult)}
     if not seen:
         raise NotFound("None of these cycles can be replayed, so there is nothing to save.")
-    excerpts.save(db, seen, (text := io.StringIO()).write)
-    store_files.refuse(path)
-    with path.open("x", encoding="utf-8", newline="\n") as file:
-        file.write(text.getvalue())
+    with drafts.new_file(path.expanduser()) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        excerpts.save(db, seen, file.write)
 
 
 @contextmanager
 def opened(file: str | os.PathLike[str], new_store: Callable[[Path], LTM]) -> Iterator[LTM]:
     """A saved file, as a store that lasts for the block."""
+    source = store_files.open_file(Path(file).expanduser())
     with (
-        io.TextIOWrapper(store_files.open_file(Path(file)), encoding="utf-8-sig", errors="replace") as lines,
+        io.TextIOWrapper(source, encoding="utf-8-sig", errors="replace") as lines,
         TemporaryDirectory() as folder,
         new_store(Path(folder, "saved.db")) as store,
     ):
@@ -179,5 +179,5 @@ def opened(file: str | os.PathLike[str], new_store: Callable[[Path], LTM]) -> It
 
 
 def _read_all(tx: Transaction) -> None:
-    for id in choosing.chosen(tx, None, None, None, None, only_whole=True):
+    for id in choosing.chosen(tx, None, None, None, None, is_file=True):
         recording_of(tx, id)

@@ -77,7 +77,7 @@ class RecordedCalls(Calls):
             return await super().run(tool, arguments, shown, call_id)
         gist = gist_of_call(ToolCall(tool.spec.name, arguments))
         if not (answer := self._replaying.answer("result", gist, again=tool.idempotent)):
-            self._replaying.stop_at(f"result for this call of {tool.spec.name}")
+            self._replaying.stop_at(f"result for this call of {tool.spec.name}", was_asked=True)
         text = answer.record.block.text
         if answer.record.error:
             return Output(text, failed=True)

@@ -21,6 +21,8 @@ from ltm.times import from_micros, to_micros
 WHOLE, EXCERPT = "brains_export", "brains_cycles"
 """What a file's first line calls it. An excerpt has only some cycles, so its histories have gaps."""
 
+_MAKERS = {WHOLE: "brains store export", EXCERPT: "brains replay --save"}
+
 
 def dump(tx: Transaction, write: Callable[[str], object], progress: Progress, kind: str = WHOLE) -> int:
     """Write every row as a line, and return how many there were."""
@@ -43,7 +45,7 @@ def load(db: Database, lines: Iterable[str], progress: Progress, kind: str = WHO
     The rows are read, checked and migrated in a temporary database, so the store waits for no slow input.
     """
     db.read(_refuse_unless_empty)
-    records = _records(lines)
+    records = _records(lines, kind)
     format, total = _header(next(records, (0, None))[1], kind)
     with closing(Temporary()) as staged:
         schema.migrate(staged, format)
@@ -112,14 +114,14 @@ def _written(column: Column, value: Any) -> Any:
     return from_micros(value).isoformat() if value is not None and _is_time(column) else value
 
 
-def _records(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+def _records(lines: Iterable[str], kind: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
                 yield number, json.loads(line)
             except (ValueError, RecursionError):
                 raise InvalidInput(
-                    f"Line {number} is not JSON. The file is cut short, or is not from `brains store export`."
+                    f"Line {number} is not JSON. The file is cut short, or is not from `{_MAKERS[kind]}`."
                 ) from None
 
 

@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterable
 
 from ltm.db.database import Transaction
-from ltm.errors import InvalidInput
+from ltm.errors import InvalidInput, NotFound
 from ltm.ids import MemId, key_of, tagged, untagged
 from ltm.memory import memories
 from ltm.namespaces import ERASED, chain
@@ -31,6 +31,17 @@ def resolve(tx: Transaction, id: MemId, *, live: bool = False) -> MemId:
         if head and (head.id.version or 0) >= (id.version or 0) and (not live or head.is_live(tx.now)):
             return choice
     return next((choice for choice in choices if key_of(choice) in heads), id)
+
+
+def numbered(tx: Transaction, id: MemId) -> MemId:
+    """The id with any version counted from the first. The memory must exist, but may be gone."""
+    latest = memories.head_of(tx, id, live=False).id
+    if id.version is None:
+        return id
+    last = latest.version or 0
+    if not 1 <= (number := id.version if id.version > 0 else last + id.version) <= last:
+        raise NotFound(f"There is no version {id}. The latest is {latest}.")
+    return id.with_version(number)
 
 
 def nearest(id: MemId, among: Iterable[Memory]) -> Memory | None:

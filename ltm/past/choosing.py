@@ -4,13 +4,21 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from ltm.db.database import Transaction
+from ltm.errors import NotFound
 from ltm.execution import cycles
 from ltm.execution.cycles import CycleRecord
-from ltm.ids import MemId, key_of
-from ltm.memory import memories
+from ltm.ids import MemId, as_id, key_of
+from ltm.memory import memories, names
+from ltm.namespaces import confined_to
 from ltm.records import Block, Memory
 from ltm.timeline.summaries import Summary
 from ltm.times import AsOf
+
+
+def meant(tx: Transaction, spelt: MemId | str, namespace: str | None) -> MemId:
+    """The id as a cycle in this namespace would take it. With a version, that must exist."""
+    id = tx.within(confined_to(namespace), lambda tx: names.resolve(tx, as_id(spelt)))
+    return id if id.version is None else names.numbered(tx, id)
 
 
 def chosen(
@@ -19,15 +27,16 @@ def chosen(
     brains: Sequence[str] | None,
     since: AsOf,
     saw: MemId | None,
-    only_whole: bool,
+    is_file: bool,
 ) -> list[int]:
     """The cycles that pass every test that is given, oldest first. An unknown number raises `NotFound`.
 
-    `only_whole` leaves out those that have no journal.
+    A saved file also has the bare rows of the cycles that answered the turns of a window. They do not count.
     """
-    tests: dict[str, list[Any]] = {"snapshot IS NOT NULL" if only_whole else "1 = 1": []}
+    tests: dict[str, list[Any]] = {"snapshot IS NOT NULL" if is_file else "1 = 1": []}
     for number in numbers or ():
-        cycles.get(tx, number)
+        if cycles.get(tx, number).snapshot is None and is_file:
+            raise NotFound(f"There is no cycle {number}.")
     for column, values in (("id", numbers), ("brain", brains)):
         if values is not None:
             among, wanted = tx.among(values)
@@ -35,12 +44,10 @@ def chosen(
     if since is not None:
         tests["started_at >= ?"] = [tx.instant(since)]
     if saw is not None:
-        row = memories.head_of(tx, saw, live=False).row
-        if saw.version is None:
-            tests["id IN (SELECT cycle FROM sights WHERE memory = ?)"] = [row]
-        else:
-            version = memories.version(tx, saw).version
-            tests["id IN (SELECT cycle FROM sights WHERE memory = ? AND version = ?)"] = [row, version]
+        with tx.unconfined():  # A namespace's cycles see the memories above it too.
+            row = memories.head_of(tx, saw, live=False).row
+        seen = {"memory = ?": row} | ({} if saw.version is None else {"version = ?": saw.version})
+        tests[f"id IN (SELECT cycle FROM sights WHERE {' AND '.join(seen)})"] = [*seen.values()]
     parameters = [value for values in tests.values() for value in values]
     return tx.column(f"SELECT id FROM cycles WHERE {' AND '.join(tests)} ORDER BY id", *parameters)
 

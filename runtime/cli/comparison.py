@@ -27,7 +27,7 @@ def show_result(result: ReplayResult) -> None:
     show((f"Cycle {result.cycle}, {result.brain}{place}: {verdict}", "bold"))
     show((f"  from {one_line(message.speaker)}: {one_line(message.text)}", "dim"))
     if after.ending not in (*NOT_RUN, "stopped"):
-        was, now = _lines(result.before), _lines(after)
+        was, now = _lines(result.before), _lines(after if result.changed else result.before)
         for kind, start, stop, first, last in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
             if kind == "equal":
                 _show_lines(" ", was[start:stop], "")

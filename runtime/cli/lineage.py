@@ -127,4 +127,4 @@ def _show_tree(found: "Lineage", starts: "list[Record]", forward: bool) -> None:
     for line in Tree(found, starts, forward).lines():
         show(*line)
     if not found.complete:
-        note(f"The trail goes on beyond these {counted(len(found.cycles), 'cycle')}. Raise --limit for more.")
+        note(f"The trail goes on beyond {counted(len(found.cycles), 'cycle')}. Raise --limit for more.")

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ltm.db.database import Transaction
-from ltm.errors import InvalidInput, NotFound
+from ltm.errors import InvalidInput
 from ltm.execution import cycles, links
 from ltm.ids import MemId, as_id
 from ltm.limits import checked_count
@@ -101,11 +101,6 @@ def chosen(tx: Transaction, id: MemId | str | None, cycle: int | None, block: in
 
 def _version_rows(tx: Transaction, id: MemId) -> list[int]:
     """Even of a memory that is gone, as its history stays."""
-    head = memories.head_of(tx, id, live=False)
-    first, last = 1, head.id.version or 0
-    if id.version is not None:
-        if not 1 <= (number := id.version if id.version > 0 else last + id.version) <= last:
-            raise NotFound(f"There is no version {id}. The latest is {head.id}.")
-        first = last = number
+    head, number = memories.head_of(tx, id, live=False), names.numbered(tx, id).version
     sql = "SELECT id FROM versions WHERE memory = ? AND version BETWEEN ? AND ? ORDER BY version"
-    return tx.column(sql, head.row, first, last)
+    return tx.column(sql, head.row, number or 1, number or head.id.version)

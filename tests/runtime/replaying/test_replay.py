@@ -126,6 +126,42 @@ def test_an_assumption_reaches_every_kind_of_read(location):
     assert texts(result.after.said) == [" ".join(["90"] * 6)]
 
 
+def test_the_next_best_takes_the_place_of_a_memory_that_is_left_out(location):
+    async def think(cycle):
+        await cycle.say((await cycle.memory.search("steel costs", 1))[0].item.text)
+        await cycle.say((await cycle.memory.list(limit=1))[0].text)
+
+    again = recorded(
+        location, think, {PRICE: "Steel costs 900.", "Ops:Yard:Steel": "Steel lies in the yard."}
+    )
+    assert texts(again(without=[PRICE]).after.said) == ["Steel lies in the yard."] * 2
+
+
+def test_a_read_of_the_past_still_finds_what_the_replay_has_since_revised(location):
+    async def think(cycle):
+        await cycle.memory.update(PRICE, "Steel costs 1.")
+        await cycle.say(str(texts(await cycle.memory.list(as_of=1))))
+
+    result = recorded(location, think, {PRICE: "Steel costs 900."})(assume={f"{PRICE}:1": "Steel costs 90."})
+    assert texts(result.after.said) == ["['Steel costs 90.']"]
+
+
+def test_a_later_statement_that_added_no_version_is_no_part_of_the_past(location, clock):
+    async def old(cycle):
+        pass
+
+    async def new(cycle):
+        await cycle.say((await cycle.memory.mention("Home", "Oslo.", said_at="2015-01-01")).text)
+
+    with swarm_of(location, {"Clerk": old}, clock=clock) as swarm:
+        swarm.store.mention("Ops:Clerk:Home", "Leeds.", said_at="2010-01-01")
+        swarm.send("Ops:Clerk", "Go.")
+        trio.run(swarm.run)
+        swarm.store.mention("Ops:Clerk:Home", "Leeds.", said_at="2020-01-01")
+    with swarm_of(location, {"Clerk": new}, clock=clock) as swarm:
+        assert texts(replay(swarm)[0].after.said) == ["Oslo."]
+
+
 def test_a_memory_that_did_not_exist_is_recalled_only_where_it_bears_on_the_message(works):
     with works.swarm({"window": 0}) as swarm:
         for text in ("What does steel cost?", "Hello there."):
@@ -148,6 +184,7 @@ def test_a_version_is_assumed_or_left_out_only_for_the_cycles_that_saw_it(works)
 
         assert quoted(assume={f"{PRICE}:1": "Steel costs 1."}) == ["1.", "800."]
         assert quoted(without=[f"{PRICE}:2"]) == ["900.", "900."]
+        assert quoted(assume={f"{PRICE}:-1": "Steel costs 1."}, saw=f"{PRICE}:-1") == ["1."]
         assert quoted(without=[PRICE]) == ["unknown.", "unknown."]
         assert quoted(saw=f"{PRICE}:2") == ["800."]
         (_, second) = replay(swarm, saw=PRICE, assume=CHEAP)
@@ -388,6 +425,36 @@ def test_a_failure_is_the_same_until_the_code_is_mended(location):
     assert (better.changed, texts(better.after.said), better.requests) == (True, ["Sorry."], 0)
 
 
+def test_a_cycle_that_ran_out_of_time_in_a_tool_is_the_same_unless_it_calls_otherwise(location):
+    @tool
+    async def hang(reason: str) -> str:
+        """Never return."""
+        await trio.sleep_forever()
+
+    async def think(cycle, reason="old"):
+        await cycle.call(hang, reason=reason)
+
+    again = recorded(location, think, limits={"retries": 0, "cycle": {"timeout": 0.5}})
+    same, other = again(), again(partial(think, reason="new"))
+    assert [(each.after.ending, each.changed) for each in (same, other)] == [
+        ("dead", False),
+        ("unrecorded", True),
+    ]
+
+
+def test_a_cycle_that_a_fork_cut_off_replays_as_far_as_it_had_come(location, tmp_path):
+    async def think(cycle):
+        await cycle.say("One.")
+        await cycle.say("Two.")
+
+    with swarm_of(location, {"Clerk": think}) as swarm:
+        swarm.send("Ops:Clerk", "Go.")
+        swarm.store.fork(tmp_path / "fork.db", as_of=trio.run(swarm.run).said[0].commit)
+    with swarm_of(tmp_path / "fork.db", {"Clerk": think}) as fork:
+        (result,) = replay(fork)
+    assert (result.after.ending, texts(result.after.said), result.changed) == ("unfinished", ["One."], False)
+
+
 def test_what_an_outside_tool_did_through_the_cycle_is_part_of_its_answer(location):
     @tool(idempotent=False)
     async def file(cycle: Cycle) -> str:
@@ -418,6 +485,12 @@ def test_a_replay_sees_no_other_namespace_even_by_assumption(works):
         assert texts(alice.after.said) == ["Steel: 9"]
         with pytest.raises(NotFound):
             replay(swarm, [1], namespace="bob")
+
+
+def test_the_cycles_of_a_namespace_are_chosen_by_a_memory_above_it(works):
+    with after_asking(works, "What does steel cost?", namespace="acme/alice") as swarm:
+        (result,) = replay(swarm, namespace="acme", saw=PRICE, without=[PRICE])
+    assert texts(result.after.said) == ["Steel: unknown"]
 
 
 def test_pruned_and_erased_cycles_and_those_of_a_former_brain_are_reported(works):
@@ -474,8 +547,11 @@ def test_a_saved_file_has_only_what_its_cycles_saw_and_needs_no_store(works, tmp
         swarm.store.update(PRICE, "Steel costs 555.")
         swarm.store.create("Ops:Buyer:Other", "Unseen.")
         replay(swarm, [2], save=(file := tmp_path / "case.jsonl"))
-        with pytest.raises(FileExistsError):
+        with pytest.raises(InvalidInput, match="another name"):
             replay(swarm, [2], save=file)
+        with pytest.raises(NotFound, match="no cycle 1"):
+            replay(swarm, [1], file=file)
+    assert file.stat().st_mode & 0o077 == 0
     assert [word in file.read_text() for word in ("zebra", "900", "yak", "costs 555", "Unseen")] == [
         1,
         1,

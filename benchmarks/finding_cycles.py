@@ -18,7 +18,7 @@ from ltm.db.database import Transaction
 from ltm.execution import cycles, inbox
 from ltm.store import database_of
 from ltm.timeline import blocks
-from runtime.server.api.inspector_cycles import Finding, list_exchanges
+from runtime.server.api.inspector_cycles import CycleQuery, list_exchanges
 
 BRAINS, BATCH, ROUNDS = 200, 1000, 5
 ANSWER = (
@@ -55,7 +55,7 @@ def main(count: int, location: str) -> None:
             times = []
             for _ in range(ROUNDS):
                 started = time.perf_counter()
-                found = list_exchanges(store, Finding(limit=40, **asked))
+                found = list_exchanges(store, CycleQuery(limit=40, **asked))
                 times.append(time.perf_counter() - started)
             print(f"{name:32}{statistics.median(times) * 1000:7.0f} ms, {len(found.items)} found")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
-from brains.desk.layout import Desk
+from brains.desk.layout import DeskContents
 from brains.desk.record import from_record
 from brains.durable.snapshot import Start, kept_start
 from brains.loop.requests import reply_of, turn_of
@@ -47,12 +47,12 @@ class TraceStep:
     op: str | None
     error: str | None = None
     memories: list[Memory] = field(default_factory=list)
-    desk: Desk | None = None
+    desk: DeskContents | None = None
     call: ModelCall | None = None
 
 
 @dataclass(frozen=True)
-class Trace:
+class RecordedTrace:
     """`start` is None once the journal is pruned or erased. `partial` is a reply that is still arriving."""
 
     cycle: CycleRecord
@@ -73,7 +73,7 @@ class JobTrace:
     wrote: list[MemId]
 
 
-def trace(tx: Transaction, id: int) -> Trace:
+def trace(tx: Transaction, id: int) -> RecordedTrace:
     cycle = cycles.get(tx, id)
     message = blocks.get(tx, cycle.message)
     start = kept_start(tx, cycle.snapshot) if cycle.snapshot else None
@@ -91,7 +91,7 @@ def trace(tx: Transaction, id: int) -> Trace:
         journal.encode(value, touched)
         found = [item for item in touched if isinstance(item, Memory)]
         steps.append(TraceStep(block, data.get("op"), data.get("error"), found, desk, call))
-    return Trace(cycle, message, start, steps, "".join(journal.chunks(tx, id)))
+    return RecordedTrace(cycle, message, start, steps, "".join(journal.chunks(tx, id)))
 
 
 def trace_jobs(tx: Transaction, turns: list[int]) -> list[JobTrace]:

@@ -15,22 +15,22 @@ _LEAST_KEPT = 4
 """Fewer characters than this between two changes are not worth a break in them."""
 
 
-class Run(NamedTuple):
+class WordRun(NamedTuple):
     kind: Literal["kept", "removed", "added"]
     text: str
 
 
-def word_changes(old: str, new: str) -> list[Run]:
+def word_changes(old: str, new: str) -> list[WordRun]:
     """The kept and removed runs spell `old`, and the kept and added ones `new`."""
-    runs: list[Run] = []
+    runs: list[WordRun] = []
     removed = added = ""
     for kept, gone, come in _pieces(old, new):
         if len(kept) < _LEAST_KEPT and (removed or added) and (gone or come):
             removed, added = removed + kept + gone, added + kept + come
         else:
-            runs += [Run("removed", removed), Run("added", added), Run("kept", kept)]
+            runs += [WordRun("removed", removed), WordRun("added", added), WordRun("kept", kept)]
             removed, added = gone, come
-    return [run for run in [*runs, Run("removed", removed), Run("added", added)] if run.text]
+    return [run for run in [*runs, WordRun("removed", removed), WordRun("added", added)] if run.text]
 
 
 def _pieces(old: str, new: str) -> Iterator[tuple[str, str, str]]:

@@ -18,7 +18,7 @@ SNAPSHOT_WAIT = 0.2
 log = structlog.get_logger("rom")
 
 
-class Feed:
+class SourceFeed:
     def __init__(
         self, name: str, source: Source, clock: Callable[[], datetime], redact: Callable[[str], str]
     ) -> None:
@@ -77,7 +77,7 @@ class Feed:
         self._slow = self.stale = True
 
 
-async def catch_up(feeds: list[Feed]) -> None:
+async def catch_up(feeds: list[SourceFeed]) -> None:
     """Have these feeds read again. Callers that ask together share one read."""
     reads = [(feed, done) for feed in feeds if (done := feed.ask()) is not None]
     with trio.move_on_after(SNAPSHOT_WAIT):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import trio
 
-from rom.feed import Feed, catch_up
+from rom.feed import SourceFeed, catch_up
 from rom.snapshot import Snapshot
 from rom.source import Source
 from rom.text import as_text
@@ -28,7 +28,7 @@ class ROM:
 
     def __init__(self, clock: Callable[[], datetime] | None = None) -> None:
         self._clock = clock or (lambda: datetime.now(UTC))
-        self._feeds: dict[str, dict[str, Feed]] = {}
+        self._feeds: dict[str, dict[str, SourceFeed]] = {}
         self._set: dict[str, dict[str, str]] = {}
         self._nursery: trio.Nursery | None = None
         self._on_change: Callable[[str, str], None] | None = None
@@ -41,7 +41,7 @@ class ROM:
         feeds = self._feeds.setdefault(scope, {})
         if name in feeds:
             raise ValueError(f"ROM already has a source named {name!r} here: choose another name, or use set")
-        feeds[name] = Feed(name, source, self._clock, self._redact)
+        feeds[name] = SourceFeed(name, source, self._clock, self._redact)
         self._follow(feeds[name], scope)
 
     def set(self, name: str, value: str, scope: str = "") -> None:
@@ -83,13 +83,13 @@ class ROM:
 
     async def snapshot(self, *scopes: str) -> Snapshot:
         """The values as they are now: the swarm's, overridden by those of each of `scopes` in turn."""
-        entries: dict[str, Feed | str] = {}
+        entries: dict[str, SourceFeed | str] = {}
         for scope in ("", *scopes):
             entries.update(self._feeds.get(scope, ()))
             entries.update(self._set.get(scope, ()))
         if not entries:
             return _EMPTY
-        feeds = [entry for entry in entries.values() if isinstance(entry, Feed)]
+        feeds = [entry for entry in entries.values() if isinstance(entry, SourceFeed)]
         await self._refresh(feeds)
         ordered = sorted(entries.items(), key=lambda item: _ORDER[_kind(item[1])])
         return Snapshot(
@@ -98,7 +98,7 @@ class ROM:
             changing=[feed.name for feed in feeds if feed.source.kind != "fixed"],
         )
 
-    async def _refresh(self, feeds: list[Feed]) -> None:
+    async def _refresh(self, feeds: list[SourceFeed]) -> None:
         if self._nursery and (eager := [feed for feed in feeds if feed.source.kind == "eager"]):
             await catch_up(eager)
         for feed in feeds:
@@ -107,7 +107,7 @@ class ROM:
             if kind == "clock" or not (self._nursery or settled):
                 await feed.read()
 
-    def _follow(self, feed: Feed, scope: str) -> bool:
+    def _follow(self, feed: SourceFeed, scope: str) -> bool:
         def changed() -> None:
             if feed.name not in self._set.get(scope, ()):
                 self._changed(feed.name, scope)
@@ -130,5 +130,5 @@ class ROM:
             self._on_change(name, scope)
 
 
-def _kind(entry: Feed | str) -> str:
+def _kind(entry: SourceFeed | str) -> str:
     return "set" if isinstance(entry, str) else entry.source.kind

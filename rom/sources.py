@@ -73,7 +73,7 @@ class Text(Source):
         return self.options.text
 
 
-class Clock(Source):
+class ClockSource(Source):
     """The date and time in an IANA zone."""
 
     class Options(_Unpolled):

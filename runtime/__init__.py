@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from ltm.execution.pending import Pending
     from runtime.asking.events import Answer, StreamEvent
     from runtime.config import ConfigError
-    from runtime.running import Running
+    from runtime.running import RunningSwarm
     from runtime.summary import Summary
     from runtime.swarm import Swarm
 
@@ -18,22 +18,22 @@ __all__ = [
     "ConfigError",
     "Pending",
     "ReplayResult",
-    "Running",
+    "RunningSwarm",
     "StreamEvent",
     "Summary",
     "Swarm",
 ]
 
 _HOMES = {
-    "Answer": "asking.events",
-    "Actions": "replaying",
-    "ConfigError": "config",
-    "Pending": "summary",
-    "ReplayResult": "replaying",
-    "Running": "running",
-    "StreamEvent": "asking.events",
-    "Summary": "summary",
-    "Swarm": "swarm",
+    "Actions": "brains.whatif.actions",
+    "Answer": "runtime.asking.events",
+    "ConfigError": "runtime.config",
+    "Pending": "ltm.execution.pending",
+    "ReplayResult": "brains.whatif.actions",
+    "RunningSwarm": "runtime.running",
+    "StreamEvent": "runtime.asking.events",
+    "Summary": "runtime.summary",
+    "Swarm": "runtime.swarm",
 }
 
 
@@ -41,4 +41,4 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that a command that runs no swarm starts quickly."""
     if name not in _HOMES:
         raise AttributeError(f"module 'runtime' has no attribute {name!r}")
-    return getattr(import_module(f"runtime.{_HOMES[name]}"), name)
+    return getattr(import_module(_HOMES[name]), name)

@@ -28,7 +28,7 @@ class Found(Generic[Item]):
 
 
 @dataclass(frozen=True)
-class Erased:
+class ErasureReport:
     """What an erasure removed or, unless it was `applied`, would remove. `id` is the memory that was named.
 
     `turns` and `dead_letters` are ids of blocks. The `others` stay, and of those, some are `repeating` it.
@@ -63,9 +63,9 @@ def reverted(found: Reversal, applied: bool) -> Reverted:
     return Reverted(applied, found.undone, changes(found.contested), found.dependents, found.said)
 
 
-def erased(found: Erasure, applied: bool, id: str | None = None) -> Erased:
+def erased(found: Erasure, applied: bool, id: str | None = None) -> ErasureReport:
     removed = (found.memories, found.turns, found.cycles, found.scratch, found.dead_letters)
-    return Erased(id, applied, *removed, list(found), found.repeating)
+    return ErasureReport(id, applied, *removed, list(found), found.repeating)
 
 
 def changes(entries: Iterable[Memory | Event]) -> list[Version | Event]:

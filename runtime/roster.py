@@ -15,7 +15,7 @@ _LATEST = KeyValue("latest:", str)
 """Under the key `run`, the last run to bring roles."""
 
 
-class Entry(NamedTuple):
+class RosterEntry(NamedTuple):
     """`role` has only its address and its replicas: a store is never a reason to import a class."""
 
     role: Listing
@@ -31,7 +31,7 @@ def publish(tx: Transaction, roles: Iterable[Role], run: str) -> None:
         _ROLES.put(tx, role.address, entry | {"model": role.model, "run": run})
 
 
-def entries(tx: Transaction) -> list[Entry]:
+def entries(tx: Transaction) -> list[RosterEntry]:
     return [_entry(address, stored) for address, stored in _ROLES.items(tx).items()]
 
 
@@ -54,7 +54,7 @@ def serving(tx: Transaction) -> Directory[Listing]:
     return Directory(_entry(address, stored).role for address, stored in found if stored.get("run") in runs)
 
 
-def _entry(address: str, stored: dict[str, Any]) -> Entry:
+def _entry(address: str, stored: dict[str, Any]) -> RosterEntry:
     agent, name = address.split(":")
     role = Listing(agent, name, replicas=stored["replicas"])
-    return Entry(role, stored["class"], stored["ram"], stored.get("model"))
+    return RosterEntry(role, stored["class"], stored["ram"], stored.get("model"))

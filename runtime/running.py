@@ -18,7 +18,7 @@ S = TypeVar("S")
 log = structlog.get_logger("swarm")
 
 
-class Running(Generic[S]):
+class RunningSwarm(Generic[S]):
     """What `Swarm.running` returns. A `with` or an `async with` gets the swarm once its run has started."""
 
     def __init__(self, runner: Runner, swarm: S) -> None:

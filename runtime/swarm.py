@@ -17,7 +17,7 @@ from runtime.asking.events import Answer, StreamEvent
 from runtime.asking.waiting import Begin, Events, answer_of, answer_on_this_thread
 from runtime.hosting import on_trio
 from runtime.runner import Location, Runner
-from runtime.running import Running
+from runtime.running import RunningSwarm
 from runtime.summary import Summary
 
 
@@ -222,13 +222,13 @@ class Swarm:
         tell = progress or (lambda done, total: None)
         return await on_trio(partial(replaying.replay, self._runner, asked, lambda _, *count: tell(*count)))
 
-    def running(self) -> Running[Self]:
+    def running(self) -> RunningSwarm[Self]:
         """Run for as long as a block does: `async with swarm.running():`, or a plain `with`.
 
         At its end, running cycles get a few seconds to finish, and the next run resumes the rest. Raises
         `RuntimeError` if the swarm cannot start.
         """
-        return Running(self._runner, self)
+        return RunningSwarm(self._runner, self)
 
     async def run(self, *, forever: bool = False) -> Summary:
         """Run until no work is left or, with `forever`, until `stop` or cancellation. Returns what it did.

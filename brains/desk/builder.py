@@ -10,7 +10,7 @@ from typing import Any
 import trio
 
 from brains.desk.fitting import fill_window, fit, room_in
-from brains.desk.layout import Desk
+from brains.desk.layout import DeskContents
 from brains.desk.ram import Entries
 from brains.desk.recall import Recalled, place, search
 from brains.desk.record import from_record, to_record
@@ -89,11 +89,11 @@ class DeskBuilder:
 
     async def build(
         self, task: str, tools: Sequence[ToolSpec], schema: dict[str, Any] | None
-    ) -> tuple[Desk, int]:
+    ) -> tuple[DeskContents, int]:
         """A desk that leaves room for these schemas, and the number of its step."""
         task, recalled = checked_text(task, "prompt"), await self.recall()
         outcome = self._journal.outcome
-        built: Desk | None = None
+        built: DeskContents | None = None
 
         async def produce(_: object) -> StepResult:
             nonlocal built
@@ -117,7 +117,7 @@ class DeskBuilder:
         names = [tool.name for tool in tools]
         return key_of("desk", (self._settings, _guide(), ram, self._ram.evicted, found, names, schema))
 
-    def _gather(self, task: str, recalled: Recalled) -> Desk:
+    def _gather(self, task: str, recalled: Recalled) -> DeskContents:
         brain, settings = self._journal.outcome.brain, self._settings
         instructions = instructions_for(settings, brain)
         if self._journal.reach.home:
@@ -125,7 +125,7 @@ class DeskBuilder:
         message = self._journal.outcome.message
         names = (*self._role.members[:100], self._role.address)  # It may have spoken before it had replicas.
         replicas = [name for name in names if name != message.speaker]
-        desk = Desk(instructions, self._rom, message, list(dict.fromkeys([brain, *replicas])), task)
+        desk = DeskContents(instructions, self._rom, message, list(dict.fromkeys([brain, *replicas])), task)
         desk.evicted = [id.delimited for id in self._ram.evicted]
         for memory, held, keep in self._ram.fitted():
             desk.ram.append(memory)
@@ -139,7 +139,7 @@ class DeskBuilder:
     def _fit(
         self,
         tx: Transaction,
-        desk: Desk,
+        desk: DeskContents,
         model: Model,
         tools: Sequence[ToolSpec],
         schema: dict[str, Any] | None,
@@ -164,7 +164,7 @@ class DeskBuilder:
         return Due(tx.reach.home, message.thread or "", self._role.address, last) if last else None
 
     def _add_past(
-        self, tx: Transaction, desk: Desk, message: Block, horizon: Horizon, room: int, count: Count
+        self, tx: Transaction, desk: DeskContents, message: Block, horizon: Horizon, room: int, count: Count
     ) -> int | None:
         """Add the window and the summary. Returns the block up to which a new summary is due, if one is."""
         settings, window = self._settings, Window(tx, message, [*desk.own, self._role.address])
@@ -180,7 +180,7 @@ class DeskBuilder:
         summary.place(desk, filled, count)
         return summary.due(filled)
 
-    def _keep(self, desk: Desk, due: Due | None, tx: Transaction) -> dict[str, Any]:
+    def _keep(self, desk: DeskContents, due: Due | None, tx: Transaction) -> dict[str, Any]:
         """What commits with the desk's step."""
         cycle = self._journal.outcome.cycle
         if summaries.get_many(tx, [summary.id for summary in desk.summaries]) != desk.summaries:

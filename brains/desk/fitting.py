@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from brains.desk.dates import time_note
-from brains.desk.layout import Desk
+from brains.desk.layout import DeskContents
 from brains.desk.text import entry, quoted_size
 from brains.durable.halt import Halt
 from brains.models.base import Model, ToolSpec, Turn
@@ -51,7 +51,7 @@ def size_of(turns: Sequence[Turn], count: Count) -> int:
     return sum(count(text) + TURN_OVERHEAD for text in (*(turn.text for turn in turns), *calls))
 
 
-def fit(desk: Desk, room: int, working: bool, count: Count) -> int:
+def fit(desk: DeskContents, room: int, working: bool, count: Count) -> int:
     """Cut the longest texts until all fit, and return the tokens that are left for the thread's past."""
     target = room - min(int(room * WORKING_SHARE), WORKING_MOST) * working
     _cut_longest(desk, target, count)
@@ -65,7 +65,7 @@ def fit(desk: Desk, room: int, working: bool, count: Count) -> int:
     return max(target - desk.tokens, 0)
 
 
-def _cut_longest(desk: Desk, target: int, count: Count) -> None:
+def _cut_longest(desk: DeskContents, target: int, count: Count) -> None:
     items = list(desk.items())
     frame = sum(count(entry(item.heading, "")) + 2 for item in items) + 6 * len(
         {item.section for item in items}
@@ -79,7 +79,7 @@ def _cut_longest(desk: Desk, target: int, count: Count) -> None:
 
 
 def fill_window(
-    desk: Desk, room: int, most: int, summary: int, past: Iterator[Block], count: Count
+    desk: DeskContents, room: int, most: int, summary: int, past: Iterator[Block], count: Count
 ) -> Filled:
     """Give the window up to `most` tokens of the latest turns of `past`, and leave some for the `summary`."""
     reserved = min(summary, int(room * SUMMARY_SHARE))

@@ -40,7 +40,7 @@ class Item(NamedTuple):
 
 
 @dataclass
-class Desk:
+class DeskContents:
     """`own` is the speakers whose turns are the model's.
 
     Of a recalled text that is in `passages`, only those are shown. `cuts` has the characters kept of what is

@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from brains.desk import days
-from brains.desk.layout import Desk, key_of
+from brains.desk.layout import DeskContents, key_of
 from brains.desk.ram import Entries
 from brains.desk.text import Span, excerpt
 from brains.searching import CYCLE_WAIT, or_by_keywords
@@ -91,7 +91,7 @@ def _said_on_days(store: LTM, message: Block, settings: RecallSettings, wait: fl
     return [hit for hit in said if hit.item.id < message.id][: settings.k]
 
 
-def place(desk: Desk, recalled: Recalled, budget: int) -> None:
+def place(desk: DeskContents, recalled: Recalled, budget: int) -> None:
     """Best first, while there is room. A text that would take over half of it gives way to its passages."""
     found = _best_first(recalled)
     most, left = (budget if len(found) == 1 else budget // 2) - HEADING_TOKENS, budget

@@ -7,7 +7,7 @@ turn is out of view meanwhile, and the cached part of a prompt changes no more o
 from itertools import accumulate, takewhile
 
 from brains.desk.fitting import TURN_OVERHEAD, Filled
-from brains.desk.layout import SUMMARY_TITLE, Desk, summary_heading
+from brains.desk.layout import SUMMARY_TITLE, DeskContents, summary_heading
 from brains.desk.text import entry, quoted_size
 from brains.tokens import Count, equal_shares, fitting
 from ltm import Block
@@ -37,7 +37,7 @@ class RunningSummary:
     def exists(self) -> bool:
         return any(summary.text for summary in self._standing.summaries)
 
-    def place(self, desk: Desk, filled: Filled, count: Count) -> None:
+    def place(self, desk: DeskContents, filled: Filled, count: Count) -> None:
         """Show what covers the turns that the window left out. If headings alone crowd it, the oldest go."""
         left_out = filled.left_out or self._missing_before(filled)
         shown = [summary for summary in self._standing.reaching(left_out) if summary.text]

@@ -31,7 +31,7 @@ _SUM_UP = (
 
 
 @dataclass(frozen=True)
-class Plan:
+class CompactionPlan:
     """What one compaction does. It is journalled, so a replay does the same whatever its model's context.
 
     With none of these set, it only warns. `keeps` cuts the newest results, if they alone are too long.
@@ -63,23 +63,25 @@ class Transcript:
     def size(self, count: Count) -> int:
         return size_of(self._opening(), count) + sum(each.size(count) for each in self.rounds)
 
-    def plan(self, room: int, count: Count) -> Plan | None:
+    def plan(self, room: int, count: Count) -> CompactionPlan | None:
         """None if nothing need be done."""
         if not self.rounds:
             return None
         size, noticed = self.size(count), room - count(NOTICE) - 2
         if size <= (room if self.warned else noticed):
             return (
-                Plan() if size > room * WARN_SHARE and self.rounds[-1].results and not self.warned else None
+                CompactionPlan()
+                if size > room * WARN_SHARE and self.rounds[-1].results and not self.warned
+                else None
             )
-        *old, last = self._after(Plan(put_away=True))
+        *old, last = self._after(CompactionPlan(put_away=True))
         left = room - size_of(self._opening(), count) - sum(each.size(count) for each in old)
         sum_up = bool(old) and (room - left > room * POINTERS_SHARE or last.size(count) > left)
         if sum_up:
             left = room - int(room * SUMMARY_SHARE) - count(self._heading()) - 2 * TURN_OVERHEAD
         if last.size(count) <= left:
-            return Plan(True, sum_up)
-        return Plan(True, sum_up, True, _keeps(replace(last, brief=True), left, count))
+            return CompactionPlan(True, sum_up)
+        return CompactionPlan(True, sum_up, True, _keeps(replace(last, brief=True), left, count))
 
     def summary_request(self, desk: tuple[Turn, ...], room: int, count: Count) -> Request:
         """It has the results that are about to go, as many of them whole as fit."""
@@ -93,7 +95,7 @@ class Transcript:
         work = shorten(work, fitting(work, room - count(task), count))
         return Request((desk[0], Turn("user", f"{desk[-1].text}\n\n# Your work so far\n{work}\n\n{task}")))
 
-    def apply(self, plan: Plan, summary: str = "") -> None:
+    def apply(self, plan: CompactionPlan, summary: str = "") -> None:
         self.rounds, self.warned = self._after(plan), True
         if plan.sum_up:
             *old, last = self.rounds
@@ -108,7 +110,7 @@ class Transcript:
         text = written.strip() or "\n".join(["Your calls, the latest first:", *calls, self.summary])
         return shorten(text, fitting(text, int(room * SUMMARY_SHARE), quoted_size(count)))
 
-    def _after(self, plan: Plan) -> list[Round]:
+    def _after(self, plan: CompactionPlan) -> list[Round]:
         *old, last = self.rounds
         if plan.keeps:
             cut = [replace(result, keep=keep) for result, keep in zip(last.results, plan.keeps, strict=True)]

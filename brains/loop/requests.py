@@ -26,7 +26,7 @@ CHUNK_EVERY = 0.25
 
 
 @dataclass(frozen=True)
-class Lineage:
+class RecordedPrefix:
     """Where a request's first `known` turns are recorded already: in a desk, or in an earlier request."""
 
     step: int
@@ -53,7 +53,7 @@ class Requests:
         with self._journal.paused(), speaking("trio"):
             return await self.gate.open()
 
-    async def step(self, key: Any, request: Request, lineage: Lineage | None) -> tuple[Reply, int]:
+    async def step(self, key: Any, request: Request, lineage: RecordedPrefix | None) -> tuple[Reply, int]:
         """The reply, and the number of its step."""
 
         async def produce(step: NewStep) -> StepResult:
@@ -70,7 +70,7 @@ class Requests:
         self._spent = Spent(0, requests + (not recorded.new), tokens, cost + recorded.value["cost"])
         return reply, recorded.block.step or 0
 
-    async def _ask(self, request: Request, lineage: Lineage | None, step: int) -> StepResult:
+    async def _ask(self, request: Request, lineage: RecordedPrefix | None, step: int) -> StepResult:
         outcome = self._journal.outcome
         aloud = self._aloud and lineage and request.schema is None and not timer.AROUND.get()
         stream = _Stream(self._journal, step, self.observer if aloud else None)
@@ -89,7 +89,7 @@ class Requests:
 
         return StepResult(fields | {"text": None}, checked_text(reply.text), also)
 
-    def _keep(self, request: Request, lineage: Lineage | None, tx: Transaction) -> dict[str, Any]:
+    def _keep(self, request: Request, lineage: RecordedPrefix | None, tx: Transaction) -> dict[str, Any]:
         """The request as a trace needs it, whether or not it was answered."""
         shared = {
             "model": self.gate.description,

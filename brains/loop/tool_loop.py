@@ -18,8 +18,8 @@ from brains.durable.halt import Halt, first_of, over_limit
 from brains.durable.journal import Journal, StepResult
 from brains.loop import rereading
 from brains.loop.calls import Calls, check_is_tool, spelt
-from brains.loop.compaction import Plan, Transcript
-from brains.loop.requests import Lineage, Requests
+from brains.loop.compaction import CompactionPlan, Transcript
+from brains.loop.requests import RecordedPrefix, Requests
 from brains.loop.rounds import Result, Round
 from brains.loop.shape import Shape
 from brains.models.base import ModelError, Reply, Request, ToolCall, ToolSpec
@@ -55,7 +55,7 @@ class ToolLoop:
     async def run(self, builder: DeskBuilder, task: str) -> Any:
         desk, step = await builder.build(task, self._specs, self._schema)
         self._desk, self._desk_tokens = desk.turns(), desk.tokens
-        self._lineage = self._at_the_desk = Lineage(step, len(self._desk))
+        self._lineage = self._at_the_desk = RecordedPrefix(step, len(self._desk))
         for memory in (*desk.ram, *desk.recalled):
             self._shown.add(memory, whole=desk.is_whole(memory))
         self._whole_on_desk = {memory.id for memory in self._shown if self._shown.is_whole(memory)}
@@ -86,7 +86,7 @@ class ToolLoop:
             self._shown.deliver("\n".join(turn.text for turn in latest.turns()[1:]))
         turns = (*self._desk, *self._transcript.turns())
         reply, step = await self._requests.step(key, Request(turns, self._specs, self._schema), known)
-        self._lineage = Lineage(step, len(turns))
+        self._lineage = RecordedPrefix(step, len(turns))
         return reply
 
     async def _compact(self, key: int) -> bool:
@@ -96,14 +96,14 @@ class ToolLoop:
         if not transcript.rounds or (was_asked and not was_compacted):
             return False
         room, count = await self._room()
-        needed = Plan() if was_compacted else transcript.plan(room, count)
+        needed = CompactionPlan() if was_compacted else transcript.plan(room, count)
         if needed is None:
             return False
 
         async def decide(_: object) -> StepResult:
             return StepResult(asdict(needed), str(needed))
 
-        plan, summary = Plan(**(await self._journal.capture("compact", key, decide)).value), ""
+        plan, summary = CompactionPlan(**(await self._journal.capture("compact", key, decide)).value), ""
         if plan.sum_up:
             request = transcript.summary_request(self._desk, room, count)
             written, _ = await self._requests.step((key, "summary"), request, None)

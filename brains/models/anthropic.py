@@ -27,10 +27,10 @@ class AnthropicModel(HostedModel):
         return anthropic, anthropic.AsyncAnthropic(open_telemetry=False, **settings)
 
     def _api(self, avoided: frozenset[str]) -> type[Exchange]:
-        return Message
+        return MessagesExchange
 
 
-class Message(Exchange):
+class MessagesExchange(Exchange):
     """A thinking block is valid only after the very prompt that led to it.
 
     So a reply's blocks are kept with a digest of its prompt. Once an earlier turn has been replaced, as

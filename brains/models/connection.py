@@ -23,7 +23,7 @@ _PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
-class Connection:
+class ServerClient:
     """An SDK's client for one server. Making it imports the SDK, which takes a while, and sends nothing.
 
     `connect` takes the client's settings, and gives the SDK and its client. `who` begins each error.

@@ -13,7 +13,7 @@ import trio
 from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, SecretStr, field_serializer, field_validator
 
 from brains.models.base import Model, ModelRefused, OnText, Reply, Request, Usage
-from brains.models.connection import Connection
+from brains.models.connection import ServerClient
 from brains.models.exchange import Exchange, Json, Target
 from brains.models.failures import Objection
 from brains.models.reasoning import AnswerFilter, began_thinking, without_reasoning
@@ -69,7 +69,7 @@ class HostedModel(Model):
         self._at_home = self._url[:2] == urlsplit(self.home)[:2]
         self._who = f"Model {options.model} at {self._url.netloc}"
         self._opening = trio.Lock()
-        self._connection: Connection | None = None
+        self._connection: ServerClient | None = None
         self._watches_tags = options.thinks_first is None and not self._at_home
         self.thinks_first = None if self._watches_tags else bool(options.thinks_first)
         """Whether its replies begin inside a `<think>` tag. None until the config or a reply has told."""
@@ -172,13 +172,13 @@ class HostedModel(Model):
             self.thinks_first = False
         return without_reasoning(reply, bool(self.thinks_first))
 
-    async def _connected(self) -> Connection:
+    async def _connected(self) -> ServerClient:
         async with self._opening:
             if self._connection is None:
                 self._connection = await trio.to_thread.run_sync(self._open)
             return self._connection
 
-    def _open(self) -> Connection:
+    def _open(self) -> ServerClient:
         given = self.options.api_key.get_secret_value() if self.options.api_key else ""
         key = (given or (os.environ.get(self.key_variable, "") if self._at_home else "")).strip()
         if self._at_home and not key:
@@ -187,4 +187,4 @@ class HostedModel(Model):
             )
         if not (key.isascii() and key.isprintable()):
             raise ModelRefused(f"The API key of {self.options.model} holds a stray character: copy it again.")
-        return Connection(self._connect, self._who, self._url, key, self.options.timeout, self._at_home)
+        return ServerClient(self._connect, self._who, self._url, key, self.options.timeout, self._at_home)

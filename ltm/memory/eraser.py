@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ltm.db.database import Transaction
 from ltm.db.within import Within
 from ltm.memory import erasure
-from ltm.memory.erasure import Plan
+from ltm.memory.erasure import ErasurePlan
 from ltm.records import Erasure
 from ltm.search import Engine
 
@@ -17,7 +17,7 @@ class Eraser(NamedTuple):
     store: Within
     engine: Engine
 
-    def run(self, plan_for: Callable[[Transaction], Plan], preview: bool) -> Erasure:
+    def run(self, plan_for: Callable[[Transaction], ErasurePlan], preview: bool) -> Erasure:
         if preview:
             return self.store.read(lambda tx: erasure.report(tx, plan_for(tx)))
 

@@ -1,6 +1,6 @@
 """Removing a memory or turns for good, with every copy of their text.
 
-Each kind of erasure first makes a `Plan`, which changes nothing and is all that a preview needs.
+Each kind of erasure first makes a `ErasurePlan`, which changes nothing and is all that a preview needs.
 """
 
 from collections.abc import Callable, Iterable
@@ -27,7 +27,7 @@ _NOBODY = Author("system")
 
 
 @dataclass
-class Plan:
+class ErasurePlan:
     """What is to go. Memories, turns and cycles are known by the ids of their rows."""
 
     cause: str
@@ -45,7 +45,7 @@ class Plan:
     """What remains to be done once all of that has gone."""
 
 
-def of_memory(tx: Transaction, id: MemId, alike: Iterable[Memory], wide: bool, by: Author) -> Plan:
+def of_memory(tx: Transaction, id: MemId, alike: Iterable[Memory], wide: bool, by: Author) -> ErasurePlan:
     """`alike` are what search finds for its text, as no trail leads to a copy that a person has made."""
     refuse_relative(id)
     head = memories.head_of(tx, resolve(tx, id), live=False)
@@ -60,7 +60,7 @@ def of_memory(tx: Transaction, id: MemId, alike: Iterable[Memory], wide: bool, b
     return plan
 
 
-def of_turns(tx: Transaction, block: int | None, thread: str | None, wide: bool) -> Plan:
+def of_turns(tx: Transaction, block: int | None, thread: str | None, wide: bool) -> ErasurePlan:
     if (block is None) == (thread is None):
         raise InvalidInput(
             "Say what to erase: either block=, for one turn, or thread=, for all of its turns."
@@ -71,7 +71,7 @@ def of_turns(tx: Transaction, block: int | None, thread: str | None, wide: bool)
     return _plan(tx, "a thread", copies.of_turns(tx, _turns_in(tx, thread or ""), wide), wide)
 
 
-def report(tx: Transaction, plan: Plan) -> Erasure:
+def report(tx: Transaction, plan: ErasurePlan) -> Erasure:
     """What the plan would change. What has been erased or pruned before is left out."""
     (in_turns, turns), (in_cycles, cycles) = tx.among(plan.turns), tx.among(plan.journals)
     return Erasure(
@@ -87,7 +87,7 @@ def report(tx: Transaction, plan: Plan) -> Erasure:
     )
 
 
-def carry_out(tx: Transaction, plan: Plan) -> list[int]:
+def carry_out(tx: Transaction, plan: ErasurePlan) -> list[int]:
     """Returns the rows of the versions that lost their text. Search has yet to drop those, and the turns."""
     in_memories, rows = tx.among(head.row for head in plan.memories)
     versions = tx.column(f"SELECT id FROM versions WHERE memory {in_memories}", rows)
@@ -114,12 +114,12 @@ def carry_out(tx: Transaction, plan: Plan) -> list[int]:
     return versions
 
 
-def _plan(tx: Transaction, cause: str, found: Copies, wide: bool) -> Plan:
+def _plan(tx: Transaction, cause: str, found: Copies, wide: bool) -> ErasurePlan:
     turns, witnesses = found.turns, found.witnesses
     journals = set(witnesses) if wide else trail.takers_of(tx, turns) | trail.speakers_of(tx, turns)
     journals |= found.in_journals(witnesses - journals)
     others = found.memories | {memory for _, memory in trail.memories_from(tx, turns)}
-    return Plan(
+    return ErasurePlan(
         cause,
         turns=turns,
         journals=journals,

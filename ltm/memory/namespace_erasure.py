@@ -10,7 +10,7 @@ from ltm.db.database import Transaction
 from ltm.errors import InvalidInput
 from ltm.execution import trail
 from ltm.memory import memories
-from ltm.memory.erasure import Plan
+from ltm.memory.erasure import ErasurePlan
 from ltm.namespaces import ERASED, checked_namespace
 from ltm.timeline import exchanges
 
@@ -20,7 +20,7 @@ NAME = "erased"
 _BELOW = "(namespace = ? OR (namespace > ? AND namespace < ?))"
 
 
-def plan(tx: Transaction, namespaces: Sequence[str]) -> Plan:
+def plan(tx: Transaction, namespaces: Sequence[str]) -> ErasurePlan:
     """Each namespace goes with those below it. The `others` are what its cycles wrote elsewhere."""
     if not namespaces:
         raise InvalidInput("Say which namespace to erase, as in erase_namespace('acme/alice').")
@@ -29,7 +29,7 @@ def plan(tx: Transaction, namespaces: Sequence[str]) -> Plan:
     among, rows = tx.among(own)
     turns = _ids(tx, "blocks", paths, "thread IS NOT NULL")
     places = "SELECT namespace, brain, key FROM scratch"
-    return Plan(
+    return ErasurePlan(
         "its namespace",
         memories=memories.select_heads(tx, f"id {among} ORDER BY key", rows),
         turns=turns,

@@ -53,7 +53,7 @@ class EmbeddingModel:
 Choice = Embedder | EmbeddingModel | str | os.PathLike[str] | None
 
 
-class Record(NamedTuple):
+class EmbedderRecord(NamedTuple):
     """What a store knows of its embedder. `dimension` is None until that has worked.
 
     An `own` embedder is an object, and a `served` one is behind a URL, so the store cannot load either.
@@ -75,15 +75,15 @@ class Record(NamedTuple):
 
 
 RECORD = KeyValue(
-    "embedder", lambda text: Record(**json.loads(text)), lambda model: json.dumps(model._asdict())
+    "embedder", lambda text: EmbedderRecord(**json.loads(text)), lambda model: json.dumps(model._asdict())
 )
 
 
-def record_of(choice: Embedder | EmbeddingModel) -> Record:
+def record_of(choice: Embedder | EmbeddingModel) -> EmbedderRecord:
     if isinstance(choice, EmbeddingModel):
         served = choice.base_url is not None
         name = os.fspath(choice.model) if served else _full_name(choice.model)
-        return Record(
+        return EmbedderRecord(
             name, None, False, served, choice.query_prompt, choice.document_prompt, choice.max_tokens
         )
     own_name, dimension = getattr(choice, "name", None), getattr(choice, "dimension", None)
@@ -92,7 +92,7 @@ def record_of(choice: Embedder | EmbeddingModel) -> Record:
             "An embedder is a model's name or folder, or an object with a `name`, a `dimension` and "
             f"`encode(texts)`. This {type(choice).__name__} is not."
         )
-    return Record(
+    return EmbedderRecord(
         own_name, dimension, True, False, None, None, _checked_tokens(getattr(choice, "max_tokens", None))
     )
 

@@ -12,7 +12,7 @@ from ltm.db.database import Transaction
 from ltm.errors import EmbedderError, StoreError
 from ltm.search import embedders, exiting
 from ltm.search.calibration import PROBES, Calibration, calibrated, garbled
-from ltm.search.choice import RECORD, Choice, EmbeddingModel, Record, record_of
+from ltm.search.choice import RECORD, Choice, EmbedderRecord, EmbeddingModel, record_of
 from ltm.search.cutting import MOST_TOKENS, Ruler
 from ltm.search.embedders import DEFAULT, Embedder, Floats
 from ltm.search.served import ServedModel
@@ -45,15 +45,15 @@ class Encoder:
         self._server: ServedModel | None = None
         if isinstance(choice, EmbeddingModel) and choice.base_url:
             self._server = ServedModel(os.fspath(choice.model), choice.base_url, choice.api_key)
-        self._calibrations: dict[Record, Calibration] = {}
+        self._calibrations: dict[EmbedderRecord, Calibration] = {}
         self._resting = 0.0, ""
         self._loaded = False
 
-    def agree(self, tx: Transaction) -> Record:
+    def agree(self, tx: Transaction) -> EmbedderRecord:
         """The embedder to use, unless the store's vectors come from another."""
         chosen, stored = self.chosen, RECORD.get(tx, "")
         if chosen is None:
-            return stored or Record(DEFAULT)
+            return stored or EmbedderRecord(DEFAULT)
         if stored is None or stored.dimension is None:
             return chosen
         if (
@@ -69,26 +69,26 @@ class Encoder:
         max_tokens = chosen.max_tokens or stored.max_tokens
         return stored._replace(served=chosen.served, query_prompt=query_prompt, max_tokens=max_tokens)
 
-    def cutting_for(self, tx: Transaction) -> Record:
+    def cutting_for(self, tx: Transaction) -> EmbedderRecord:
         """The embedder that passages must fit. Words are indexed even where `agree` refuses."""
         try:
             return self.agree(tx)
         except StoreError:
-            return RECORD.get(tx, "") or Record(DEFAULT)
+            return RECORD.get(tx, "") or EmbedderRecord(DEFAULT)
 
     def claim(self, tx: Transaction) -> None:
         """Record the user's choice in a new store, so that no other process fills it with the default."""
         if self.chosen and RECORD.get(tx, "") is None:
             RECORD.put(tx, "", self.chosen)
 
-    def wanted(self, tx: Transaction) -> Record:
+    def wanted(self, tx: Transaction) -> EmbedderRecord:
         """The embedder to rebuild with, whatever the store has now."""
         return (self.chosen or self.agree(tx))._replace(dimension=self._own.dimension if self._own else None)
 
-    def tried(self, model: Record) -> Record:
+    def tried(self, model: EmbedderRecord) -> EmbedderRecord:
         return model._replace(dimension=self.passages(model, ["Does it work?"]).shape[1])
 
-    def ruler(self, model: Record, longest: int) -> Ruler:
+    def ruler(self, model: EmbedderRecord, longest: int) -> Ruler:
         """How to cut texts of up to `longest` bytes: by the model's own tokenizer if that can be had."""
         ruler = Ruler(MOST_TOKENS - embedders.SPECIAL_TOKENS)
         fits = ruler.tokens if model.name == DEFAULT else _SURELY_FITS
@@ -99,24 +99,24 @@ class Encoder:
         tokens, prompt = min(ruler.tokens, most), len(model.document_prompt or "") // 3
         return ruler._replace(tokens=max(tokens - prompt, tokens // 2))
 
-    def load(self, model: Record) -> None:
+    def load(self, model: EmbedderRecord) -> None:
         """Get a local model ready, so that what is timed afterwards is only its work."""
         if not (self._own or self._server or self._loaded):
             self.passages(model, ["Is it ready?"])
             self._loaded = True
 
-    def passages(self, model: Record, texts: list[str]) -> Floats:
+    def passages(self, model: EmbedderRecord, texts: list[str]) -> Floats:
         """Unit vectors."""
         return self._encode(model, texts, model.document_prompt, "encode_document")
 
-    def queries(self, model: Record, texts: list[str]) -> Floats:
+    def queries(self, model: EmbedderRecord, texts: list[str]) -> Floats:
         """Unit vectors. A server may refuse a long text where a local model would read only its start."""
         if model.served:
             ruler = self.ruler(model, 0)
             texts = [text[: ruler.fit(text, ruler.tokens)] for text in texts]
         return self._encode(model, texts, model.query_prompt, "encode_query")
 
-    def meaning(self, model: Record, query: str, foreign: bool) -> Meaning:
+    def meaning(self, model: EmbedderRecord, query: str, foreign: bool) -> Meaning:
         """Unless the model knows many languages, whether it reads a `foreign` query is put to the test."""
         vector, scale = self.queries(model, [query])[0], self._calibration(model)
         if foreign and not scale.multilingual:
@@ -128,7 +128,7 @@ class Encoder:
         if self._server:
             self._server.close()
 
-    def _calibration(self, model: Record) -> Calibration:
+    def _calibration(self, model: EmbedderRecord) -> Calibration:
         if model.name != DEFAULT and model not in self._calibrations:
             queries, answers, translations = map(list, zip(*PROBES, strict=True))
             with suppress(EmbedderError):  # A table of vectors knows no texts but its own.
@@ -136,7 +136,7 @@ class Encoder:
                 self._calibrations[model] = calibrated(asked, self.passages(model, answers), translated)
         return self._calibrations.get(model, Calibration())
 
-    def _encode(self, model: Record, texts: list[str], prompt: str | None, method: str) -> Floats:
+    def _encode(self, model: EmbedderRecord, texts: list[str], prompt: str | None, method: str) -> Floats:
         self._refuse_unusable(model)
         started = time.monotonic()
         try:
@@ -161,7 +161,7 @@ class Encoder:
             raise EmbedderError(message) from error
         return embedders.unit(vectors)
 
-    def _refuse_unusable(self, model: Record) -> None:
+    def _refuse_unusable(self, model: EmbedderRecord) -> None:
         otherwise = f"search by keyword only, or switch with {_CURE}."
         if model.own and not (self._own or self._server) and model.name != DEFAULT:
             raise EmbedderError(
@@ -178,7 +178,7 @@ class Encoder:
             raise EmbedderError(failure)
 
 
-def try_out(choice: Choice) -> Record:
+def try_out(choice: Choice) -> EmbedderRecord:
     """The embedder's record, with the dimension that it gave. Raises `EmbedderError` if it does not work."""
     with closing(Encoder(choice or DEFAULT)) as encoder, exiting.working():
         assert encoder.chosen is not None

@@ -14,7 +14,7 @@ from ltm.memory.memories import Filter, View
 from ltm.namespaces import Reach
 from ltm.records import Block, Hit, Hits, Item, Memory, Mode, Progress
 from ltm.search import exiting, memories, passages, turns, words
-from ltm.search.choice import RECORD, Choice, Record
+from ltm.search.choice import RECORD, Choice, EmbedderRecord
 from ltm.search.early import Early
 from ltm.search.encoder import Encoder
 from ltm.search.index import Index, Memories, Query, Turns
@@ -187,10 +187,10 @@ class Engine:
 
     def _catch_up(
         self, reach: Reach, corpus: Corpus, wait: float, by_meaning: bool
-    ) -> tuple[Cursor, Record | None, int]:
+    ) -> tuple[Cursor, EmbedderRecord | None, int]:
         """The cursor, the embedder if it is needed, and how many texts could not be indexed at all."""
 
-        def look(tx: Transaction) -> tuple[Cursor, Record | None, bool]:
+        def look(tx: Transaction) -> tuple[Cursor, EmbedderRecord | None, bool]:
             at = passages.cursor(tx, corpus)
             return at, self._indexer.encoder.agree(tx) if by_meaning else None, passages.is_behind(tx, at)
 

@@ -36,7 +36,7 @@ class Passage(NamedTuple):
     """The filters that it passes for ever."""
 
 
-class Source:
+class SourceText:
     """The text of a version, which has a `name`, or of a turn, which has a `speaker`."""
 
     def __init__(
@@ -78,17 +78,17 @@ class Source:
         return Outline(self.text)
 
 
-def between(tx: Transaction, corpus: Corpus, after: int, last: int) -> list[Source]:
+def between(tx: Transaction, corpus: Corpus, after: int, last: int) -> list[SourceText]:
     """The items in a range of rows, but for those that are erased."""
     return _READERS[corpus](tx, "s.id > ? AND s.id <= ?", after, last)
 
 
-def of_items(tx: Transaction, corpus: Corpus, items: set[int]) -> dict[int, Source]:
+def of_items(tx: Transaction, corpus: Corpus, items: set[int]) -> dict[int, SourceText]:
     among, parameter = tx.among(items)
     return {source.item: source for source in _READERS[corpus](tx, f"s.id {among}", parameter)}
 
 
-def longest(sources: Sequence[Source]) -> int:
+def longest(sources: Sequence[SourceText]) -> int:
     return max((source.size for source in sources), default=0)
 
 
@@ -109,7 +109,7 @@ def _titled(text: str) -> tuple[str, ...]:
     return (TITLED,) if "\n" in text and title_of(text) else ()
 
 
-def _versions(tx: Transaction, where: str, *parameters: Any) -> list[Source]:
+def _versions(tx: Transaction, where: str, *parameters: Any) -> list[SourceText]:
     @cache
     def facets(agent: str, brain: str, author: str, meta: str, namespace: str) -> tuple[str, ...]:
         names = f"agent {agent}", f"brain {fold(brain)}", f"author {fold(author)}"
@@ -132,7 +132,7 @@ def _versions(tx: Transaction, where: str, *parameters: Any) -> list[Source]:
         *parameters,
     )
     return [
-        Source(item, text, facets(*rest) + _titled(text), name=_names(without_tag(name), keyword))
+        SourceText(item, text, facets(*rest) + _titled(text), name=_names(without_tag(name), keyword))
         for item, text, name, keyword, *rest in rows
     ]
 
@@ -141,10 +141,12 @@ def _names(name: str, keyword: str | None) -> str:
     return name if keyword in (None, name) else f"{name} {keyword}"
 
 
-def _turns(tx: Transaction, where: str, *parameters: Any) -> list[Source]:
+def _turns(tx: Transaction, where: str, *parameters: Any) -> list[SourceText]:
     turns = f"blocks s WHERE {where} AND {IS_TURN} AND text <> ''"
     return [
-        Source(item, text, (f"thread {thread}", f"speaker {speaker}", *_places(namespace)), speaker=speaker)
+        SourceText(
+            item, text, (f"thread {thread}", f"speaker {speaker}", *_places(namespace)), speaker=speaker
+        )
         for item, text, thread, speaker, namespace in bulk.select(
             tx, ["id", "text", "thread", "speaker", "namespace"], turns, *parameters
         )

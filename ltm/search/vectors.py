@@ -8,7 +8,7 @@ import numpy as np
 
 from ltm.db.database import Database, Row, Transaction
 from ltm.search import early, passages
-from ltm.search.choice import RECORD, Record
+from ltm.search.choice import RECORD, EmbedderRecord
 from ltm.search.early import Early
 from ltm.search.embedders import Floats
 from ltm.search.encoder import Encoder
@@ -42,7 +42,7 @@ class Vectors:
     def embed_next(self, corpus: Corpus, encoder: Encoder) -> bool:
         """Embed and store the first passages that have no vector, and say whether more were waiting."""
 
-        def read(tx: Transaction) -> tuple[Cursor, Record, list[int], list[str]] | None:
+        def read(tx: Transaction) -> tuple[Cursor, EmbedderRecord, list[int], list[str]] | None:
             at = passages.cursor(tx, corpus)
             if at.vectors == at.passages:
                 return None
@@ -68,7 +68,7 @@ class Vectors:
         """Embed some of people's messages ahead of the other turns, and say whether more may be waiting."""
         limit = self.batch
 
-        def read(tx: Transaction) -> tuple[Early, Record, list[Row], list[str]]:
+        def read(tx: Transaction) -> tuple[Early, EmbedderRecord, list[Row], list[str]]:
             at, model = passages.cursor(tx, "turn"), encoder.agree(tx)
             so_far, spans = self.early.of_epoch(at.epoch).after(at.vectors), []
             if len(so_far.found) < early.MOST:
@@ -82,7 +82,7 @@ class Vectors:
         self.early = so_far._replace(found=so_far.found | made)
         return len(spans) == limit
 
-    def _encode(self, corpus: Corpus, encoder: Encoder, model: Record, texts: list[str]) -> Floats:
+    def _encode(self, corpus: Corpus, encoder: Encoder, model: EmbedderRecord, texts: list[str]) -> Floats:
         encoder.load(model)
         started = time.monotonic()
         vectors = encoder.passages(model, texts)
@@ -93,7 +93,7 @@ class Vectors:
         return vectors
 
     def _store(
-        self, before: Cursor, encoder: Encoder, model: Record, vectors: Floats, tx: Transaction
+        self, before: Cursor, encoder: Encoder, model: EmbedderRecord, vectors: Floats, tx: Transaction
     ) -> int:
         """Unless another process has got there first, or has chosen another embedder for a new store."""
         at = passages.cursor(tx, before.corpus)

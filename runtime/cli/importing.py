@@ -40,11 +40,11 @@ def import_memories(
 
     Example: brains mem import faq.csv docs/
     """
-    from runtime.imports.files import Reader
+    from runtime.imports.files import FileReader
     from runtime.imports.memories import MemoryImport
     from runtime.imports.rows import Columns
 
-    job = MemoryImport(owner, Reader(encoding))
+    job = MemoryImport(owner, FileReader(encoding))
     job.read(paths, Columns(text_column, name_column))
     with open_in(store, namespace, create=True) as ltm:
         with progress("Importing") as advance:
@@ -93,12 +93,12 @@ def import_turns(
     Example: brains timeline import support.jsonl --thread support
     """
     from runtime.imports.chats import ChatReader
-    from runtime.imports.files import Reader
+    from runtime.imports.files import FileReader
     from runtime.imports.rows import Columns
     from runtime.imports.timeline import store_turns
 
     columns = Columns(text_column, None, speaker_column, time_column, thread_column, day_first)
-    chats = ChatReader(Reader(encoding), columns, thread)
+    chats = ChatReader(FileReader(encoding), columns, thread)
     log = [turn for path in dict.fromkeys(paths) for turn in chats.read(path)]
     with open_in(store, namespace, create=True) as ltm:
         with progress("Importing") as advance:

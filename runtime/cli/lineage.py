@@ -14,7 +14,7 @@ from runtime.errors import UsageError
 
 if TYPE_CHECKING:
     from runtime.cli.trees import Record
-    from runtime.reports.lineage import Lineage, Why
+    from runtime.reports.lineage import LineageReport, Why
 
 Start = Annotated[
     str | None, typer.Argument(metavar="ID", help="Agent:Brain:Name, with or without a version.")
@@ -121,7 +121,7 @@ def _show_version(found: "Why") -> None:
         note(f"Those are the last {len(found.seen_by)}.")
 
 
-def _show_tree(found: "Lineage", starts: "list[Record]", forward: bool) -> None:
+def _show_tree(found: "LineageReport", starts: "list[Record]", forward: bool) -> None:
     from runtime.cli.trees import Tree
 
     for line in Tree(found, starts, forward).lines():

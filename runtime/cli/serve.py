@@ -68,13 +68,13 @@ class Site:
         read_token: str | None = None,
         say: Callable[[str], None] = show,
     ) -> None:
-        from runtime.server.access import Access, new_token
+        from runtime.server.access import ServerAccess, new_token
         from runtime.server.serving import listen
 
         if not host.strip():
             raise UsageError("--host is empty. Give an address, such as 127.0.0.1.")
         self._given = token or os.getenv("BRAINS_TOKEN"), read_token or os.getenv("BRAINS_READ_TOKEN")
-        self._access = Access(host, *(given or new_token() for given in self._given))
+        self._access = ServerAccess(host, *(given or new_token() for given in self._given))
         self._listener = listen(host, PORT if port is None else port)
         self._say = say
 

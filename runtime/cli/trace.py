@@ -16,7 +16,7 @@ from runtime.errors import Failure, UsageError
 
 if TYPE_CHECKING:
     from runtime.reports.parked import Waits
-    from runtime.reports.trace import Job, ModelCall, Reply, Trace, TracedStep
+    from runtime.reports.trace import ModelCall, Reply, Trace, TracedJob, TracedStep
 
 
 @groups.app.command()
@@ -87,7 +87,7 @@ def _trace_turn(block: int, request: bool, store: str | None, as_json: bool) -> 
             _show_job(job, in_full=True)
 
 
-def _show_job(job: "Job", in_full: bool) -> None:
+def _show_job(job: "TracedJob", in_full: bool) -> None:
     """`in_full` adds the last turn of each request, which is the part that varies, and its reply."""
     usages = [call.reply.usage for call in job.calls if call.reply]
     tokens = sum(usage.input_tokens for usage in usages), sum(usage.output_tokens for usage in usages)

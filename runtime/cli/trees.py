@@ -7,7 +7,7 @@ from ltm import Block, Memory
 from ltm.records import EdgeKind
 from runtime.cli.display import Part, one_line
 from runtime.reports.cycles import Cycle
-from runtime.reports.lineage import Lineage
+from runtime.reports.lineage import LineageReport
 
 Record = Memory | Cycle | Block
 
@@ -37,7 +37,7 @@ _LOOSE = ("read", "context")
 class Tree:
     """`starts` has the records of the nodes at the start, which the lineage only names."""
 
-    def __init__(self, found: Lineage, starts: Iterable[Record], forward: bool) -> None:
+    def __init__(self, found: LineageReport, starts: Iterable[Record], forward: bool) -> None:
         self._start = found.start
         self._forward = forward
         self._about = dict(map(_described, [*starts, *found.memories, *found.cycles, *found.turns]))

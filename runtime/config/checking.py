@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from brains.settings import Settings
-from runtime.config.node import Node
+from runtime.config.node import ConfigNode
 from runtime.config.report import suggestion
 
 M = TypeVar("M", bound=BaseModel)
@@ -26,7 +26,7 @@ _WANTS_LIST = ("list_type", "tuple_type", "set_type", "frozen_set_type")
 _WANTS_SECONDS = ("float_parsing", "time_delta_parsing")
 
 
-def checked(node: Node, model: type[M], folder: Path, beside: Sequence[str] = ()) -> M | None:
+def checked(node: ConfigNode, model: type[M], folder: Path, beside: Sequence[str] = ()) -> M | None:
     """The node as an instance of the model, with each fault reported.
 
     Keys at fault are left out if the model can do without them, so that the rest is still looked at.
@@ -45,7 +45,7 @@ def checked(node: Node, model: type[M], folder: Path, beside: Sequence[str] = ()
     return None if isinstance(result, list) else result
 
 
-def _check_numbers(node: Node, value: object, finite: bool) -> None:
+def _check_numbers(node: ConfigNode, value: object, finite: bool) -> None:
     """pydantic reads `true` as 1, and `inf` as a number."""
     match value:
         case BaseModel():
@@ -65,7 +65,7 @@ def _check_numbers(node: Node, value: object, finite: bool) -> None:
             node.fail("This takes a finite number. Where a limit may be lifted, write null.")
 
 
-def _mended(node: Node, model: type[M], folder: Path) -> M | list[ErrorDetails]:
+def _mended(node: ConfigNode, model: type[M], folder: Path) -> M | list[ErrorDetails]:
     while True:
         try:
             return model.model_validate(node.plain(), context={"folder": folder})
@@ -79,7 +79,7 @@ def _mended(node: Node, model: type[M], folder: Path) -> M | list[ErrorDetails]:
             return errors
 
 
-def _mend(node: Node, fault: str) -> bool:
+def _mend(node: ConfigNode, fault: str) -> bool:
     """Read a value in the way that its place calls for, where YAML alone could not tell."""
     if fault in _WANTS_TEXT and node.typed is not None and not isinstance(node.value, str | dict | list):
         node.value = node.typed
@@ -96,15 +96,15 @@ def _mend(node: Node, fault: str) -> bool:
     return True
 
 
-def _is_item(node: Node) -> bool:
+def _is_item(node: ConfigNode) -> bool:
     return bool(node.path) and isinstance(node.path[-1], int)
 
 
-def _takes_duration(node: Node, fault: str) -> bool:
+def _takes_duration(node: ConfigNode, fault: str) -> bool:
     return fault == "time_delta_parsing" or node.path[-1] in DURATION_KEYS
 
 
-def _locate(node: Node, error: ErrorDetails) -> Node:
+def _locate(node: ConfigNode, error: ErrorDetails) -> ConfigNode:
     for part in error["loc"]:  # Some parts name a branch of a union, and no place.
         if isinstance(part, str):
             node = node.entries.get(part, node)
@@ -113,7 +113,7 @@ def _locate(node: Node, error: ErrorDetails) -> Node:
     return node
 
 
-def _report(root: Node, error: ErrorDetails, model: type[BaseModel], beside: Sequence[str]) -> None:
+def _report(root: ConfigNode, error: ErrorDetails, model: type[BaseModel], beside: Sequence[str]) -> None:
     node, fault = _locate(root, error), error["type"]
     if fault == "extra_forbidden":
         known = [*_keys_at(model, error["loc"][:-1]), *(beside if len(error["loc"]) == 1 else ())]
@@ -134,7 +134,7 @@ def _report(root: Node, error: ErrorDetails, model: type[BaseModel], beside: Seq
         node.fail(message[:1].upper() + message[1:].rstrip(".") + ".")
 
 
-def unknown_key(node: Node, known: Sequence[str]) -> None:
+def unknown_key(node: ConfigNode, known: Sequence[str]) -> None:
     key = str(node.path[-1])
     hint = suggestion(key, known)
     if node.typed == "" and hint.startswith("Choose"):

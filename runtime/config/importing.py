@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from ltm.db import store_files
-from runtime.config.node import Node
+from runtime.config.node import ConfigNode
 from runtime.config.places import place
 from runtime.config.report import suggestion
 
@@ -26,7 +26,7 @@ class _Unresolved(Exception):
     pass
 
 
-def imported(node: Node, folder: Path) -> Any:
+def imported(node: ConfigNode, folder: Path) -> Any:
     """What a node names, or None with the fault reported. A config made in Python may hold the thing."""
     if node.value is not None and not isinstance(node.value, str | int | float | list | dict):
         return node.value
@@ -37,7 +37,7 @@ def imported(node: Node, folder: Path) -> Any:
         return None
 
 
-def imported_class(node: Node, base: type[T], folder: Path) -> type[T] | None:
+def imported_class(node: ConfigNode, base: type[T], folder: Path) -> type[T] | None:
     found = imported(node, folder)
     if found is None:
         return None
@@ -50,7 +50,7 @@ def imported_class(node: Node, base: type[T], folder: Path) -> type[T] | None:
     return None
 
 
-def _resolve(node: Node, folder: Path) -> object:
+def _resolve(node: ConfigNode, folder: Path) -> object:
     where, _, name = node.value.rpartition(":") if isinstance(node.value, str) else ("", "", "")
     if not where or not name.isidentifier():
         raise _Unresolved("Write file.py:Name or package.module:Name.")

@@ -15,7 +15,7 @@ _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-((?:[^}$]|\$
 
 
 @dataclass(slots=True)
-class Node:
+class ConfigNode:
     """`value` is a scalar, or a list or dict of nodes. `typed` is how an unquoted scalar was spelled."""
 
     report: Report
@@ -24,16 +24,16 @@ class Node:
     value: Any = None
     typed: str | None = None
 
-    def __getitem__(self, key: str) -> "Node":
+    def __getitem__(self, key: str) -> "ConfigNode":
         """The value of a key. One that is absent is null, and stands on this node's line."""
         return self.entries.get(key) or replace(self, path=(*self.path, key), value=None, typed=None)
 
     @property
-    def entries(self) -> dict[str, "Node"]:
+    def entries(self) -> dict[str, "ConfigNode"]:
         return self.value if isinstance(self.value, dict) else {}
 
     @property
-    def items(self) -> list["Node"]:
+    def items(self) -> list["ConfigNode"]:
         """The items of a list, where a lone value counts as a list of one."""
         return self.value if isinstance(self.value, list) else [] if self.value is None else [self]
 
@@ -41,10 +41,10 @@ class Node:
     def text(self) -> str:
         return str(self.value) if self.typed is None else self.typed
 
-    def only(self, keys: Container[str]) -> "Node":
+    def only(self, keys: Container[str]) -> "ConfigNode":
         return replace(self, value={key: node for key, node in self.entries.items() if key in keys})
 
-    def without(self, keys: Iterable[object]) -> "Node":
+    def without(self, keys: Iterable[object]) -> "ConfigNode":
         return self.only(self.entries.keys() - set(keys))
 
     def plain(self) -> Any:
@@ -83,8 +83,8 @@ class Node:
         return found[0] if default is None else default
 
 
-def from_python(value: object, report: Report, path: tuple[str | int, ...] = ()) -> Node:
-    node = Node(report, path, 0, value)
+def from_python(value: object, report: Report, path: tuple[str | int, ...] = ()) -> ConfigNode:
+    node = ConfigNode(report, path, 0, value)
     if len(path) > MAX_DEPTH:
         node.fail(f"This is nested more than {MAX_DEPTH} deep. Flatten it.")
         raise report.error()

@@ -18,7 +18,7 @@ from ruamel.yaml.reader import ReaderError
 from ltm.db import store_files
 from ltm.limits import checked_text
 from rom.text import Unreadable, decode
-from runtime.config.node import MAX_CHARACTERS, MAX_DEPTH, Node
+from runtime.config.node import MAX_CHARACTERS, MAX_DEPTH, ConfigNode
 from runtime.config.report import ConfigError, Report
 
 MAX_BYTES = 1_000_000
@@ -44,11 +44,11 @@ log = logging.getLogger(__name__)
 """Not structlog, which prints on stdout in the commands that do not set it up."""
 
 
-def parse(file: Path, report: Report) -> Node:
+def parse(file: Path, report: Report) -> ConfigNode:
     return parse_text(_text_of(file), report)
 
 
-def parse_text(text: str, report: Report) -> Node:
+def parse_text(text: str, report: Report) -> ConfigNode:
     try:
         return _Builder(YAML(typ="safe", pure=True).parse(text), report).document()
     except ConfigError:
@@ -122,11 +122,11 @@ class _Builder:
     def __init__(self, stream: Iterator[Any], report: Report) -> None:
         self._events = stream
         self._report = report
-        self._anchors: dict[str, Node] = {}
+        self._anchors: dict[str, ConfigNode] = {}
         self._values = self._characters = 0
 
-    def document(self) -> Node:
-        root = Node(self._report, (), 1)
+    def document(self) -> ConfigNode:
+        root = ConfigNode(self._report, (), 1)
         for event in self._events:
             if isinstance(event, events.NodeEvent):
                 node = self._node(event, ())
@@ -136,8 +136,8 @@ class _Builder:
                     self._stop(node, "A second YAML document starts here. Remove the `---` above it.")
         return root
 
-    def _node(self, event: Any, path: tuple[str | int, ...], line: int = 0) -> Node:
-        node = Node(self._report, path, line or event.start_mark.line + 1)
+    def _node(self, event: Any, path: tuple[str | int, ...], line: int = 0) -> ConfigNode:
+        node = ConfigNode(self._report, path, line or event.start_mark.line + 1)
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self._anchors:
                 self._stop(node, f"`*` starts an alias, but no finished `&` anchor has this name. {_QUOTE}")
@@ -157,8 +157,8 @@ class _Builder:
             self._anchors[event.anchor] = node
         return node
 
-    def _entries(self, parent: Node) -> dict[str, Node]:
-        entries: dict[str, Node] = {}
+    def _entries(self, parent: ConfigNode) -> dict[str, ConfigNode]:
+        entries: dict[str, ConfigNode] = {}
         for event in self._until_end():
             line = event.start_mark.line + 1
             if not isinstance(event, events.ScalarEvent):
@@ -169,15 +169,15 @@ class _Builder:
                 node.fail(f"Duplicate key: it is also on line {first.line}. Remove or rename one.")
         return self._merged(entries.pop("<<"), parent) | entries if "<<" in entries else entries
 
-    def _merged(self, merge: Node, parent: Node) -> dict[str, Node]:
-        entries: dict[str, Node] = {}
+    def _merged(self, merge: ConfigNode, parent: ConfigNode) -> dict[str, ConfigNode]:
+        entries: dict[str, ConfigNode] = {}
         for source in reversed(merge.items):
             if not isinstance(source.value, dict):
                 merge.fail("`<<` takes the alias of a mapping, as in `<<: *common`.")
             entries |= self._copy(source, parent.path).entries
         return entries
 
-    def _text(self, text: str, node: Node) -> str:
+    def _text(self, text: str, node: ConfigNode) -> str:
         """Escapes can spell a NUL, or an emoji as its two surrogates."""
         if "\0" in text:
             self._stop(node, f"A config cannot hold the character NUL. {_CURES['escape']}")
@@ -187,8 +187,8 @@ class _Builder:
         while not isinstance(event := next(self._events), events.CollectionEndEvent):
             yield event
 
-    def _copy(self, original: Node, path: tuple[str | int, ...]) -> Node:
-        node = Node(self._report, path, original.line, original.value, original.typed)
+    def _copy(self, original: ConfigNode, path: tuple[str | int, ...]) -> ConfigNode:
+        node = ConfigNode(self._report, path, original.line, original.value, original.typed)
         self._count(node)
         if isinstance(node.value, dict):
             node.value = {key: self._copy(item, (*path, key)) for key, item in node.value.items()}
@@ -196,7 +196,7 @@ class _Builder:
             node.value = [self._copy(item, (*path, index)) for index, item in enumerate(node.value)]
         return node
 
-    def _count(self, node: Node) -> None:
+    def _count(self, node: ConfigNode) -> None:
         self._values += 1
         self._characters += len(node.value) if isinstance(node.value, str) else 0
         if len(node.path) > MAX_DEPTH:
@@ -205,6 +205,6 @@ class _Builder:
             limits = f"{MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters"
             self._stop(node, f"With its aliases expanded, the file has over {limits}. Use fewer.")
 
-    def _stop(self, node: Node, message: str) -> NoReturn:
+    def _stop(self, node: ConfigNode, message: str) -> NoReturn:
         node.fail(message)
         raise self._report.error()

@@ -24,7 +24,7 @@ from brains.tools.mcp import McpServer, connect
 from rom import Source
 from runtime.config.checking import checked, keys_of, unknown_key
 from runtime.config.importing import imported, imported_class
-from runtime.config.node import Node
+from runtime.config.node import ConfigNode
 from runtime.config.places import name_or_folder, place
 from runtime.config.report import suggestion
 from runtime.config.schema import Approve, FileTools, McpTools, ModelEntry, PythonTool
@@ -43,7 +43,7 @@ _TOOLS: dict[str, type[PythonTool | FileTools | McpTools]] = {
 }
 
 
-def model_plan(node: Node, folder: Path) -> ModelPlan | None:
+def model_plan(node: ConfigNode, folder: Path) -> ModelPlan | None:
     entry = checked(node, ModelEntry, folder)
     if entry is None or (kind := _provider(replace(node["provider"], value=entry.provider), folder)) is None:
         return None
@@ -59,7 +59,7 @@ def model_plan(node: Node, folder: Path) -> ModelPlan | None:
     return ModelPlan(model, provider, entry.concurrency, entry.requests_per_minute, price)
 
 
-def _provider(node: Node, folder: Path) -> type[Model] | None:
+def _provider(node: ConfigNode, folder: Path) -> type[Model] | None:
     if isinstance(node.value, str) and ":" not in node.value:
         if node.value not in PROVIDERS:
             node.fail(
@@ -71,12 +71,12 @@ def _provider(node: Node, folder: Path) -> type[Model] | None:
     return imported_class(node, Model, folder)  # type: ignore[type-abstract]
 
 
-def rom_plans(node: Node, scope: str, folder: Path) -> list[RomPlan]:
+def rom_plans(node: ConfigNode, scope: str, folder: Path) -> list[RomPlan]:
     sources = {name: _source(entry, folder) for name, entry in node.entries.items()}
     return [RomPlan(name, source, scope) for name, source in sources.items() if source is not None]
 
 
-def _source(node: Node, folder: Path) -> Source | None:
+def _source(node: ConfigNode, folder: Path) -> Source | None:
     if not isinstance(node.value, dict):
         node = replace(node, value={"text": node})
     if "source" in node.entries:
@@ -88,7 +88,7 @@ def _source(node: Node, folder: Path) -> Source | None:
     return _built(SOURCES[key], node, folder) if key else None
 
 
-def toolbox(name: str, node: Node, folder: Path) -> Toolbox | None:
+def toolbox(name: str, node: ConfigNode, folder: Path) -> Toolbox | None:
     if name in BUILT_IN or name in GROUPS:
         node.fail("A built-in tool, or a group of them, has this name. Choose another.")
     elif not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
@@ -122,7 +122,7 @@ async def _mcp_tools(
         yield offered
 
 
-def _function_tool(name: str, node: Node, folder: Path) -> Tool | None:
+def _function_tool(name: str, node: ConfigNode, folder: Path) -> Tool | None:
     """The model calls it by its name in the config, whatever the function is called."""
     found = imported(node, folder)
     if isinstance(found, Tool):
@@ -137,7 +137,7 @@ def _function_tool(name: str, node: Node, folder: Path) -> Tool | None:
         return None
 
 
-def _kind_of(node: Node, kinds: Collection[str]) -> str | None:
+def _kind_of(node: ConfigNode, kinds: Collection[str]) -> str | None:
     """The one key that says what kind of entry this is."""
     stated = [key for key in node.entries if key in kinds]
     if len(stated) == 1:
@@ -153,7 +153,7 @@ def _kind_of(node: Node, kinds: Collection[str]) -> str | None:
     return None
 
 
-def _built(kind: Any, node: Node, folder: Path, beside: Sequence[str] = ()) -> Any:
+def _built(kind: Any, node: ConfigNode, folder: Path, beside: Sequence[str] = ()) -> Any:
     """An instance of a class that takes its `Options`, which are the node's keys but for those `beside`."""
     options = checked(node.without(beside), kind.Options, folder, beside)
     if options is None:

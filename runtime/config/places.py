@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from runtime.config.node import Node
+from runtime.config.node import ConfigNode
 
 
-def place(node: Node, folder: Path, text: str | None = None) -> Path | None:
+def place(node: ConfigNode, folder: Path, text: str | None = None) -> Path | None:
     """The path that a node names, or `text` within it. None, with the fault reported, if it cannot be one."""
     try:
         path = folder / Path(node.text if text is None else text).expanduser()
@@ -19,7 +19,7 @@ def place(node: Node, folder: Path, text: str | None = None) -> Path | None:
     return None
 
 
-def name_or_folder(node: Node, folder: Path) -> str | Path:
+def name_or_folder(node: ConfigNode, folder: Path) -> str | Path:
     """A model's folder if there is one, and otherwise its name on the Hub."""
     if (path := place(node, folder)) and path.is_dir():
         return path

@@ -17,14 +17,14 @@ from ltm import MemId
 from runtime.config.addresses import Addresses
 from runtime.config.checking import checked
 from runtime.config.importing import imported_class
-from runtime.config.node import Node
+from runtime.config.node import ConfigNode
 from runtime.config.report import suggestion
 from runtime.config.schema import BrainEntry, Wake
 from runtime.plan import WakePlan
 
 
 def role_of(
-    node: Node, entry: BrainEntry, root: Node, limits: Limits, addresses: Addresses, folder: Path
+    node: ConfigNode, entry: BrainEntry, root: ConfigNode, limits: Limits, addresses: Addresses, folder: Path
 ) -> Role | None:
     _, agent, _, name = map(str, node.path)
     models = ["default", *root["models"].entries]
@@ -54,7 +54,7 @@ def role_of(
     )
 
 
-def _brain_class(node: Node, folder: Path) -> type[Brain] | None:
+def _brain_class(node: ConfigNode, folder: Path) -> type[Brain] | None:
     kind = imported_class(node, Brain, folder)  # type: ignore[type-abstract]
     if kind is None:
         return None
@@ -76,7 +76,7 @@ def _takes(function: object, *arguments: str) -> bool:
     return True
 
 
-def _tools(node: Node, declared: Node) -> tuple[str, ...]:
+def _tools(node: ConfigNode, declared: ConfigNode) -> tuple[str, ...]:
     known = [*declared.entries, *GROUPS, *BUILT_IN]
     for item in node.items:
         if item.text not in known:
@@ -84,7 +84,7 @@ def _tools(node: Node, declared: Node) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for item in node.items for name in GROUPS.get(item.text, [item.text])))
 
 
-def wake_of(node: Node, wake: Wake, address: str, rom: Sequence[Node]) -> WakePlan | None:
+def wake_of(node: ConfigNode, wake: Wake, address: str, rom: Sequence[ConfigNode]) -> WakePlan | None:
     """`rom` is the ROM entries that this brain sees, from the widest scope to its own."""
     visible = {name: entry for scope in rom for name, entry in scope.entries.items()}
     for item in node["rom"].items if wake.rom else ():

@@ -9,7 +9,7 @@ from pydantic import PositiveFloat
 
 from ltm.db import store_files
 from rom import Source
-from rom.sources import Clock, Command, ConfigPath, Python, Text
+from rom.sources import ClockSource, Command, ConfigPath, Python, Text
 from rom.text import MAX_BYTES, Encoding, from_bytes
 
 
@@ -31,7 +31,7 @@ class File(Source):
 
 SOURCES: dict[str, type[Source]] = {
     "text": Text,
-    "clock": Clock,
+    "clock": ClockSource,
     "file": File,
     "command": Command,
     "python": Python,

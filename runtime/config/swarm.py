@@ -15,7 +15,7 @@ from ltm.db.opening import is_url
 from ltm.ids import key_of
 from runtime.config.addresses import Addresses
 from runtime.config.checking import checked
-from runtime.config.node import Node, from_python
+from runtime.config.node import ConfigNode, from_python
 from runtime.config.parsing import parse
 from runtime.config.parts import model_plan, rom_plans, toolbox
 from runtime.config.places import name_or_folder, place
@@ -60,7 +60,7 @@ def embedder_of(path: str | os.PathLike[str]) -> EmbeddingModel | None:
     return embedder if isinstance(embedder, EmbeddingModel) else None
 
 
-def _plan(root: Node, folder: Path, default_store: str) -> Plan:
+def _plan(root: ConfigNode, folder: Path, default_store: str) -> Plan:
     root.expand_variables()
     file = checked(root, SwarmFile, folder)
     if file is None:
@@ -101,7 +101,7 @@ def _plan(root: Node, folder: Path, default_store: str) -> Plan:
     return plan
 
 
-def _store(node: Node, location: str, folder: Path) -> Path | str:
+def _store(node: ConfigNode, location: str, folder: Path) -> Path | str:
     if not is_url(location):
         return place(node, folder, location) or location
     for found in _PASSWORD.finditer(location):
@@ -112,7 +112,7 @@ def _store(node: Node, location: str, folder: Path) -> Path | str:
     return location
 
 
-def _embedder(node: Node, folder: Path) -> EmbeddingModel | str | Path | None:
+def _embedder(node: ConfigNode, folder: Path) -> EmbeddingModel | str | Path | None:
     if node.value is None:
         return None
     keys = node if isinstance(node.value, dict) else replace(node, value={"model": node})
@@ -129,7 +129,7 @@ def _embedder(node: Node, folder: Path) -> EmbeddingModel | str | Path | None:
         return None
 
 
-def _knowledge(node: Node, folder: Path) -> list[Knowledge]:
+def _knowledge(node: ConfigNode, folder: Path) -> list[Knowledge]:
     found = []
     for item in node.items:
         keys = item if isinstance(item.value, dict) else replace(item, value={"path": item})
@@ -142,7 +142,7 @@ def _knowledge(node: Node, folder: Path) -> list[Knowledge]:
     return found
 
 
-def _memories(node: Node) -> dict[MemId, str]:
+def _memories(node: ConfigNode) -> dict[MemId, str]:
     memories: dict[MemId, str] = {}
     seen: dict[str, MemId] = {}
     for key, entry in node.entries.items():
@@ -159,10 +159,10 @@ def _memories(node: Node) -> dict[MemId, str]:
     return memories
 
 
-def _add_agents(plan: Plan, root: Node) -> Addresses:
+def _add_agents(plan: Plan, root: ConfigNode) -> Addresses:
     """Addresses come first, since a brain may route to one that is declared after it."""
     addresses = Addresses()
-    brains: list[tuple[str, Node, Node, BrainEntry]] = []
+    brains: list[tuple[str, ConfigNode, ConfigNode, BrainEntry]] = []
     for agent, agent_node in root["agents"].entries.items():
         addresses.add_agent(agent, agent_node)
         misplaced = agent_node.without(["rom", "brains"]).entries
@@ -184,12 +184,12 @@ def _add_agents(plan: Plan, root: Node) -> Addresses:
     return addresses
 
 
-def _require_brains(node: Node) -> None:
+def _require_brains(node: ConfigNode) -> None:
     if not node.entries:
         node.fail("This needs a brain, as in `agents: {Ops: {brains: {Helper: {instructions: Help.}}}}`.")
 
 
-def _check_prices(plan: Plan, models: Node) -> None:
+def _check_prices(plan: Plan, models: ConfigNode) -> None:
     for role in plan.roles:
         limited = plan.limits.run.cost or role.limits.brain.cost or role.limits.cycle.cost
         for name in dict.fromkeys([role.model, role.settings.compactor_model or role.model]):

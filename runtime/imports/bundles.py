@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ltm.db import store_files
-from runtime.imports.files import MAX_BYTES, TOO_LARGE, Reader, unreadable
+from runtime.imports.files import MAX_BYTES, TOO_LARGE, FileReader, unreadable
 
 MAX_UNPACKED = 4 * MAX_BYTES
 """What the files that are read from one archive may add up to."""
@@ -18,7 +18,7 @@ Bundle = dict[Path, Callable[[], str]]
 
 
 @contextmanager
-def open_bundle(path: Path, reader: Reader) -> Iterator[Bundle]:
+def open_bundle(path: Path, reader: FileReader) -> Iterator[Bundle]:
     if path.is_dir():
         walk = os.walk(path, onerror=lambda error: reader.skip(error.filename, f"{error.strerror}."))
         files = sorted(Path(folder, name) for folder, _, names in walk for name in names)

@@ -11,11 +11,11 @@ from typing import Any
 from runtime.errors import UsageError
 from runtime.imports.bundles import Bundle, open_bundle
 from runtime.imports.exports import chatgpt, claude, slack, telegram, whatsapp
-from runtime.imports.exports.shapes import Chat
-from runtime.imports.files import Reader, require_file
+from runtime.imports.exports.shapes import ExportedChat
+from runtime.imports.files import FileReader, require_file
 from runtime.imports.logs import read_log
 from runtime.imports.rows import CSV_SUFFIXES, JSON_SUFFIXES, Columns, is_json, json_values
-from runtime.imports.turns import Conversation, Log
+from runtime.imports.turns import Destination, Log
 
 _MAIN_FILE = re.compile(r"conversations(-[0-9]+)?\.json|result\.json|_chat\.txt|.*WhatsApp.*\.txt")
 """Beside one of these, an export's other files are attachments and settings."""
@@ -26,7 +26,7 @@ _MAX_TITLE = 100
 class ChatReader:
     """Reads the chat logs of one import. `thread` is the one that the person named, if any."""
 
-    reader: Reader = field(default_factory=Reader)
+    reader: FileReader = field(default_factory=FileReader)
     columns: Columns = field(default_factory=Columns)
     thread: str | None = None
     _slack_names: dict[Path, dict[str, str]] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class ChatReader:
 
     def _log(self, files: list[Path], bundle: Bundle) -> Log:
         log: Log = []
-        chats: list[tuple[Path, Chat]] = []
+        chats: list[tuple[Path, ExportedChat]] = []
         for file in files:
             text = bundle[file]()
             exported = None if self.columns.named else self._export(file, text, bundle)
@@ -68,11 +68,11 @@ class ChatReader:
             title = " ".join((chat.title or "").split())[:_MAX_TITLE] or "untitled"
             thread = self.thread if self.thread and not several else f"{self.thread or chat.app}/{title}"
             id = f"{chat.app}:{chat.id}:{self.thread or ''}"
-            conversation = Conversation(str(file), thread, id, joins=thread == self.thread)
+            conversation = Destination(str(file), thread, id, joins=thread == self.thread)
             log += [(conversation, turn) for turn in chat.turns]
         return log
 
-    def _export(self, file: Path, text: str, bundle: Bundle) -> Iterable[Chat] | None:
+    def _export(self, file: Path, text: str, bundle: Bundle) -> Iterable[ExportedChat] | None:
         """None for a file that is no app's export."""
         if file.suffix.lower() not in JSON_SUFFIXES + CSV_SUFFIXES and whatsapp.fits(text):
             return [

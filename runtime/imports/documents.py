@@ -11,7 +11,7 @@ from brains.documents import BINARY, HTML, text_of
 from ltm.limits import MAX_TEXT
 from rom.text import Unreadable
 from runtime.imports import front_matter
-from runtime.imports.files import Reader, read_bytes, require_file, unreadable
+from runtime.imports.files import FileReader, read_bytes, require_file, unreadable
 from runtime.imports.rows import CSV_SUFFIXES, JSON_SUFFIXES
 
 MARKDOWN = (".md", ".markdown", ".mdx")
@@ -50,7 +50,7 @@ class Documents:
     empty_folders: list[Path] = field(default_factory=list)
     unreadable: set[Path] = field(default_factory=set)
 
-    def read(self, path: Path, reader: Reader) -> None:
+    def read(self, path: Path, reader: FileReader) -> None:
         """Add a file, or a folder's documents. In a folder, one that cannot be read is passed over."""
         if path.is_dir():
             self._read_folder(path, reader)
@@ -61,7 +61,7 @@ class Documents:
         except Unreadable as error:
             raise unreadable(path, error) from None
 
-    def _read_folder(self, folder: Path, reader: Reader) -> None:
+    def _read_folder(self, folder: Path, reader: FileReader) -> None:
         real, is_empty = folder.resolve(), True
         for file in self._walk(folder, reader):
             try:
@@ -72,7 +72,7 @@ class Documents:
                 reader.skip(file, str(error))
         (self.empty_folders if is_empty else self.folders).append(real)
 
-    def _walk(self, folder: Path, reader: Reader) -> Iterator[Path]:
+    def _walk(self, folder: Path, reader: FileReader) -> Iterator[Path]:
         try:
             entries = [(entry, _reason_to_skip(entry)) for entry in sorted(folder.iterdir())]
         except OSError as error:
@@ -87,7 +87,7 @@ class Documents:
             else:
                 yield entry
 
-    def _read_file(self, path: Path, source: str, reader: Reader) -> None:
+    def _read_file(self, path: Path, source: str, reader: FileReader) -> None:
         remark = partial(reader.remark, path)
         whole = _trimmed(text_of(read_bytes(path), path.suffix, reader.encoding, remark))
         if len(whole) > MAX_TEXT:

@@ -22,7 +22,7 @@ class Skipped:
 
 
 @dataclass
-class Reader:
+class FileReader:
     """Reads the files of one import, and gathers what the person should be told about them."""
 
     encoding: str | None = None

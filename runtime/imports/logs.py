@@ -7,9 +7,9 @@ from pathlib import PurePath
 from ltm.records import BlockKind
 from ltm.times import to_micros
 from runtime.imports.dates import NotATime, read_times
-from runtime.imports.files import Reader, bad
-from runtime.imports.rows import Columns, Row, Shape, read_rows
-from runtime.imports.turns import Conversation, ImportedTurn, Log
+from runtime.imports.files import FileReader, bad
+from runtime.imports.rows import Columns, Row, RowShape, read_rows
+from runtime.imports.turns import Destination, ImportedTurn, Log
 
 _TEXT = ("text", "content")
 _SPEAKER = ("speaker", "name", "role", "sender", "author", "from", "user")
@@ -24,15 +24,15 @@ _KINDS: dict[str, BlockKind] = {
 }
 
 
-def read_log(file: str, content: str, reader: Reader, columns: Columns, thread: str | None) -> Log:
+def read_log(file: str, content: str, reader: FileReader, columns: Columns, thread: str | None) -> Log:
     """The turns that have text. Without a `thread`, here or in a row, it is the file's name."""
-    shape = Shape.of(columns.text) if columns.text else Shape.of(*_TEXT)
+    shape = RowShape.of(columns.text) if columns.text else RowShape.of(*_TEXT)
     every = list(read_rows(file, content, reader, shape))
     columns.require(file, every)
     said = [(row, words) for row in every if (words := _text(row, shape.text))]
     reader.count(file, "turns without text", len(every) - len(said))
     rows, path = [row for row, _ in said], PurePath(file)
-    conversations: dict[tuple[str, int], Conversation] = {}
+    conversations: dict[tuple[str, int], Destination] = {}
     log: Log = []
     for (row, text), (at, is_own) in zip(said, _times(file, rows, reader, columns), strict=True):
         speaker = row.string(columns.speaker) if columns.speaker else row.string(*_SPEAKER)
@@ -51,7 +51,7 @@ def read_log(file: str, content: str, reader: Reader, columns: Columns, thread: 
         named = row.inherited(columns.thread) if columns.thread else None
         name, group = thread or named or row.string("thread") or path.stem, 0 if named else row.group
         log.append(
-            (conversations.setdefault((name, group), Conversation(file, name, numbered=group > 0)), turn)
+            (conversations.setdefault((name, group), Destination(file, name, numbered=group > 0)), turn)
         )
     return log
 
@@ -75,7 +75,7 @@ def _is_thought(part: object) -> bool:
 
 
 def _times(
-    file: str, rows: list[Row], reader: Reader, columns: Columns
+    file: str, rows: list[Row], reader: FileReader, columns: Columns
 ) -> list[tuple[datetime | None, bool]]:
     """The time of each row, and whether that is its own and not its conversation's."""
 

@@ -12,7 +12,7 @@ from ltm.store import transactions_of
 from runtime.errors import UsageError
 from runtime.imports import OWNER, notes, owned
 from runtime.imports.documents import Document, Documents
-from runtime.imports.files import Reader
+from runtime.imports.files import FileReader
 from runtime.imports.notes import Imported, Note
 from runtime.imports.rows import CSV_SUFFIXES, JSON_SUFFIXES, Columns
 from runtime.imports.shelf import Shelf
@@ -24,7 +24,7 @@ class MemoryImport:
     """One import. All is read before anything is stored, so that a bad file leaves no trace."""
 
     owner: str = OWNER
-    reader: Reader = field(default_factory=Reader)
+    reader: FileReader = field(default_factory=FileReader)
     rows: list[Note] = field(default_factory=list)
     documents: Documents = field(default_factory=Documents)
 

@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from runtime.errors import UsageError
-from runtime.imports.files import MAX_BYTES, Reader, bad
+from runtime.imports.files import MAX_BYTES, FileReader, bad
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 CSV_SUFFIXES = (".csv", ".tsv")
@@ -90,18 +90,18 @@ class Columns:
                 raise UsageError(f"{file} has no column {name!r} for --{role}-column. It has {known}.")
 
 
-class Shape(NamedTuple):
+class RowShape(NamedTuple):
     """What marks a row: the names that its text may have, and a test of a JSON object's fields."""
 
     text: Sequence[str]
     is_row: Callable[[dict[str, Any]], bool]
 
     @classmethod
-    def of(cls, *text: str) -> "Shape":
+    def of(cls, *text: str) -> "RowShape":
         return cls(text, lambda fields: any(_find(fields, name) is not _ABSENT for name in text))
 
 
-def read_rows(file: str, text: str, reader: Reader, shape: Shape) -> Iterator[Row]:
+def read_rows(file: str, text: str, reader: FileReader, shape: RowShape) -> Iterator[Row]:
     """The rows that are not blank. A CSV file's header is the first row that names a column of text."""
     return _json_rows(file, text, reader, shape) if is_json(file, text) else _csv_rows(file, text, shape.text)
 
@@ -133,7 +133,7 @@ def _named(place: str, pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _json_rows(file: str, text: str, reader: Reader, shape: Shape) -> Iterator[Row]:
+def _json_rows(file: str, text: str, reader: FileReader, shape: RowShape) -> Iterator[Row]:
     groups = count(1)
 
     def rows_in(place: str, value: Any, group: int, outer: Row | None, depth: int) -> Iterator[Row]:
@@ -167,7 +167,7 @@ def _lists_in(row: Row) -> dict[str, list[Any]]:
     return {name: v for name, v in lists.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
 
 
-def _holds_rows(items: list[Any], shape: Shape, depth: int) -> bool:
+def _holds_rows(items: list[Any], shape: RowShape, depth: int) -> bool:
     """Whether a list has rows, or objects around rows."""
     for item in items:
         fields = {_field(name): value for name, value in item.items()} if isinstance(item, dict) else {}

@@ -17,10 +17,10 @@ from ltm.limits import encodable
 from ltm.memory import memories, names
 from runtime.imports import AUTHOR, owned
 from runtime.imports.documents import Document, Documents
-from runtime.imports.files import Reader
+from runtime.imports.files import FileReader
 
 
-class Entry(NamedTuple):
+class ShelfEntry(NamedTuple):
     """The memory of a document, and where its file was at the last import, if that is known."""
 
     id: MemId
@@ -28,9 +28,9 @@ class Entry(NamedTuple):
     path: Path | None
 
 
-def _decode(stored: str) -> Entry:
+def _decode(stored: str) -> ShelfEntry:
     id, source, path = json.loads(stored)
-    return Entry(MemId.parse(id), source, Path(path))
+    return ShelfEntry(MemId.parse(id), source, Path(path))
 
 
 _ENTRIES = KeyValue("document:", _decode, lambda entry: json.dumps([*map(str, entry)]), per_namespace=True)
@@ -39,7 +39,7 @@ _ENTRIES = KeyValue("document:", _decode, lambda entry: json.dumps([*map(str, en
 class Shelf:
     """The documents that one owner has imported. Those that no file of this import claims stay on it."""
 
-    def __init__(self, tx: Transaction, owner: str, reader: Reader) -> None:
+    def __init__(self, tx: Transaction, owner: str, reader: FileReader) -> None:
         self._tx, self._owner, self._reader = tx, owner, reader
         prefix = key_of(owned(owner, "x")).removesuffix("x")
         entries = {key: entry for key, entry in _ENTRIES.items(tx).items() if key.startswith(prefix)}
@@ -51,15 +51,15 @@ class Shelf:
             if source is None:
                 self._erased.add(key_of(id))
             elif id.name.casefold().startswith(_plain_name(source)[: MAX_NAME - 10].casefold()):
-                entries[key_of(id)] = Entry(id, source, None)
-        self._unclaimed: dict[str, list[Entry]] = defaultdict(list)
+                entries[key_of(id)] = ShelfEntry(id, source, None)
+        self._unclaimed: dict[str, list[ShelfEntry]] = defaultdict(list)
         for entry in sorted(entries.values(), key=lambda entry: len(entry.id.name)):
             self._unclaimed[_spelling(entry.source)].append(entry)
 
     def claim(self, documents: Sequence[Document]) -> list[MemId]:
         """The id of each document. Among files with one source, the place decides, and then the text."""
         ids: dict[int, MemId] = {}
-        tests: list[Callable[[Document, Entry], bool]] = [_same_place, self._same_text, self._takes_over]
+        tests: list[Callable[[Document, ShelfEntry], bool]] = [_same_place, self._same_text, self._takes_over]
         for fits in tests:
             for number, document in enumerate(documents):
                 entries = [] if number in ids else self._unclaimed[_spelling(document.source)]
@@ -73,7 +73,7 @@ class Shelf:
             wanted[key_of(ids[number])].append(document)
         for number, document in enumerate(documents):
             if len(wanted[key := key_of(ids[number])]) == 1:
-                _ENTRIES.put(self._tx, key, Entry(ids[number], document.source, document.real_path))
+                _ENTRIES.put(self._tx, key, ShelfEntry(ids[number], document.source, document.real_path))
             else:
                 self._reader.skip(document.path, f"It may be the erased {ids[number]}. If not, rename it.")
         return [ids[number] for number in range(len(documents))]
@@ -92,11 +92,11 @@ class Shelf:
     def has_folder(self, folder: Path) -> bool:
         return any(source.startswith(f"{_spelling(folder.name)}/") for source in self._unclaimed)
 
-    def _same_text(self, document: Document, entry: Entry) -> bool:
+    def _same_text(self, document: Document, entry: ShelfEntry) -> bool:
         last = memories.last_written_by(self._tx, entry.id, AUTHOR)
         return last is not None and last.text in (document.text, document.whole)
 
-    def _takes_over(self, document: Document, entry: Entry) -> bool:
+    def _takes_over(self, document: Document, entry: ShelfEntry) -> bool:
         """A project may have moved or been copied, so a file in a new place is still the same document."""
         if entry.path and os.path.lexists(entry.path):
             self._reader.remark(
@@ -117,11 +117,11 @@ class Shelf:
         return key_of(id) in self._erased or not (key_of(id) in wanted or memories.exists(self._tx, id))
 
 
-def _same_place(document: Document, entry: Entry) -> bool:
+def _same_place(document: Document, entry: ShelfEntry) -> bool:
     return entry.path == document.real_path
 
 
-def _is_elsewhere(entry: Entry, folders: list[Path]) -> bool:
+def _is_elsewhere(entry: ShelfEntry, folders: list[Path]) -> bool:
     """Whether its file is in another folder of the same name, such as another swarm's."""
     path = entry.path
     return path is not None and not any(map(path.is_relative_to, folders)) and os.path.lexists(path)

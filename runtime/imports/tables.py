@@ -8,16 +8,16 @@ from typing import Any
 
 from ltm.ids import clean_name
 from runtime.imports import owned
-from runtime.imports.files import Reader, bad
+from runtime.imports.files import FileReader, bad
 from runtime.imports.notes import Note
-from runtime.imports.rows import Columns, Row, Shape, read_rows
+from runtime.imports.rows import Columns, Row, RowShape, read_rows
 
 _Parts = tuple[str, str, dict[str, Any]]
 """A memory's name, text and meta."""
 
 
-def read_table(path: Path, owner: str, reader: Reader, columns: Columns) -> Iterator[Note]:
-    shape = Shape.of(columns.text) if columns.text else Shape(("text", "memory"), _is_memory)
+def read_table(path: Path, owner: str, reader: FileReader, columns: Columns) -> Iterator[Note]:
+    shape = RowShape.of(columns.text) if columns.text else RowShape(("text", "memory"), _is_memory)
     rows = list(read_rows(str(path), reader.text(path), reader, shape))
     columns.require(str(path), rows)
     for row in rows:

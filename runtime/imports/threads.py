@@ -12,7 +12,7 @@ from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
 from ltm.limits import encodable
 from ltm.timeline import blocks
-from runtime.imports.turns import Conversation, Log
+from runtime.imports.turns import Destination, Log
 
 _COMMON = 100
 """A turn that is in more conversations than this, such as a system prompt, does not point to any."""
@@ -35,13 +35,13 @@ def digest(value: object, size: int = 12) -> str:
     return hashlib.blake2b(json.dumps(value).encode(), digest_size=size).hexdigest()
 
 
-def threads_of(tx: Transaction, log: Log) -> dict[Conversation, str]:
-    turns: dict[Conversation, list[str]] = defaultdict(list)
+def threads_of(tx: Transaction, log: Log) -> dict[Destination, str]:
+    turns: dict[Destination, list[str]] = defaultdict(list)
     for conversation, turn in log:
         turns[conversation] += [_digest_of(turn.speaker, turn.text)] if conversation.numbered else []
     threads = {conversation: conversation.thread for conversation in turns}
     given: set[str] = set()
-    numbered: dict[tuple[str, str], list[Conversation]] = defaultdict(list)
+    numbered: dict[tuple[str, str], list[Destination]] = defaultdict(list)
     for conversation in turns:
         if conversation.id:
             threads[conversation] = _thread_by_id(tx, conversation, given)
@@ -53,7 +53,7 @@ def threads_of(tx: Transaction, log: Log) -> dict[Conversation, str]:
     return threads
 
 
-def _thread_by_id(tx: Transaction, conversation: Conversation, given: set[str]) -> str:
+def _thread_by_id(tx: Transaction, conversation: Destination, given: set[str]) -> str:
     key, name = digest(conversation.id), encodable(conversation.thread)
     thread = _THREAD_BY_ID.get(tx, key)
     if thread is None:

@@ -22,7 +22,7 @@ class ImportedTurn(NamedTuple):
 
 
 @dataclass(eq=False)
-class Conversation:
+class Destination:
     """Where some turns of one file belong."""
 
     file: str
@@ -36,5 +36,5 @@ class Conversation:
     """Whether it goes on in a thread of that name, if there is one."""
 
 
-Log = list[tuple[Conversation, ImportedTurn]]
+Log = list[tuple[Destination, ImportedTurn]]
 """Turns in the order of their files."""

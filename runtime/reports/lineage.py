@@ -13,7 +13,7 @@ READERS_SHOWN = 50
 
 
 @dataclass(frozen=True)
-class Lineage:
+class LineageReport:
     """A graph, as flat lists. A node is named as `Ops:Shared:Plan:3`, `cycle 7` or `block 9`.
 
     The lists leave out the nodes in `start`. It is not `complete` if the limit left cycles out.
@@ -28,14 +28,14 @@ class Lineage:
 
 
 @dataclass(frozen=True)
-class Impact(Lineage):
+class ImpactReport(LineageReport):
     """All that may rest on the `start`. `said` has those of the `turns` that were said to people."""
 
     said: list[Block]
 
 
 @dataclass(frozen=True)
-class Origins(Lineage):
+class Origins(LineageReport):
     """All that the `start` may rest on: its `cycle`, its message as `source`, what it `saw`, and so on."""
 
     cycle: Cycle | None
@@ -78,10 +78,10 @@ def impact(
     cycle: int | None = None,
     block: int | None = None,
     limit: int | None = None,
-) -> Impact:
-    def read(tx: Transaction) -> Impact:
+) -> ImpactReport:
+    def read(tx: Transaction) -> ImpactReport:
         found = questions.impact(tx, id, cycle, block, limit)
-        return Impact(**vars(_lineage(tx, found)), said=found.said)
+        return ImpactReport(**vars(_lineage(tx, found)), said=found.said)
 
     return transactions_of(store).read(read)
 
@@ -95,6 +95,6 @@ def _cycles(tx: Transaction, ids: list[int]) -> list[Cycle]:
     return tx.within(questions.reach_of(tx), lambda tx: cycles_of(tx, ids))
 
 
-def _lineage(tx: Transaction, found: records.Lineage) -> Lineage:
+def _lineage(tx: Transaction, found: records.Lineage) -> LineageReport:
     cycles = _cycles(tx, found.cycles)
-    return Lineage(found.start, found.memories, cycles, found.turns, found.edges, found.complete)
+    return LineageReport(found.start, found.memories, cycles, found.turns, found.edges, found.complete)

@@ -88,7 +88,7 @@ class TracedStep:
 
 
 @dataclass(frozen=True)
-class Job:
+class TracedJob:
     """Work on some `turns` outside any cycle, such as the compactor's. It `wrote` or mentioned versions.
 
     `notes` say what it left out, and why. They and the `calls` are gone once they are pruned or erased.
@@ -120,7 +120,7 @@ class Trace:
     steps: list[TracedStep]
     partial: str
     waits: Waits | None
-    jobs: list[Job]
+    jobs: list[TracedJob]
 
 
 def trace(tx: Transaction, cycle: int) -> Trace:
@@ -133,9 +133,9 @@ def trace(tx: Transaction, cycle: int) -> Trace:
     return Trace(cycle_of(tx, found.cycle), start is not None, rom, ram, steps, found.partial, waits, jobs)
 
 
-def jobs_on(tx: Transaction, turns: list[int]) -> list[Job]:
+def jobs_on(tx: Transaction, turns: list[int]) -> list[TracedJob]:
     return [
-        Job(*each.job, each.turns, [_call(call) for call in each.calls], each.notes, each.wrote)
+        TracedJob(*each.job, each.turns, [_call(call) for call in each.calls], each.notes, each.wrote)
         for each in journalled.trace_jobs(tx, turns)
     ]
 
@@ -145,7 +145,7 @@ def _step(step: journalled.TraceStep) -> TracedStep:
     return TracedStep(step.block, step.op, step.error, [memory.id for memory in step.memories], desk, call)
 
 
-def _desk(desk: layout.Desk) -> Desk:
+def _desk(desk: layout.DeskContents) -> Desk:
     sections = desk.sections()
     first = [(name, sections.pop(name)) for name in ("instructions", "rom") if name in sections]
     window = "\n".join(f"[{turn.role}] {turn.text}" for turn in desk.window_turns())

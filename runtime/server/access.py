@@ -38,7 +38,7 @@ def new_token() -> str:
 
 
 @dataclass(frozen=True)
-class Access:
+class ServerAccess:
     """`host` is the name or address that the server listens on."""
 
     host: str

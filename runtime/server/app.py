@@ -9,7 +9,7 @@ from starlette.types import ASGIApp
 
 from ltm import LTM
 from runtime.runner import Runner
-from runtime.server.access import Access
+from runtime.server.access import ServerAccess
 from runtime.server.api import (
     erasing,
     inspector,
@@ -50,7 +50,7 @@ _INSPECTOR = Path(__file__).with_name("inspector")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def application(store: LTM, access: Access, runner: Runner | None = None) -> ASGIApp:
+def application(store: LTM, access: ServerAccess, runner: Runner | None = None) -> ASGIApp:
     """`runner` is the swarm that runs in this process, if any. A replay needs its config."""
     app = FastAPI(
         routes=[*ROUTES, *completions.ROUTES],

@@ -1,10 +1,10 @@
-"""In front of every route and file: the checks of `Access`, and the headers that all responses have."""
+"""In front of every route and file: the checks of `ServerAccess`, and the headers that all responses have."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ltm import LTM, StoreError, tokens
-from runtime.server.access import Access, Grant, Refusal, bound_grant, token_in
+from runtime.server.access import Grant, Refusal, ServerAccess, bound_grant, token_in
 from runtime.server.problems import Problem, refusal_of
 from runtime.server.router import on_thread
 
@@ -29,7 +29,7 @@ _ALWAYS = {
 class Guard:
     """Turns a request away, or passes it on with its token's `Grant` as `request.state.grant`."""
 
-    def __init__(self, app: ASGIApp, access: Access, store: LTM) -> None:
+    def __init__(self, app: ASGIApp, access: ServerAccess, store: LTM) -> None:
         self._store = store
         self._app = app
         self._access = access

@@ -46,7 +46,7 @@ _REPLACING = ("revise", "forget")
 _VERSION = version("brains-runtime")
 
 
-class Session:
+class ServedSession:
     """One client, acting as one address. It is not a worker of the swarm, and takes no share of its work.
 
     Its calls run one at a time, unless it shares `turns` with other sessions.
@@ -113,7 +113,7 @@ def _begin(tx: Transaction, worker: str, brain: str, spelt: str) -> Taken:
     return cycles.begin(tx, worker, brain, message.id, inbox.OUTSIDE, state="done")
 
 
-def server_of(session: Session) -> Server[Any]:
+def server_of(session: ServedSession) -> Server[Any]:
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(tool) for tool in session.tools.values()])
 
@@ -139,7 +139,7 @@ def server_of(session: Session) -> Server[Any]:
 
 async def serve_stdio(store: LTM, address: str, namespace: str | None = None) -> None:
     """Until stdin ends. Meanwhile, whatever else is printed goes to stderr."""
-    server = server_of(Session(store, address, namespace))
+    server = server_of(ServedSession(store, address, namespace))
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
 

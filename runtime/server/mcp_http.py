@@ -8,7 +8,7 @@ from starlette.types import Receive, Scope, Send
 from ltm import LTM
 from ltm.ids import is_name
 from runtime.server.access import Grant, Refusal
-from runtime.server.mcp import Session, server_of
+from runtime.server.mcp import ServedSession, server_of
 from runtime.server.mcp_tools import READING, STATELESS
 from runtime.server.router import THREADS
 from runtime.server.strict import MAX_BODY
@@ -32,7 +32,7 @@ class McpEndpoint:
         async with manager.run():
             await manager.handle_request(scope, receive, send)
 
-    def _session(self, grant: Grant, query: QueryParams) -> Session:
+    def _session(self, grant: Grant, query: QueryParams) -> ServedSession:
         if query.keys() - {"as", "namespace"} or len(query.multi_items()) > len(query):
             raise Refusal(400, "This URL takes only `as` and `namespace`, each once.")
         address, namespace = query.get("as", ADDRESS), query.get("namespace", grant.namespace)
@@ -43,6 +43,6 @@ class McpEndpoint:
             raise Refusal(403, "`as` needs the server's own read-and-write token. Leave it out.")
         if grant.namespace not in (None, namespace):
             raise Refusal(403, "This token is bound to another namespace. Leave out `namespace`.")
-        return Session(
+        return ServedSession(
             self._store, address, namespace, STATELESS if grant.may_write else READING, self._turns
         )

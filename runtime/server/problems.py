@@ -18,7 +18,7 @@ from runtime.server.inputs import OPENAI_PREFIX, PREFIX
 from runtime.server.responses import json_response
 
 
-class Stale(Conflict):
+class PreconditionFailed(Conflict):
     """`If-Match` does not name the latest version."""
 
 
@@ -66,7 +66,7 @@ _STATUSES = {
     UsageError: 400,
     PermissionError: 403,
     NotFound: 404,
-    Stale: 412,
+    PreconditionFailed: 412,
     Conflict: 409,
     StoreError: 503,
 }

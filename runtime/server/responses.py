@@ -18,8 +18,16 @@ _MEM_ID = create_model(
 )
 
 
+def as_json(value: object) -> str:
+    return json.dumps(document(value), separators=(",", ":"))
+
+
+def server_sent_event(value: object, name: str | None = None) -> str:
+    return (f"event: {name}\n" if name else "") + f"data: {as_json(value)}\n\n"
+
+
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(json.dumps(document(value), separators=(",", ":")), status, headers, "application/json")
+    return Response(as_json(value), status, headers, "application/json")
 
 
 def shape_of(kind: Any, variables: Mapping[Any, Any] = {}) -> Any:

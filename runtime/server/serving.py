@@ -22,7 +22,7 @@ from hypercorn.typing import ConnectionState
 from ltm import LTM
 from runtime.errors import Failure
 from runtime.runner import Runner
-from runtime.server.access import Access
+from runtime.server.access import ServerAccess
 from runtime.server.app import application
 
 PARTING = 0.2
@@ -91,7 +91,7 @@ def url_of(listener: socket.socket) -> str:
 
 @asynccontextmanager
 async def serving(
-    store: LTM, listener: socket.socket, access: Access, runner: Runner | None = None
+    store: LTM, listener: socket.socket, access: ServerAccess, runner: Runner | None = None
 ) -> AsyncIterator[None]:
     """Answer requests for as long as the block runs."""
     config, context = Config(), WorkerContext(max_requests=None)

@@ -25,14 +25,14 @@ def fits(model):
 
 
 def test_cycles_that_differ_only_in_the_clock_have_the_same_prompt_up_to_it():
-    from rom.sources import Clock
+    from rom.sources import ClockSource
 
     prompts = []
     for hours in (0, 30):
         with Harness(
             model=always(), memories={"A:B:Roof": "The roof leaks."}, rom={"rules": "Be kind."}
         ) as h:
-            h.rom.add("now", Clock(Clock.Options(clock="UTC")))
+            h.rom.add("now", ClockSource(ClockSource.Options(clock="UTC")))
             h.run("hello")
             h.clock.advance(hours=hours)
             h.run("Does the roof leak?")

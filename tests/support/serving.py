@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import httpx2
 import trio
 
-from runtime.server.access import Access
+from runtime.server.access import ServerAccess
 from runtime.server.serving import listen, serving, url_of
 
 TOKEN = "may-write"
@@ -20,7 +20,7 @@ def served(store, swarm=None, port=0):
     started, done = Future(), threading.Event()
 
     async def run(listener):
-        access = Access("127.0.0.1", TOKEN, READ_TOKEN)
+        access = ServerAccess("127.0.0.1", TOKEN, READ_TOKEN)
         async with serving(store, listener, access, swarm and swarm._runner), trio.open_nursery() as nursery:
             if swarm:
                 nursery.start_soon(lambda: swarm.run(forever=True))

@@ -11,7 +11,7 @@ from brains.models.base import ModelRefused
 _SLOT = re.compile(r"\ue000(\d+)\ue001")
 
 
-class Chat:
+class ChatTemplate:
     """The template sees only numbered slots, so no text can steer it or spell a special token."""
 
     def __init__(self, tokenizer: Any) -> None:

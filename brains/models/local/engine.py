@@ -15,20 +15,20 @@ import transformers
 from llguidance import LLMatcher
 
 from brains.models.base import ModelError
-from brains.models.local.chat import Chat
+from brains.models.local.chat import ChatTemplate
 from brains.models.local.network import Network
-from brains.models.local.prefixes import Prefixes, Reading
+from brains.models.local.prefixes import CachedPrefix, Prefixes
 
 _CHUNK = 128  # Tokens read between two chances to cancel.
 _GUESS = 5
 
 
-class Engine:
+class TextGenerator:
     def __init__(self, folder: Path, quantise: bool) -> None:
         transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        self._chat = Chat(tokenizer)
+        self._chat = ChatTemplate(tokenizer)
         self._network = Network(folder, quantise)
         self._config, ends = self._network.config, self._network.ends
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
@@ -73,7 +73,7 @@ class Engine:
             raise ModelError(f"a schema cannot be enforced: {matcher.get_error().splitlines()[0]}")
         return matcher
 
-    def _choose(self, reading: Reading, prompt: list[int], matcher: LLMatcher) -> Iterator[int]:
+    def _choose(self, reading: CachedPrefix, prompt: list[int], matcher: LLMatcher) -> Iterator[int]:
         tokens = list(prompt)
         while True:
             forced = matcher.compute_ff_tokens()

@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from brains.models.local import attention, int8
-from brains.models.local.prefixes import Reading
+from brains.models.local.prefixes import CachedPrefix
 
 
 class Network:
@@ -31,7 +31,7 @@ class Network:
         self.ends = self._model.generation_config.eos_token_id
 
     @torch.inference_mode()
-    def read(self, reading: Reading, tokens: list[int], keep: int) -> torch.Tensor:
+    def read(self, reading: CachedPrefix, tokens: list[int], keep: int) -> torch.Tensor:
         """Extend the reading, and return the scores that follow each of its last `keep` tokens."""
         batch = torch.tensor([tokens], device=self.device)
         output = self._model(batch, cache=reading.cache, use_cache=True, logits_to_keep=keep)

@@ -11,7 +11,7 @@ _KEPT_TOKENS = 6000
 
 
 @dataclass(eq=False)
-class Reading:
+class CachedPrefix:
     """Some tokens, and the model's keys and values for them."""
 
     tokens: list[int]
@@ -22,11 +22,11 @@ class Reading:
             self.cache.crop(length - len(self.tokens))
             del self.tokens[length:]
 
-    def fork(self) -> "Reading":
+    def fork(self) -> "CachedPrefix":
         # Layers replace their tensors and never write into them, so the tensors can be shared.
         cache = copy.copy(self.cache)
         cache.layers = [copy.copy(layer) for layer in cache.layers]
-        return Reading(list(self.tokens), cache)
+        return CachedPrefix(list(self.tokens), cache)
 
 
 class Prefixes:
@@ -34,13 +34,13 @@ class Prefixes:
 
     def __init__(self, config: Any) -> None:
         self._config = config
-        self._kept: list[Reading] = []
+        self._kept: list[CachedPrefix] = []
         self.rewindable = all(type(layer) is DynamicLayer for layer in DynamicCache(config=config).layers)
 
-    def take(self, prompt: list[int]) -> Reading:
+    def take(self, prompt: list[int]) -> CachedPrefix:
         """The longest known start of the prompt, short of its last token."""
         if not self._kept:
-            return Reading([], DynamicCache(config=self._config))
+            return CachedPrefix([], DynamicCache(config=self._config))
         best = max(self._kept, key=lambda reading: _shared(reading.tokens, prompt))
         shared = _shared(best.tokens, prompt[:-1])
         if shared > len(best.tokens) * 0.6:
@@ -50,7 +50,7 @@ class Prefixes:
         best.rewind(shared)
         return best
 
-    def keep(self, reading: Reading) -> None:
+    def keep(self, reading: CachedPrefix) -> None:
         if self.rewindable and reading.tokens:
             self._kept = [*self._kept, reading][-_KEPT:]
             while len(self._kept) > 1 and sum(len(kept.tokens) for kept in self._kept) > _KEPT_TOKENS:

@@ -26,9 +26,9 @@ def main() -> None:
     try:
         folder = fetch(order["model"])
         print(f"Loading the local model {order['model']}.", file=sys.stderr, flush=True)
-        from brains.models.local.engine import Engine
+        from brains.models.local.engine import TextGenerator
 
-        engine = Engine(folder, order["int8"])
+        engine = TextGenerator(folder, order["int8"])
     except Exception as error:
         emit(error=f"Cannot load the local model {order['model']!r}: {_reason(error)}")
         return

@@ -13,7 +13,7 @@ from ltm.db import schema, transfer
 from ltm.db.database import Database, Transaction, Write
 from ltm.db.postgres.connection import Fault
 from ltm.db.postgres.guesses import Guesses, WrongGuess
-from ltm.db.postgres.pool import Listener, Pool
+from ltm.db.postgres.pool import CommitListener, Pool
 from ltm.db.postgres.server import INDEX_LOCKS, LOCKS, Server
 from ltm.db.postgres.transaction import PostgresTransaction
 from ltm.db.sqlite import SQLite
@@ -65,7 +65,7 @@ class Postgres(Database):
         self._readers = Pool(server.connect, _READERS)
         self._writers = {lock: Pool(server.connect, 1) for lock in (LOCKS, INDEX_LOCKS)}
         self._indexing = threading.Lock()
-        self._listener = Listener(server.connect, self._channel)
+        self._listener = CommitListener(server.connect, self._channel)
         self._id = uuid.uuid4().hex
         self._attempt = 0
         self._guesses = Guesses()

@@ -43,7 +43,7 @@ class Pool:
                 self._idle.pop().close()
 
 
-class Listener:
+class CommitListener:
     """Hears of commits. Any number of threads may sleep on its one connection."""
 
     def __init__(self, connect: Callable[[], Connection], channel: str) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Column:
+class GrowingArray:
     """It lives in a bytearray, because that grows in place where numpy would hold two copies."""
 
     def __init__(self, dtype: str, data: bytearray | None = None) -> None:

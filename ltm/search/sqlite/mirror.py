@@ -12,7 +12,7 @@ from ltm.search.passages import Cursor
 from ltm.search.sources import Corpus
 from ltm.search.sqlite import chunks
 from ltm.search.sqlite.ann import AnnIndex
-from ltm.search.sqlite.column import Column
+from ltm.search.sqlite.column import GrowingArray
 from ltm.timeline.blocks import END
 
 EXACT = 5000
@@ -41,10 +41,12 @@ class Mirror:
     def __init__(self, corpus: Corpus, epoch: str) -> None:
         self.corpus = corpus
         self.epoch = epoch
-        self.items, self.sizes, self.memories, self.since, self.until = (Column("<i8") for _ in range(5))
+        self.items, self.sizes, self.memories, self.since, self.until = (
+            GrowingArray("<i8") for _ in range(5)
+        )
         self.ann = AnnIndex()
-        self._vectors = Column("<i2")
-        self._dimension = Column("<i8")
+        self._vectors = GrowingArray("<i2")
+        self._dimension = GrowingArray("<i8")
 
     def __len__(self) -> int:
         return len(self.items)
@@ -118,5 +120,5 @@ class Mirror:
         which = np.repeat(np.arange(len(items)), counts)
         return first[which] + np.arange(len(which)) - (np.cumsum(counts) - counts)[which], which
 
-    def _columns(self) -> list[Column]:
+    def _columns(self) -> list[GrowingArray]:
         return [self.items, self.sizes, self.memories, self.since, self.until, self._vectors, self._dimension]

@@ -8,7 +8,7 @@ from ltm.limits import checked_label
 from ltm.memory.conditions import Condition, conditions_of
 from ltm.search import bulk
 from ltm.search.index import Flags, Ints, Memories, Scope, Turns
-from ltm.search.sqlite.column import Column
+from ltm.search.sqlite.column import GrowingArray
 from ltm.search.sqlite.mirror import Mirror
 from ltm.search.sqlite.postings import Postings, token
 from ltm.timeline.blocks import END
@@ -21,7 +21,7 @@ class Scopes:
     def __init__(self, mirror: Mirror, postings: Postings) -> None:
         self._mirror = mirror
         self._postings = postings
-        self._events = Column("<i8")
+        self._events = GrowingArray("<i8")
         self._last_event = 0
         self._scans: dict[Condition, Flags] = {}
         self._timers: tuple[object, Ints, Ints] | None = None

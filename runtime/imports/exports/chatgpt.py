@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from runtime.imports.exports.shapes import Chat, Part, Time, parsed
-from runtime.imports.files import Reader, bad
+from runtime.imports.exports.shapes import ExportedChat, Part, Time, parsed
+from runtime.imports.files import FileReader, bad
 from runtime.imports.turns import ImportedTurn
 
 _CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
@@ -47,7 +47,7 @@ def fits(value: dict[str, Any]) -> bool:
     return isinstance(value.get("mapping"), dict) and not value.keys() & {"text", "content", "messages"}
 
 
-def read(file: str, place: str, value: Any, reader: Reader) -> Iterator[Chat]:
+def read(file: str, place: str, value: Any, reader: FileReader) -> Iterator[ExportedChat]:
     conversation = parsed(_Conversation, value, place, "ChatGPT")
     nodes, branch = conversation.mapping, _shown_branch(place, conversation)
     turns, at = [], conversation.create_time
@@ -66,7 +66,7 @@ def read(file: str, place: str, value: Any, reader: Reader) -> Iterator[Chat]:
         sum(bool(nodes[id].message) for id in nodes.keys() - branch),
     )
     id = conversation.conversation_id or conversation.id or f"{conversation.create_time} {branch[:2]}"
-    yield Chat("chatgpt", id, conversation.title, turns)
+    yield ExportedChat("chatgpt", id, conversation.title, turns)
 
 
 def _shown_branch(place: str, conversation: _Conversation) -> list[str]:

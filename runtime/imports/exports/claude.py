@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from runtime.imports.exports.shapes import Chat, Part, Time, parsed
-from runtime.imports.files import Reader
+from runtime.imports.exports.shapes import ExportedChat, Part, Time, parsed
+from runtime.imports.files import FileReader
 from runtime.imports.turns import ImportedTurn
 
 
@@ -38,7 +38,7 @@ def fits(value: dict[str, Any]) -> bool:
     return "uuid" in value and "chat_messages" in value
 
 
-def read(file: str, place: str, value: Any, reader: Reader) -> Iterator[Chat]:
+def read(file: str, place: str, value: Any, reader: FileReader) -> Iterator[ExportedChat]:
     conversation = parsed(_Conversation, value, place, "Claude")
     turns = []
     for message in conversation.chat_messages:
@@ -48,7 +48,7 @@ def read(file: str, place: str, value: Any, reader: Reader) -> Iterator[Chat]:
             turns.append(ImportedTurn(place, role, text, role, at, (message.uuid, text)))
         else:
             reader.count(file, "turns without text")
-    yield Chat("claude", conversation.uuid, conversation.name, turns)
+    yield ExportedChat("claude", conversation.uuid, conversation.name, turns)
 
 
 def _text(message: _Message) -> str:

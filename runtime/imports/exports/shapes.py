@@ -9,7 +9,7 @@ from runtime.imports.files import bad
 from runtime.imports.turns import ImportedTurn
 
 
-class Chat(NamedTuple):
+class ExportedChat(NamedTuple):
     """One conversation of an export."""
 
     app: str

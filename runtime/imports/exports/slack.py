@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import Field
 
-from runtime.imports.exports.shapes import Chat, Part, Time, parsed
-from runtime.imports.files import Reader
+from runtime.imports.exports.shapes import ExportedChat, Part, Time, parsed
+from runtime.imports.files import FileReader
 from runtime.imports.turns import ImportedTurn
 
 DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}\.json")
@@ -56,7 +56,9 @@ def read_names(values: Iterable[tuple[str, Any]]) -> dict[str, str]:
     return {entry.id: entry.profile.shown or entry.shown or entry.id for entry in entries}
 
 
-def read_day(channel: str, values: Iterable[tuple[str, Any]], names: dict[str, str], reader: Reader) -> Chat:
+def read_day(
+    channel: str, values: Iterable[tuple[str, Any]], names: dict[str, str], reader: FileReader
+) -> ExportedChat:
     turns = []
     for place, value in values:
         message = parsed(_Message, value, place, "Slack")
@@ -69,7 +71,7 @@ def read_day(channel: str, values: Iterable[tuple[str, Any]], names: dict[str, s
         else:
             reader.count("Slack", "notices and messages without text")
     ids = (id for id, name in names.items() if name == channel and id.startswith(("C", "G", "D")))
-    return Chat("slack", next(ids, channel), channel, turns)
+    return ExportedChat("slack", next(ids, channel), channel, turns)
 
 
 def _plain(text: str, names: dict[str, str]) -> str:

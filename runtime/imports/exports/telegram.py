@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import Field
 
-from runtime.imports.exports.shapes import Chat, Part, Time, parsed
-from runtime.imports.files import Reader
+from runtime.imports.exports.shapes import ExportedChat, Part, Time, parsed
+from runtime.imports.files import FileReader
 from runtime.imports.turns import ImportedTurn
 
 
@@ -52,7 +52,7 @@ def fits(value: dict[str, Any]) -> bool:
     return False
 
 
-def read(file: str, place: str, value: Any, reader: Reader) -> Iterator[Chat]:
+def read(file: str, place: str, value: Any, reader: FileReader) -> Iterator[ExportedChat]:
     if isinstance(value, dict) and "chats" in value:
         account = parsed(_Account, value, place, "Telegram")
         chats = account.chats.chats + account.left_chats.chats
@@ -72,7 +72,7 @@ def read(file: str, place: str, value: Any, reader: Reader) -> Iterator[Chat]:
             else:
                 reader.count(file, "notices and messages without text")
         title = chat.name or chat.type.replace("_", " ")
-        yield Chat("telegram", chat.id or title, title, turns)
+        yield ExportedChat("telegram", chat.id or title, title, turns)
 
 
 def _text(message: _Message) -> str:

@@ -10,8 +10,8 @@ from pathlib import PurePath
 
 from ltm.times import to_micros
 from runtime.imports.dates import read_times
-from runtime.imports.exports.shapes import Chat
-from runtime.imports.files import Reader
+from runtime.imports.exports.shapes import ExportedChat
+from runtime.imports.files import FileReader
 from runtime.imports.turns import ImportedTurn
 
 _MARKS = "\u200e\u200f\u202a\u202b\u202c"
@@ -39,7 +39,7 @@ def fits(text: str) -> bool:
     return any(style.match(text.lstrip()) for style in _STYLES)
 
 
-def read(file: str, text: str, reader: Reader, day_first: bool | None) -> Chat:
+def read(file: str, text: str, reader: FileReader, day_first: bool | None) -> ExportedChat:
     text = text.lstrip()
     heads = list(next(style for style in _STYLES if style.match(text)).finditer(text))
     ends = [*(head.start() for head in heads[1:]), len(text)]
@@ -60,7 +60,7 @@ def read(file: str, text: str, reader: Reader, day_first: bool | None) -> Chat:
             turns.append(ImportedTurn(place, name, said, "user", at, (said, to_micros(at))))
         else:
             reader.count(file, "notices and messages without text")
-    return Chat("whatsapp", title := _title(PurePath(file)), title, turns)
+    return ExportedChat("whatsapp", title := _title(PurePath(file)), title, turns)
 
 
 def _written_time(head: re.Match[str]) -> str:

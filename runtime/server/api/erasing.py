@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Body
 from pydantic import Field
 
-from runtime.documents import Erased, erased
+from runtime.documents import ErasureReport, erased
 from runtime.server.api.memories import IdInPath
 from runtime.server.inputs import InNamespace, Input, Number, Store, WholeStore
 from runtime.server.router import Router
@@ -21,7 +21,7 @@ class Erasing(InNamespace):
     """Also erase all that was said by the cycles that saw it, for paraphrases."""
 
 
-class Turns(Erasing):
+class TurnErasing(Erasing):
     block: Number | None = None
     """One turn. Give this or `thread`."""
     thread: str | None = None
@@ -37,7 +37,7 @@ class Namespaces(Input):
 @router.post("/memories/{id}/erase")
 def erase_memory(
     store: Store, id: IdInPath, asked: Annotated[Erasing, Body(default_factory=Erasing)]
-) -> Erased:
+) -> ErasureReport:
     """Destroy a memory's text, and the copies that brains made of it."""
     store = asked.enter(store)
     whole = store.history(id)[-1].id.latest
@@ -45,12 +45,12 @@ def erase_memory(
 
 
 @router.post("/timeline/erase")
-def erase_turns(store: Store, asked: Turns) -> Erased:
+def erase_turns(store: Store, asked: TurnErasing) -> ErasureReport:
     """Destroy the text of a turn or a thread, and the copies that brains made of it."""
     return erased(asked.enter(store).timeline.erase(**asked.arguments()), not asked.preview)
 
 
 @router.post("/namespaces/erase")
-def erase_namespaces(store: WholeStore, asked: Namespaces) -> Erased:
+def erase_namespaces(store: WholeStore, asked: Namespaces) -> ErasureReport:
     """Destroy all that is in these namespaces, and end their tokens."""
     return erased(store.erase_namespace(*asked.namespaces, preview=asked.preview), not asked.preview)

@@ -24,7 +24,7 @@ LETTERS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Session:
+class InspectorSession:
     """`id` tells the store from others of the same name."""
 
     id: str
@@ -84,10 +84,10 @@ def drop_letter(store: WholeStore, id: NumberInPath) -> None:
 
 
 @router.get("/session")
-def get_session(store: WholeStore, grant: Granted) -> Session:
+def get_session(store: WholeStore, grant: Granted) -> InspectorSession:
     """Name the store, and say whether this token may write."""
     db = database_of(store)
-    return Session(db.read(store_id), db.path.name if db.path else db.name, grant.may_write)
+    return InspectorSession(db.read(store_id), db.path.name if db.path else db.name, grant.may_write)
 
 
 @router.get("/traffic")

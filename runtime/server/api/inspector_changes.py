@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ltm.ids import EOT
 from ltm.limits import checked_text
-from ltm.word_changes import Run, word_changes
+from ltm.word_changes import WordRun, word_changes
 from runtime.documents import Reverted, reverted
 from runtime.server.inputs import AsOf, Input, Number, WholeStore
 from runtime.server.router import Router
@@ -38,7 +38,7 @@ class Preview:
     """What a revert would do. `texts` has how the first of the memories that it undoes would change."""
 
     plan: Reverted
-    texts: list[list[Run]]
+    texts: list[list[WordRun]]
 
 
 @router.get("/undoing")
@@ -51,15 +51,17 @@ def preview_revert(store: WholeStore, asked: Annotated[Undoing, Query()]) -> Pre
 
 
 @router.post("/comparisons")
-def compare_texts(_: WholeStore, asked: Pairs) -> list[list[Run]]:
+def compare_texts(_: WholeStore, asked: Pairs) -> list[list[WordRun]]:
     """Say what has changed in each pair of texts."""
     return [word_changes(checked_text(old), checked_text(new)) for old, new in asked.pairs]
 
 
-def brief_changes(old: str, new: str) -> list[Run]:
+def brief_changes(old: str, new: str) -> list[WordRun]:
     """The changes as a person reads them: links have no delimiters, and long runs no middle."""
     runs = word_changes(old.replace(EOT, ""), new.replace(EOT, ""))
-    return [Run(kind, _shortened(text, CONTEXT if kind == "kept" else LONGEST_CHANGE)) for kind, text in runs]
+    return [
+        WordRun(kind, _shortened(text, CONTEXT if kind == "kept" else LONGEST_CHANGE)) for kind, text in runs
+    ]
 
 
 def _shortened(text: str, keep: int) -> str:

@@ -23,7 +23,7 @@ router = Router("/api/inspector", include_in_schema=False)
 TURNS_SHOWN = 40
 
 
-class Finding(Input):
+class ConversationQuery(Input):
     query: str = ""
     limit: Limit = 30
 
@@ -39,7 +39,7 @@ class KeyedMessage(Message):
 
 
 @router.get("/conversations")
-def list_conversations(store: WholeStore, asked: Annotated[Finding, Query()]) -> list[Block]:
+def list_conversations(store: WholeStore, asked: Annotated[ConversationQuery, Query()]) -> list[Block]:
     """List the last message from a person in each recent thread, newest first."""
     return database_of(store).read(lambda tx: conversations.latest(tx, asked.limit, asked.query))
 

@@ -32,7 +32,7 @@ _PHRASE = re.compile(r'["“”]([^"“”]+)["“”]?|([^\s"“”]+)')
 _NUMBER = re.compile(r"\s*(?:cycle\s*|#)?([0-9]{1,15})\s*", re.IGNORECASE)
 
 
-class Finding(Input):
+class CycleQuery(Input):
     query: str = ""
     """Words and "quoted phrases", or a cycle's number."""
     brain: Annotated[str, Field(max_length=500)] = ""
@@ -46,7 +46,7 @@ class Finding(Input):
 
 
 @dataclass(frozen=True)
-class Exchange:
+class CycleTurns:
     cycle: Cycle
     turns: list[Block]
 
@@ -58,16 +58,16 @@ class Exchanges:
     `phrases` are what was looked for, and `roles` those of all the brains that have run a cycle.
     """
 
-    items: list[Exchange]
+    items: list[CycleTurns]
     has_newer: bool
     has_older: bool
-    numbered: Exchange | None
+    numbered: CycleTurns | None
     phrases: list[str]
     roles: list[str]
 
 
 @router.get("/exchanges")
-def list_exchanges(store: WholeStore, asked: Annotated[Finding, Query()]) -> Exchanges:
+def list_exchanges(store: WholeStore, asked: Annotated[CycleQuery, Query()]) -> Exchanges:
     """Find cycles, each with the turns that it spoke."""
     if len(asked.query) > LONGEST_SEARCH:
         raise UsageError(f"The search has {len(asked.query):,} characters. Shorten it to {LONGEST_SEARCH}.")
@@ -85,7 +85,7 @@ def list_exchanges(store: WholeStore, asked: Annotated[Finding, Query()]) -> Exc
     return database_of(store).read(read)
 
 
-def _page(tx: Transaction, criteria: Criteria, asked: Finding) -> tuple[list[CycleRecord], bool, bool]:
+def _page(tx: Transaction, criteria: Criteria, asked: CycleQuery) -> tuple[list[CycleRecord], bool, bool]:
     """The cycles, and whether there are newer and older ones. Paging up ends on a full first page."""
     limit, before = asked.limit, asked.before
     if asked.after is not None:
@@ -116,12 +116,12 @@ def _named(name: str, roles: dict[str, str]) -> list[str]:
     return exact or [brain for brain in roles if wanted in fold(brain)]
 
 
-def _numbered(tx: Transaction, text: str) -> Exchange | None:
+def _numbered(tx: Transaction, text: str) -> CycleTurns | None:
     if number := _NUMBER.fullmatch(text):
         with suppress(NotFound):
             return _exchange(tx, cycles.get(tx, int(number[1])))
     return None
 
 
-def _exchange(tx: Transaction, record: CycleRecord) -> Exchange:
-    return Exchange(cycle_of(tx, record), traffic.turns_of_cycle(tx, record.id))
+def _exchange(tx: Transaction, record: CycleRecord) -> CycleTurns:
+    return CycleTurns(cycle_of(tx, record), traffic.turns_of_cycle(tx, record.id))

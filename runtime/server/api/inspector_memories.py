@@ -13,12 +13,11 @@ from ltm import LTM, Event, MemId, Memory
 from ltm.db.database import Transaction
 from ltm.execution.inbox import PERSON
 from ltm.ids import as_id
-from ltm.memory import browsing, changes, memories, names, tiers, undo, versions
-from ltm.memory.statements import Validity
+from ltm.memory import browsing, changes, memories, names, tiers, undo
 from ltm.memory.versions import Author
 from ltm.store import database_of
 from ltm.times import from_micros
-from ltm.word_changes import Run
+from ltm.word_changes import WordRun
 from runtime.server.api.inspector_changes import brief_changes
 from runtime.server.api.memories import IdInPath, Update
 from runtime.server.inputs import AsOf, Input, Number, WholeStore
@@ -65,8 +64,8 @@ class Change:
     """A version without its text, how its `text` and `meta` came to be, and its last events, newest first."""
 
     version: Memory
-    text: list[Run]
-    meta: list[Run]
+    text: list[WordRun]
+    meta: list[WordRun]
     events: list[Event]
 
 
@@ -81,7 +80,7 @@ class Story:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WriteOutcome:
     """The latest version after a write, and whether the write added any."""
 
     memory: Memory
@@ -130,28 +129,23 @@ def get_story(store: WholeStore, id: IdInPath, asked: Annotated[Paging, Query()]
 
 
 @router.post("/memories/{id}/save")
-def save_memory(store: WholeStore, id: IdInPath, asked: Update) -> Outcome:
+def save_memory(store: WholeStore, id: IdInPath, asked: Update) -> WriteOutcome:
     """Add a version. With a version in the id, this is compare-and-swap."""
-    validity = Validity.of(asked.valid_from, asked.valid_until, asked.correction)
-
-    def save(tx: Transaction, target: MemId) -> Memory:
-        return versions.update(tx, target, asked.text, Author(PERSON), asked.meta, validity=validity)
-
-    return _written(store, id, save)
+    return _written(store, id, asked.apply)
 
 
 @router.post("/memories/{id}/restore")
-def restore_version(store: WholeStore, id: IdInPath) -> Outcome:
+def restore_version(store: WholeStore, id: IdInPath) -> WriteOutcome:
     """Write the version in the id again, as the newest."""
     return _written(store, id, lambda tx, target: undo.restore(tx, target, None, Author(PERSON)))
 
 
-def _written(store: LTM, id: str, work: Callable[[Transaction, MemId], Memory]) -> Outcome:
-    def write(tx: Transaction) -> Outcome:
+def _written(store: LTM, id: str, work: Callable[[Transaction, MemId], Memory]) -> WriteOutcome:
+    def write(tx: Transaction) -> WriteOutcome:
         target = names.resolve(tx, as_id(id))
         before = memories.head_of(tx, target, live=False).id
         memory = work(tx, target)
-        return Outcome(memory, memory.id != before)
+        return WriteOutcome(memory, memory.id != before)
 
     return database_of(store).write(write)
 

@@ -6,7 +6,7 @@ from fastapi import Query
 from pydantic import Field
 
 from runtime.documents import Reverted, reverted
-from runtime.reports.lineage import Impact, Origins, Why, impact, origins, why
+from runtime.reports.lineage import ImpactReport, Origins, Why, impact, origins, why
 from runtime.server.api.memories import IdInPath
 from runtime.server.inputs import AsOf, InNamespace, Number, NumberInPath, Store
 from runtime.server.router import Router
@@ -20,7 +20,7 @@ class Back(InNamespace):
     limit: Cycles = 20
 
 
-class Forward(InNamespace):
+class ImpactQuery(InNamespace):
     limit: Cycles = 1_000
 
 
@@ -57,19 +57,19 @@ def explain_turn(store: Store, id: NumberInPath, asked: Annotated[Back, Query()]
 
 
 @router.get("/memories/{id}/impact")
-def follow_memory(store: Store, id: IdInPath, asked: Annotated[Forward, Query()]) -> Impact:
+def follow_memory(store: Store, id: IdInPath, asked: Annotated[ImpactQuery, Query()]) -> ImpactReport:
     """Report all that may rest on a version, or without one, on any version of the memory."""
     return impact(asked.enter(store), id, limit=asked.limit)
 
 
 @router.get("/cycles/{id}/impact")
-def follow_cycle(store: Store, id: NumberInPath, asked: Annotated[Forward, Query()]) -> Impact:
+def follow_cycle(store: Store, id: NumberInPath, asked: Annotated[ImpactQuery, Query()]) -> ImpactReport:
     """Report what a cycle wrote and said, and all that may rest on that."""
     return impact(asked.enter(store), cycle=id, limit=asked.limit)
 
 
 @router.get("/blocks/{id}/impact")
-def follow_turn(store: Store, id: NumberInPath, asked: Annotated[Forward, Query()]) -> Impact:
+def follow_turn(store: Store, id: NumberInPath, asked: Annotated[ImpactQuery, Query()]) -> ImpactReport:
     """Report all that may rest on a turn."""
     return impact(asked.enter(store), block=id, limit=asked.limit)
 

@@ -17,7 +17,7 @@ from ltm.store import transactions_of
 from runtime.documents import Found, Version, changes
 from runtime.server.inputs import AsOf, InNamespace, Input, Number, Store, Time
 from runtime.server.paging import Limit, Page, page
-from runtime.server.problems import Stale
+from runtime.server.problems import PreconditionFailed
 from runtime.server.router import Router
 
 router = Router()
@@ -36,11 +36,11 @@ IfMatch = Annotated[
 ]
 
 
-class Reading(InNamespace):
+class ReadQuery(InNamespace):
     as_of: AsOf = None
 
 
-class ValidReading(Reading):
+class ValidReading(ReadQuery):
     valid_at: Time = None
     """Read what was true at this time."""
 
@@ -53,12 +53,12 @@ class Filters(ValidReading):
     """Without it, every tier but `gone`."""
 
 
-class Listing(Filters):
+class MemoryListing(Filters):
     after: Id | None = None
     limit: Limit = 100
 
 
-class Searching(Reading):
+class Searching(ReadQuery):
     query: str
     k: Limit = 10
     mode: Mode = "hybrid"
@@ -68,11 +68,11 @@ class Searching(Reading):
     """Seconds to wait for texts that are not yet embedded."""
 
 
-class Search(Filters, Searching):
+class MemorySearch(Filters, Searching):
     all_versions: bool = False
 
 
-class History(Reading):
+class History(ReadQuery):
     before: Number | None = None
     """Only versions below this number."""
     limit: Limit = 100
@@ -114,9 +114,13 @@ class Update(Input):
     correction: bool = False
     """The old text was never true."""
 
+    def apply(self, tx: Transaction, target: MemId) -> Memory:
+        validity = Validity.of(self.valid_from, self.valid_until, self.correction)
+        return versions.update(tx, target, self.text, Author(PERSON), self.meta, validity=validity)
+
 
 @router.get("/memories")
-def list_memories(store: Store, asked: Annotated[Listing, Query()]) -> Page[Memory]:
+def list_memories(store: Store, asked: Annotated[MemoryListing, Query()]) -> Page[Memory]:
     """List the latest versions in the order of their ids. The cursor is `after`."""
     found = asked.enter(store).list(**asked.arguments(limit=asked.limit + 1))
     return page(found, asked.limit, lambda memory: memory.id.latest)
@@ -142,13 +146,7 @@ def update_memory(
     if_match: IfMatch = None,
 ) -> Memory:
     """Add a version. With `If-Match`, or a version in the id, this is compare-and-swap."""
-
-    def update(tx: Transaction) -> Memory:
-        target = _matching(tx, id, if_match)
-        validity = Validity.of(asked.valid_from, asked.valid_until, asked.correction)
-        return versions.update(tx, target, asked.text, Author(PERSON), asked.meta, validity=validity)
-
-    return transactions_of(store).write(update)
+    return transactions_of(store).write(lambda tx: asked.apply(tx, _matching(tx, id, if_match)))
 
 
 @router.get("/memories/{id}/history")
@@ -164,13 +162,13 @@ def list_history(store: Store, id: IdInPath, asked: Annotated[History, Query()])
 
 
 @router.get("/memories/{id}/events")
-def list_events(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) -> list[Event]:
+def list_events(store: Store, id: IdInPath, asked: Annotated[ReadQuery, Query()]) -> list[Event]:
     """List what has moved a memory between tiers, oldest first."""
     return asked.enter(store).events(id, as_of=asked.as_of)
 
 
 @router.get("/memories/{id}/backlinks")
-def list_backlinks(store: Store, id: IdInPath, asked: Annotated[Reading, Query()]) -> list[Memory]:
+def list_backlinks(store: Store, id: IdInPath, asked: Annotated[ReadQuery, Query()]) -> list[Memory]:
     """List the live memories whose text links to this one."""
     return asked.enter(store).backlinks(id, as_of=asked.as_of)
 
@@ -205,7 +203,7 @@ def restore_memory(store: Store, id: IdInPath, if_match: IfMatch = None) -> Memo
 
 
 @router.get("/search")
-def search_memories(store: Store, asked: Annotated[Search, Query()]) -> Found[Memory]:
+def search_memories(store: Store, asked: Annotated[MemorySearch, Query()]) -> Found[Memory]:
     """Find memories by keywords and by meaning. Each hit's `why` adds up to its score."""
     hits = asked.enter(store).search(**asked.arguments())
     return Found(hits, hits.pending)
@@ -220,5 +218,5 @@ def list_changes(store: Store, asked: Annotated[Log, Query()]) -> list[Version |
 def _matching(tx: Transaction, id: str, etag: str | None) -> MemId:
     target = names.resolve(tx, as_id(id))
     if etag not in (None, "*") and etag != f'"{(current := memories.get(tx, target.latest)).version}"':
-        raise Stale(f"It has changed since it was read. Start again from {current.id}.", current)
+        raise PreconditionFailed(f"It has changed since it was read. Start again from {current.id}.", current)
     return target

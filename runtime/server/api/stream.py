@@ -1,6 +1,5 @@
 """The live stream, as server-sent events. It follows the store, so it has the writes of every process."""
 
-import json
 from collections.abc import AsyncIterator
 from functools import partial
 from typing import Annotated
@@ -15,8 +14,8 @@ from ltm.db.within import Within
 from ltm.memory import changes
 from ltm.store import transactions_of
 from ltm.timeline import blocks, traffic
-from runtime.documents import document
 from runtime.server.inputs import Granted, InNamespace, Number, Store
+from runtime.server.responses import server_sent_event
 from runtime.server.router import Router
 
 router = Router()
@@ -108,8 +107,8 @@ class _Batches(AsyncIterator[str]):
         return _between(tx, since, self._seen) if self._seen > since else []
 
     def _batch(self, records: list[Memory | Event | Block]) -> str:
-        events = [_event(_NAMES[type(record)], record) for record in records]
-        return "".join([*events, f"id: {self._seen}\n", _event("tick", {"commit": self._seen})])
+        events = [server_sent_event(record, _NAMES[type(record)]) for record in records]
+        return "".join([*events, f"id: {self._seen}\n", server_sent_event({"commit": self._seen}, "tick")])
 
 
 class _BoundBatches(_Batches):
@@ -141,7 +140,3 @@ def _between(tx: Transaction, since: int, until: int) -> list[Memory | Event | B
         *said,
     ]
     return sorted(records, key=lambda record: record.committed_at)
-
-
-def _event(name: str, value: object) -> str:
-    return f"event: {name}\ndata: {json.dumps(document(value), separators=(',', ':'))}\n\n"

@@ -20,7 +20,7 @@ from runtime.shared_rom import RomValue
 router = Router()
 
 
-class Listing(InNamespace):
+class CycleListing(InNamespace):
     brain: str | None = None
     state: cycles.State | None = None
     before: Number | None = None
@@ -49,7 +49,7 @@ def get_status(store: WholeStore) -> Status:
 
 
 @router.get("/cycles")
-def list_cycles(store: Store, asked: Annotated[Listing, Query()]) -> Page[Cycle]:
+def list_cycles(store: Store, asked: Annotated[CycleListing, Query()]) -> Page[Cycle]:
     """List cycles, newest first. The cursor is `before`."""
     read = partial(latest_cycles, **asked.arguments(limit=asked.limit + 1))
     found = transactions_of(asked.enter(store)).read(read)

@@ -11,7 +11,7 @@ from ltm.records import BlockKind
 from ltm.store import transactions_of
 from runtime.documents import Found
 from runtime.roster import directory_of
-from runtime.server.api.memories import Reading, Searching
+from runtime.server.api.memories import ReadQuery, Searching
 from runtime.server.inputs import InNamespace, Number, NumberInPath, Store
 from runtime.server.paging import Limit, Page, page
 from runtime.server.router import Router
@@ -19,7 +19,7 @@ from runtime.server.router import Router
 router = Router()
 
 
-class Listing(Reading):
+class BlockListing(ReadQuery):
     thread: str | None = None
     kind: BlockKind | None = None
     speaker: str | None = None
@@ -31,7 +31,7 @@ class Listing(Reading):
     limit: Limit = 100
 
 
-class Search(Searching):
+class TimelineSearch(Searching):
     thread: str | None = None
     speaker: str | None = None
 
@@ -46,14 +46,14 @@ class Message(InNamespace):
 
 
 @router.get("/timeline")
-def list_blocks(store: Store, asked: Annotated[Listing, Query()]) -> Page[Block]:
+def list_blocks(store: Store, asked: Annotated[BlockListing, Query()]) -> Page[Block]:
     """List blocks, newest first. The cursor is `before`."""
     found = asked.enter(store).timeline.list(**asked.arguments(limit=asked.limit + 1))
     return page(found[::-1], asked.limit, lambda block: block.id)
 
 
 @router.get("/timeline/search")
-def search_timeline(store: Store, asked: Annotated[Search, Query()]) -> Found[Block]:
+def search_timeline(store: Store, asked: Annotated[TimelineSearch, Query()]) -> Found[Block]:
     """Find what was said, by keywords and by meaning."""
     hits = asked.enter(store).timeline.search(**asked.arguments())
     return Found(hits, hits.pending)

@@ -39,7 +39,7 @@ _Places = set[tuple[int, int]]
 """The ids of stored messages, each with a place in the client's history."""
 
 
-class Exchange(NamedTuple):
+class ChatRound(NamedTuple):
     """A person's message and the reply, as their client has them."""
 
     text: str
@@ -50,7 +50,7 @@ class Exchange(NamedTuple):
     def of(cls, text: str, speaker: str | None) -> Self:
         return cls(checked_text(text), inbox.checked_speaker(speaker or PERSON))
 
-    def answered(self, reply: str) -> "Exchange":
+    def answered(self, reply: str) -> "ChatRound":
         reply = _WAITING.sub("", checked_text(reply)).strip()
         return self._replace(reply=f"{self.reply}{PARAGRAPH}{reply}".strip())
 
@@ -65,7 +65,7 @@ class _Match(NamedTuple):
     message: Block
 
 
-def post(tx: Transaction, to: str, chat: Sequence[Exchange], retried: bool) -> Block:
+def post(tx: Transaction, to: str, chat: Sequence[ChatRound], retried: bool) -> Block:
     """Send the last message in its chat's thread, or return it if it was sent before.
 
     A first message always begins a new chat, unless the client says that it has `retried` its request.
@@ -97,7 +97,7 @@ def post(tx: Transaction, to: str, chat: Sequence[Exchange], retried: bool) -> B
     return message
 
 
-def leads_to(tx: Transaction, chat: Sequence[Exchange], message: Block) -> bool:
+def leads_to(tx: Transaction, chat: Sequence[ChatRound], message: Block) -> bool:
     """Whether the person said these things on the way to a stored message, whatever the replies were."""
     return _match(tx, [each._replace(reply="") for each in chat], message, set()) is not None
 
@@ -112,7 +112,7 @@ def _list(tx: Transaction, message: Block, so_far: str) -> None:
 
 
 def _longest_match(
-    tx: Transaction, chat: Sequence[Exchange], digests: list[str]
+    tx: Transaction, chat: Sequence[ChatRound], digests: list[str]
 ) -> tuple[int, _Match | None]:
     """How many of the exchanges are stored, and where."""
     ruled_out: _Places = set()
@@ -125,14 +125,14 @@ def _longest_match(
     return 0, None
 
 
-def _best_match(tx: Transaction, chat: Sequence[Exchange], key: str, ruled_out: _Places) -> _Match | None:
+def _best_match(tx: Transaction, chat: Sequence[ChatRound], key: str, ruled_out: _Places) -> _Match | None:
     ids = [id for id in _MESSAGES.get(tx, key) or () if (id, len(chat) - 1) not in ruled_out]
     messages = blocks.get_many(tx, ids)
     matches = [match for message in messages if (match := _match(tx, chat, message, ruled_out))]
     return max(matches, key=lambda match: match[:-1], default=None)
 
 
-def _match(tx: Transaction, chat: Sequence[Exchange], message: Block, ruled_out: _Places) -> _Match | None:
+def _match(tx: Transaction, chat: Sequence[ChatRound], message: Block, ruled_out: _Places) -> _Match | None:
     """Compare the history with the turns that end in this message and its replies.
 
     The messages from a difference on are added to `ruled_out`, so that the thread is not read for each.

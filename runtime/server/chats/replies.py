@@ -1,6 +1,5 @@
 """An answer and its events, in the shapes of OpenAI's chat API."""
 
-import json
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -10,9 +9,9 @@ from brains.errors import NoReply
 from ltm import Block, StoreError
 from ltm.execution.pending import Pending
 from runtime.asking.events import PARAGRAPH, Answer, StreamEvent
-from runtime.documents import document
 from runtime.server.chats.history import WAITING
 from runtime.server.problems import for_openai
+from runtime.server.responses import server_sent_event
 
 HEARTBEAT = 10.0
 
@@ -46,7 +45,7 @@ class Chunks(AsyncIterator[str]):
                 while not data:
                     data = self._of(await anext(self._events))
             except (NoReply, StoreError) as error:
-                data, self._events = _data(for_openai(str(error), 503)), None
+                data, self._events = server_sent_event(for_openai(str(error), 503)), None
         return data or ":\n\n"
 
     def _of(self, event: StreamEvent) -> str:
@@ -57,7 +56,8 @@ class Chunks(AsyncIterator[str]):
             return self._text(_note(event.pending), apart=True)
         if event.answer is None:
             return ""
-        self._events, usage = None, _data(self._head | {"choices": [], "usage": _usage(event.answer)})
+        self._events = None
+        usage = server_sent_event(self._head | {"choices": [], "usage": _usage(event.answer)})
         return (
             self._chunk({}, "stop", **_our_own(event.answer)) + usage * self._with_usage + "data: [DONE]\n\n"
         )
@@ -69,7 +69,9 @@ class Chunks(AsyncIterator[str]):
         return self._chunk({"content": text})
 
     def _chunk(self, delta: dict[str, str], finish: str | None = None, **more: Any) -> str:
-        return _data(self._head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]} | more)
+        return server_sent_event(
+            self._head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]} | more
+        )
 
 
 def _head(message: Block, kind: str) -> dict[str, Any]:
@@ -94,7 +96,3 @@ def _usage(answer: Answer) -> dict[str, Any]:
 def _note(item: Pending) -> str:
     what = " ".join(item.text.split()) if item.kind == "question" else f"approval of {item.tool}"
     return WAITING.format(what)
-
-
-def _data(value: object) -> str:
-    return f"data: {json.dumps(document(value), separators=(',', ':'))}\n\n"

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from runtime.server.access import Refusal
-from runtime.server.chats.history import Exchange
+from runtime.server.chats.history import ChatRound
 
 MAX_MESSAGES = 5_000
 
@@ -16,14 +16,14 @@ class _Lenient(BaseModel):
     model_config = ConfigDict(extra="ignore", use_attribute_docstrings=True)
 
 
-class Part(_Lenient):
+class ContentPart(_Lenient):
     type: str
     text: str = ""
 
 
 class ChatMessage(_Lenient):
     role: Literal["system", "developer", "user", "assistant"]
-    content: str | list[Part] | None = None
+    content: str | list[ContentPart] | None = None
     name: str | None = None
     """Who is talking."""
 
@@ -57,7 +57,7 @@ class ChatRequest(_Lenient):
     tools: list[Any] | None = None
     response_format: dict[str, Any] | None = None
 
-    def exchanges(self) -> list[Exchange]:
+    def exchanges(self) -> list[ChatRound]:
         """Each message of the person's, with its replies. Raises `Refusal` for what a brain cannot do."""
         if self.tools:
             raise Refusal(400, "A brain calls the tools in its config, not its client's. Leave out `tools`.")
@@ -66,10 +66,10 @@ class ChatRequest(_Lenient):
         turns = [message for message in self.messages if message.role in ("user", "assistant")]
         if not turns or turns[-1].role != "user" or not turns[-1].text().strip():
             raise Refusal(400, "The last message must be the user's, and have some text.")
-        found: list[Exchange] = []
+        found: list[ChatRound] = []
         for turn in turns:
             if turn.role == "user":
-                found.append(Exchange.of(turn.text(), turn.name))
+                found.append(ChatRound.of(turn.text(), turn.name))
             elif found:  # A greeting before the first message is the client's own.
                 found[-1] = found[-1].answered(turn.text())
         return found

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 
 from brains.models.base import ModelError, ModelRefused, ModelUnavailable, Request, ToolCall, ToolSpec, Turn
 from brains.models.local import LocalModel, calls
-from brains.models.local.chat import Chat
+from brains.models.local.chat import ChatTemplate
 from brains.models.local.download import fetch
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -180,5 +180,5 @@ def test_a_template_that_always_opens_a_think_tag_has_it_closed():
         added_tokens_decoder=backend.get_added_tokens_decoder(),
         apply_chat_template=lambda messages, **options: f"{messages[0]['content']} <think>\n",
     )
-    tokens = Chat(tokenizer).encode([{"role": "user", "content": "Hi"}])
+    tokens = ChatTemplate(tokenizer).encode([{"role": "user", "content": "Hi"}])
     assert backend.decode(tokens).split() == ["Hi", "<think>", "</think>"]

@@ -11,12 +11,12 @@ from ltm import LTM, Hit
 from ltm.outline import Outline
 from ltm.search import cutting, embedders
 from ltm.search.cutting import Ruler
-from ltm.search.sources import Source
+from ltm.search.sources import SourceText
 from tests.support.texts import HANDBOOK, LEAVE
 
 
 def cut(text, ruler):
-    return [text[passage.start : passage.stop] for passage in Source(1, text, ()).cut(ruler)]
+    return [text[passage.start : passage.stop] for passage in SourceText(1, text, ()).cut(ruler)]
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "keyword", "vector"])
@@ -64,7 +64,7 @@ def test_passages_cover_a_text_and_each_fits(pieces):
     "piece", ["x[3]=f(9,'q');", "قرأت الكتاب أمس. ", "서울에서 만나요 ", "Plain words here. "]
 )
 def test_the_default_model_reads_all_of_each_passage_and_is_not_given_scraps(piece):
-    ruler, source = embedders.ruler_of(embedders.DEFAULT), Source(1, f"Notes\n\n{piece * 300}", ())
+    ruler, source = embedders.ruler_of(embedders.DEFAULT), SourceText(1, f"Notes\n\n{piece * 300}", ())
     tokenizer = embedders.load(embedders.DEFAULT)._tokenizer
     read = [tokenizer.encode(source.to_embed(ruler, p.start, p.stop)) for p in source.cut(ruler)]
     assert not any(encoding.overflowing for encoding in read)

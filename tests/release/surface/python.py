@@ -27,20 +27,9 @@ MODULES = [
 ]
 OURS = {"ltm", "rom", "brains", "runtime"}
 HANDED_OUT = {
-    *(
-        "Block",
-        "Difference",
-        "Edge",
-        "Erasure",
-        "Event",
-        "Hit",
-        "Hits",
-        "Impact",
-        "Memory",
-        "Reversal",
-        "Why",
-    ),
-    *("Actions", "Answer", "Cycle", "Pending", "ReplayResult", "Running", "StreamEvent", "Summary", "Swarm"),
+    *("Block", "Difference", "Edge", "Erasure", "Event", "Hit", "Hits", "Impact", "Memory", "Reversal"),
+    *("Actions", "Answer", "Cycle", "Pending", "ReplayResult", "RunningSwarm", "StreamEvent", "Summary"),
+    *("Swarm", "Why"),
 }
 """Users do not call these classes, so they may gain fields."""
 

@@ -13,7 +13,7 @@ from ltm.store import database_of
 from runtime.errors import UsageError
 from runtime.imports.chats import ChatReader
 from runtime.imports.dates import read_times
-from runtime.imports.files import Reader, unwatched
+from runtime.imports.files import FileReader, unwatched
 from runtime.imports.rows import Columns
 from runtime.imports.timeline import store_turns
 
@@ -23,7 +23,7 @@ LOCAL = INSTANT.replace(tzinfo=None).astimezone()
 
 @pytest.fixture
 def reader():
-    return Reader()
+    return FileReader()
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from brains.models.base import ToolCall
 from brains.testing import Harness, ScriptedModel
 from ltm import InvalidInput
 from runtime import ConfigError
-from runtime.server.mcp import Session
+from runtime.server.mcp import ServedSession
 from tests.support.literal_model import LiteralModel
 from tests.support.swarms import brain_of, said, swarm_of
 
@@ -162,7 +162,7 @@ def test_input_and_knowledge_take_a_namespace(location, tmp_path):
 
 def test_an_mcp_client_has_its_namespace(store):
     async def calls():
-        alice, bob = (Session(store, "Me:Editor", name) for name in ("alice", "bob"))
+        alice, bob = (ServedSession(store, "Me:Editor", name) for name in ("alice", "bob"))
         await alice.call("remember", {"name": "City", "text": "I live in Leeds"})
         return [await session.call("search", {"query": "live"}) for session in (alice, bob)]
 

@@ -21,10 +21,10 @@ from brains.trace import trace
 from ltm import Memory, tokens
 from ltm.store import database_of
 from ltm.timeline import blocks
-from runtime.server.access import Access
+from runtime.server.access import ServerAccess
 from runtime.server.app import ROUTES, application
 from runtime.server.inputs import PREFIX
-from runtime.server.mcp import Session
+from runtime.server.mcp import ServedSession
 from runtime.server.mcp_tools import TOOLS
 from tests.support.literal_model import literal
 from tests.support.probing import MARKS, NAMESPACES, Known, Prober, leaks
@@ -127,7 +127,7 @@ class Trial:
                 self.failed(prober.namespace, name, error)
 
     async def use_mcp(self, store, prober):
-        session = Session(store, "Ops:Editor", prober.namespace)
+        session = ServedSession(store, "Ops:Editor", prober.namespace)
         for name, tool in in_order(prober, TOOLS.items()):
             result = await session.call(name, tool_arguments(prober, tool.spec))
             self.note(prober.namespace, f"tool {name}", result, worked=False)
@@ -309,7 +309,7 @@ def test_no_secret_leaves_its_namespace(location):
 
 def test_no_route_escapes_the_trial(store):
     """These speak other protocols, so test_completions.py and test_mcp_http.py try them with bound tokens."""
-    app = application(store, Access("127.0.0.1", "write", "read"))._app
+    app = application(store, ServerAccess("127.0.0.1", "write", "read"))._app
     others = {route.path for route in app.routes if route not in ROUTES}
     files = {path for path in others if path.endswith(("/", ".js", ".css", ".svg", "openapi.json"))}
     assert others - files == {"/mcp", "/v1/chat/completions", "/v1/models", "/v1/models/{model}"}

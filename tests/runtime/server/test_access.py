@@ -3,7 +3,7 @@ import re
 import pytest
 from starlette.datastructures import Headers
 
-from runtime.server.access import Access, Refusal
+from runtime.server.access import Refusal, ServerAccess
 from runtime.server.app import ROUTES
 from runtime.server.strict import MAX_BODY
 from tests.support.serving import READ_TOKEN, TOKEN, client_of
@@ -52,10 +52,10 @@ def test_another_sites_name_or_page_is_refused_even_with_the_token(api, url):
 
 def test_other_addresses_are_answered_to_only_when_listening_beyond_loopback():
     by_address, by_name = Headers({"host": "192.0.2.7:8642"}), Headers({"host": "elsewhere.example"})
-    Access("0.0.0.0", TOKEN, READ_TOKEN).check_site(by_address)
+    ServerAccess("0.0.0.0", TOKEN, READ_TOKEN).check_site(by_address)
     for host, headers in [("127.0.0.1", by_address), ("0.0.0.0", by_name)]:
         with pytest.raises(Refusal):
-            Access(host, TOKEN, READ_TOKEN).check_site(headers)
+            ServerAccess(host, TOKEN, READ_TOKEN).check_site(headers)
 
 
 def test_a_body_over_the_limit_is_refused_and_nothing_is_stored(api, store):

@@ -10,7 +10,7 @@ import trio
 from brains.testing import WordEmbedder
 from ltm import LTM
 from runtime.server import serving
-from runtime.server.access import Access
+from runtime.server.access import ServerAccess
 from runtime.server.api import stream
 from tests.support.cli import brains
 from tests.support.serving import TOKEN, client_of, served
@@ -216,7 +216,7 @@ async def test_requests_need_none_of_a_swarms_threads(store):
     limiter = trio.to_thread.current_default_thread_limiter()
     limiter.total_tokens = 1
     with serving.listen("127.0.0.1", 0) as listener, client_of(serving.url_of(listener)) as api:
-        async with serving.serving(store, listener, Access("127.0.0.1", TOKEN, "reads")), limiter:
+        async with serving.serving(store, listener, ServerAccess("127.0.0.1", TOKEN, "reads")), limiter:
             for path in ("/status", "/openapi.json"):
                 answer = await trio.to_thread.run_sync(api.get, path, limiter=trio.CapacityLimiter(1))
                 assert answer.status_code == 200
@@ -251,7 +251,7 @@ async def test_a_client_that_has_left_does_not_keep_its_connection(store, monkey
     path = "status" if "h2c" in rest else "stream"
     request = f"GET /api/v1/{path} HTTP/1.1\nHost: localhost\nAuthorization: Bearer {TOKEN}\n{rest}"
     with serving.listen("127.0.0.1", 0) as listener:
-        async with serving.serving(store, listener, Access("127.0.0.1", TOKEN, "reads")):
+        async with serving.serving(store, listener, ServerAccess("127.0.0.1", TOKEN, "reads")):
             connections = trio.lowlevel.current_task().child_nurseries[-2]
             async with await trio.open_tcp_stream(*listener.getsockname()) as client:
                 await client.send_all(request.replace("\n", "\r\n").encode())

@@ -10,7 +10,7 @@ from ltm.execution import cycles, state
 from ltm.store import database_of
 from runtime.reports.status import status
 from runtime.reports.trace import trace
-from runtime.server.mcp import Session, server_of
+from runtime.server.mcp import ServedSession, server_of
 from tests.support.swarms import brain_of, said, swarm_of
 
 
@@ -47,7 +47,7 @@ async def test_a_running_swarm_recalls_what_a_client_wrote_and_the_client_reads_
 
 
 async def test_the_tools_are_the_brains_own_and_mistakes_come_back_as_errors(store):
-    async with Client(server_of(Session(store, "Me:Editor"))) as client:
+    async with Client(server_of(ServedSession(store, "Me:Editor"))) as client:
         listed = {tool.name: tool for tool in (await client.list_tools()).tools}
         for spec in (
             tool.spec for tool in memory.TOOLS if tool not in (memory.load, memory.unload, memory.search)
@@ -68,7 +68,7 @@ async def test_the_tools_are_the_brains_own_and_mistakes_come_back_as_errors(sto
 
 
 async def test_a_revision_of_what_has_since_changed_is_a_conflict(store):
-    session, plan = Session(store, "Me:Editor"), store.create("Ops:Shared:Plan", "One.").id.latest
+    session, plan = ServedSession(store, "Me:Editor"), store.create("Ops:Shared:Plan", "One.").id.latest
     revise = partial(session.call, "revise", {"id": str(plan), "text": "Mine."})
     await session.call("read", {"id": str(plan)})
     store.update(plan, "Two.")
@@ -84,7 +84,7 @@ async def test_a_revision_of_what_has_since_changed_is_a_conflict(store):
 
 
 async def test_what_was_forgotten_can_be_remembered_again(store):
-    session, fact = Session(store, "Me:Editor"), {"name": "Tea", "text": "Al likes tea."}
+    session, fact = ServedSession(store, "Me:Editor"), {"name": "Tea", "text": "Al likes tea."}
     await session.call("remember", fact)
     store.forget("Me:Editor:Tea")
     await session.call("remember", fact)
@@ -96,7 +96,7 @@ async def test_a_client_at_a_brains_address_leaves_its_cycle_inbox_and_ram_alone
         if cycle.message.text == "second":
             before = db.read(lambda tx: (status(tx).waiting, state.get_ram(tx, "Ops:Busy")))
             await cycle.say(
-                await Session(swarm.store, "Ops:Busy").call("remember", {"name": "A", "text": "A."})
+                await ServedSession(swarm.store, "Ops:Busy").call("remember", {"name": "A", "text": "A."})
             )
             assert db.read(lambda tx: (status(tx).waiting, state.get_ram(tx, "Ops:Busy"))) == before
         await cycle.ram.load("Ops:Shared:Plan")
@@ -116,7 +116,7 @@ async def test_a_call_that_is_cut_off_leaves_nothing_for_a_swarm_to_resume(store
 
     monkeypatch.setattr("brains.loop.calls.Calls.run", cut_off)
     with trio.CancelScope() as scope:
-        await Session(store, "Ops:Guide").call("search", {"query": "key"})
+        await ServedSession(store, "Ops:Guide").call("search", {"query": "key"})
     db = database_of(store)
     assert db.read(lambda tx: cycles.get(tx, 1)).finished_at is None
     assert db.write(lambda tx: cycles.take(tx, "worker", "Ops:Guide", ["Ops:Guide"])) is None
@@ -128,7 +128,7 @@ async def test_a_brains_reply_to_a_client_can_be_found_in_the_timeline(location)
 
     with swarm_of(location, {"Guide": guide}) as swarm:
         await swarm.run()
-        session = Session(swarm.store, "Me:Editor")
+        session = ServedSession(swarm.store, "Me:Editor")
         await session.call("send", {"to": "Ops:Guide", "text": "Where is the key?"})
         assert (await swarm.run()).ok
         assert "Try the shed." in await session.call("search_timeline", {"query": "shed"})

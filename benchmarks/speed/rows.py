@@ -68,7 +68,11 @@ def rows(sizes: Sizes) -> dict[str, list[Line]]:
     base, large, wal = f"{sizes.memories:,}", f"{10 * sizes.memories:,}", "langgraph-wal"
     plain = "langgraph langgraph-bare chroma"
     return {
-        "cycles": [against(f"cycles/s, {sizes.brains:,} brains", "cycles", "rate", wal, must=5, goal=15)],
+        "cycles": [against(f"cycles/s, {sizes.brains:,} brains", "cycles", "rate", wal, must=7, goal=20)],
+        "command": [
+            Line("cycles/s, the whole `brains run`", "command", "rate", of("cycles", wal), must=5, goal=10),
+            Line("the same, until every text is embedded", "command", "rate_until_embedded"),
+        ],
         "waiting": [
             against("cycles/s, each waiting 200 ms", "waiting", "rate", wal, must=5),
             Line("the same, % of the ideal", "waiting", "percent_of_ideal", goal=90),
@@ -106,7 +110,7 @@ def rows(sizes: Sizes) -> dict[str, list[Line]]:
             against("its recall@10", "filtered", "recall", "", f"chroma {wal}", must=0.97),
         ],
         "hybrid": [
-            Line("hybrid search (Chroma: vectors alone), ms", "hybrid", "ms", ("chroma/vector",), (), 0.4, 1)
+            Line("hybrid search (Chroma: vectors alone), ms", "hybrid", "ms", ("chroma/vector",), (), 0.6, 1)
         ],
         "cold": [against("cold `brains mem search`, s", "cold", "seconds", "sbert", must=5, goal=10)],
         "embedding": [against("embedding, texts/s", "embedding", "rate", "sbert", must=2, goal=4)],

@@ -3,7 +3,7 @@ BIN := .venv/bin
 CORRECTED := import json, sys; print(*(m["id"] for m in json.load(sys.stdin) if m["version"] > 1))
 WHAT_IF := The team dinner is now at the Blue Lantern.
 
-.PHONY: install mcp-servers lint test test-postgres test-wheel test-git soak demo bench
+.PHONY: install compile mcp-servers lint test test-postgres test-wheel test-git soak demo bench
 
 install: .venv/installed
 
@@ -23,11 +23,15 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
+# pip does this for an installed copy. Where Python may not, each process would compile the source again.
+compile: install
+	$(BIN)/python -m compileall -q brains ltm rom runtime tests/support
+
+test: lint compile
 	$(BIN)/pytest -n 2
 
 # On a throw-away server made from the programs on the PATH, or on the URL in BRAINS_TEST_POSTGRES.
-test-postgres: install
+test-postgres: compile
 	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n 2
 
 # Each installs into a throw-away venv. ARGS=--default-model runs the quickstart on the real model.
@@ -53,7 +57,7 @@ demo: install
 		| tee build/demo/replay.txt; \
 	grep -q '^+ says' build/demo/replay.txt
 
-bench: install .venv-peers/installed
+bench: compile .venv-peers/installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 .venv-peers/installed: benchmarks/speed/peers.txt

@@ -27,6 +27,9 @@ Row = tuple[Any, ...]
 HELD_UP = 2.0
 """Seconds of waiting for the lock, after which writes count as held up by another process."""
 
+CROWD, BUSY_FOR = 32, 1.0
+"""When so many writes share a transaction, the process counts as busy for so many seconds afterwards."""
+
 LAST_COMMIT = "SELECT number, at, clock_at FROM commits ORDER BY number DESC LIMIT 1"
 
 
@@ -240,6 +243,7 @@ class Database(ABC):
         self._writing = threading.Lock()
         self._waiting_since: float | None = None
         self._index_waiting_since: float | None = None
+        self._busy_until = 0.0
 
     @property
     def is_held_up(self) -> bool:
@@ -248,9 +252,9 @@ class Database(ABC):
         return any(since is not None and time.monotonic() - since > HELD_UP for since in waits)
 
     @property
-    def is_writing(self) -> bool:
-        """Whether this process has a write under way. The busier it is, the more often that is so."""
-        return self._writing.locked()
+    def is_busy(self) -> bool:
+        """Whether this process has a write under way, or has just committed a crowd of them."""
+        return self._writing.locked() or time.monotonic() < self._busy_until
 
     @property
     def for_search(self) -> "Database":
@@ -342,6 +346,8 @@ class Database(ABC):
                         write.error = StoreError("The write was interrupted. Read to see if it took effect.")
                         write.done = True
                 raise
+            if len(batch) >= CROWD:
+                self._busy_until = time.monotonic() + BUSY_FOR
         for listener in self.on_commit:
             listener()
 

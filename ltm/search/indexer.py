@@ -215,7 +215,7 @@ class Indexer:
         if self.vectors.reached.get(corpus, at.vectors) < at.vectors:
             self._giving_way_until = now + _GIVE_WAY
         self.vectors.reached[corpus] = at.vectors
-        crowded = self._db.is_writing or now < self._giving_way_until
+        crowded = self._db.is_busy or now < self._giving_way_until
         with self._changed:
             if at.vectors == at.passages or self._pressed or self._urgent or not crowded:
                 return False

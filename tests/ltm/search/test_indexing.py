@@ -10,6 +10,7 @@ import pytest
 
 from brains.testing import WordEmbedder
 from ltm import LTM, InvalidInput, StoreError
+from ltm.db import database
 from ltm.search import indexer, passages
 from ltm.store import database_of
 from ltm.timeline import blocks
@@ -320,3 +321,14 @@ def test_the_background_does_not_embed_while_a_write_is_under_way(location, monk
         assert store.search("roof", mode="keyword").pending == 1
         step("memory")
         assert store.search("roof", mode="keyword").pending == 0
+
+
+def test_the_background_does_not_embed_after_a_crowd_of_writes_but_a_search_does(location, monkeypatch):
+    monkeypatch.setattr(indexer, "PAUSE", 600)
+    monkeypatch.setattr(database, "BUSY_FOR", 600)
+    with LTM(location, embedder=WordEmbedder()) as store:
+        memory = store.create("A:B:Note", "the roof")
+        database_of(store).write_all([database.Write(lambda _: None) for _ in range(database.CROWD)])
+        store._engine._indexer._step("memory")
+        assert store.search("roof", mode="keyword").pending == 1
+        assert store.search("roof", 1, mode="vector")[0].item == memory

@@ -39,6 +39,12 @@ def query(path, sql):
         return db.execute(sql).fetchall()
 
 
+def schema_of(path):
+    LTM(path).close()
+    rows = query(path, "SELECT name, coalesce(sql, '') FROM sqlite_master")
+    return {name: re.findall(r"\w+|[^\s\"]", re.sub("--.*", "", sql)) for name, sql in rows}
+
+
 def names(hits):
     return [hit.item.id.name for hit in hits]
 
@@ -139,12 +145,7 @@ def test_the_store_has_every_kind_of_record_and_nothing_of_a_machine(copy):
 
 
 def test_a_new_store_has_the_schema_of_the_old_one_once_that_is_migrated(copy, tmp_path):
-    def schema(path):
-        LTM(path).close()
-        rows = query(path, "SELECT name, coalesce(sql, '') FROM sqlite_master")
-        return {name: re.findall(r"\w+|[^\s\"]", re.sub("--.*", "", sql)) for name, sql in rows}
-
-    assert schema(tmp_path / "new.db") == schema(copy), "A released format changes only by a migration."
+    assert schema_of(tmp_path / "new.db") == schema_of(copy), "A released format changes only by a migration."
 
 
 async def test_the_store_opens_whole_and_its_swarm_resumes(copy, tmp_path):

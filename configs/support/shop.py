@@ -1,7 +1,8 @@
 """A stand-in for a shop's own systems. Each refund is a line in refunds.csv, beside this file.
 
 Brains keeps customers' memories and threads apart, but not these orders. So each tool takes the customer from
-`cycle.namespace`, which the model cannot choose.
+`cycle.namespace`, which the model cannot choose. A tool that takes the cycle runs again on each resume,
+unless it says `idempotent=False`. These do, so that their results are recorded.
 """
 
 import csv
@@ -18,7 +19,7 @@ ORDERS = {
 REFUNDS = Path(__file__).with_name("refunds.csv")
 
 
-@tool(idempotent=True)
+@tool(idempotent=False)
 async def find_order(cycle: Cycle, order: int) -> dict[str, str]:
     """An order's item, price and status, and how much of it has been refunded."""
     if cycle.namespace is None:

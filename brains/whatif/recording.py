@@ -47,14 +47,14 @@ class Recording:
     seen: list[Memory | Block | Summary] = field(default_factory=list)
 
 
-def read(tx: Transaction, cycle: int) -> Recording:
+def read(tx: Transaction, cycle: CycleRecord) -> Recording:
     """The cycle must have its journal."""
-    traced, steps = trace.trace(tx, cycle), journal.steps(tx, cycle)
+    traced, steps = trace.trace(tx, cycle.id), journal.steps(tx, cycle.id)
     assert traced.start is not None
     numbered = {step.block.step or 0: step for step in steps}
     calls = {step.block.id: step.call for step in traced.steps}
     taken_over = {step.data.get("same_as") for step in steps}
-    found = Recording(traced.cycle, traced.message, traced.start, max(numbered, default=0))
+    found = Recording(cycle, traced.message, traced.start, max(numbered, default=0))
     found.seen += [traced.message, *items_in(traced.start.ram)]
     found.seen += [summary for step in traced.steps if step.desk for summary in step.desk.summaries]
     asked: dict[str, list[Deed]] = defaultdict(list)

@@ -49,9 +49,13 @@ _LOSSES = {"pruned": "its journal was pruned", "erased": "its journal, or someth
 def recording_of(tx: Transaction, id: int) -> Recording | ReplayResult:
     """A cycle's record or, if it cannot be run again, the result that says why."""
     cycle = cycles.get(tx, id)
+    if cycle.error == unfinished.REASON:  # It did not fail: its record ends where the store was forked.
+        cycle = replace(cycle, state="open", error=None, finished_at=None)
+        if cycle.snapshot is None:
+            return _not_run(tx, cycle, "skipped", "it was unfinished when the store was forked")
     if loss := choosing.loss_of(tx, cycle):
         return _not_run(tx, cycle, loss, _LOSSES[loss])
-    found = recording.read(AsItStood(tx, tx.now, to_micros(cycle.started_at)), id)
+    found = recording.read(AsItStood(tx, tx.now, to_micros(cycle.started_at)), cycle)
     if choosing.any_erased(tx, found.seen):
         return _not_run(tx, cycle, "erased", _LOSSES["erased"])
     if (found.message.speaker, found.message.kind) == ("mcp", "system"):
@@ -60,8 +64,6 @@ def recording_of(tx: Transaction, id: int) -> Recording | ReplayResult:
         return _not_run(
             tx, cycle, "skipped", "its brain has not run" + f": {cycle.error}" * bool(cycle.error)
         )
-    if cycle.error == unfinished.REASON:  # It did not fail: its record ends where the store was forked.
-        found.cycle = replace(cycle, state="open", error=None, finished_at=None)
     return found
 
 
@@ -139,9 +141,7 @@ class Replayer:
         factory = Factory(worker, store, self.directory, ROM(), gates, self.tools, store._fade_after)
         ending, reason = await self._think(factory, role, attempt, journal)
         before = as_recorded(found, journal.script.used.__contains__)
-        after = actions_of(journal.deeds, ending, reason)
-        if isinstance(journal.halted, Unrecorded):
-            after = _at_end_of_record(before, after, journal.halted)
+        after = _as_far_as(before, actions_of(journal.deeds, ending, reason), journal.halted)
         usage = Usage(
             *map(sum, zip(*((u.input_tokens, u.output_tokens, u.cached_tokens) for u in asked), strict=True))
         )
@@ -178,11 +178,16 @@ class Replayer:
         return "dead", self.worker.redact(f"{type(error).__name__}: {error}")[:1000]
 
 
-def _at_end_of_record(before: Actions, after: Actions, halt: Unrecorded) -> Actions:
-    """The recorded cycle may lack that answer too: it is still waiting for it, or it died waiting."""
-    likewise = replace(after, ending=before.ending, reason=before.reason)
-    died_waiting = before.ending == "dead" and halt.was_asked and is_alike(before, likewise)
-    return likewise if died_waiting or before.ending == "unfinished" else after
+def _as_far_as(before: Actions, after: Actions, halt: Halt | None) -> Actions:
+    """A replay that comes just as far as a cycle that has not ended, or died waiting, ends as that did."""
+    likewise, is_stuck = (
+        replace(after, ending=before.ending, reason=before.reason),
+        isinstance(halt, Unrecorded),
+    )
+    if before.ending == "unfinished":
+        return likewise if is_stuck or (after.ending == "done" and is_alike(before, likewise)) else after
+    died_waiting = before.ending == "dead" and isinstance(halt, Unrecorded) and halt.was_asked
+    return likewise if died_waiting and is_alike(before, likewise) else after
 
 
 def _not_run(tx: Transaction, cycle: CycleRecord, ending: Ending, reason: str) -> ReplayResult:

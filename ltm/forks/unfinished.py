@@ -34,10 +34,12 @@ def cut_off(tx: Transaction, commit: int) -> list[int]:
 
 def hold_back(tx: Transaction, messages: list[Waiting], cut: list[int]) -> int:
     """Make dead letters of them, which a person may retry, and say how many."""
-    ids = cut + [
+    unbegun = [
         cycles.begin(tx, "", m.recipient, m.block, m.origin, lane=m.lane, state="dead").id for m in messages
     ]
-    among, wanted = tx.among(ids)
+    among, wanted = tx.among(unbegun)  # With no snapshot to go on from, a retry gets its ROM and RAM afresh.
+    tx.change(f"UPDATE cycles SET snapshot = NULL WHERE id {among}", wanted)
+    among, wanted = tx.among(cut + unbegun)
     tx.change(
         "UPDATE cycles SET state = 'dead', error = ?, finished_at = ?, worker = NULL, wake_at = NULL "
         f"WHERE id {among}",

@@ -212,6 +212,25 @@ async def test_no_work_runs_twice_unless_a_person_retries_it(location, target):
         assert [item.text for item in summary.pending] == ["May I?"]
 
 
+async def test_a_request_that_was_waiting_is_retried_as_one_with_its_rom(location, target):
+    async def asker(cycle):
+        await cycle.say((await cycle.request("Clerk", "Which shift?")).text)
+
+    async def clerk(cycle):
+        await cycle.reply(cycle.rom["shift"])
+
+    team, config = {"Asker": asker, "Clerk": clerk}, {"rom": {"shift": "early"}}
+    with swarm_of(location, team, **config) as swarm:
+        await talk(swarm, "Go.", to="Ops:Asker")
+        (request,) = [turn for turn in swarm.store.timeline.list() if turn.recipient == "Ops:Clerk"]
+        swarm.store.fork(target, as_of=request.committed_at)
+    with swarm_of(target, team, **config) as fork:
+        assert (await fork.replay([2]))[0].after.ending == "skipped"
+        for cycle in (1, 2):
+            assert brains("dead", "retry", cycle, "--store", target).status == 0
+        assert [turn.text for turn in (await fork.run()).said] == ["early"]
+
+
 async def test_a_fact_that_was_learned_only_later_is_learned_in_the_fork(location, target):
     team = {"A": {"compactor": "people", "tools": []}}
     with swarm_of(location, team, model=ScriptedModel(literal)) as swarm:

@@ -442,6 +442,14 @@ def test_a_cycle_that_ran_out_of_time_in_a_tool_is_the_same_unless_it_calls_othe
     ]
 
 
+def test_a_cycle_that_is_parked_at_its_last_step_is_the_same(location):
+    async def think(cycle):
+        await cycle.sleep(3600)
+
+    result = recorded(location, think)()
+    assert (result.after.ending, result.changed) == ("unfinished", False)
+
+
 def test_a_cycle_that_a_fork_cut_off_replays_as_far_as_it_had_come(location, tmp_path):
     async def think(cycle):
         await cycle.say("One.")

@@ -10,6 +10,7 @@ import textwrap
 import types
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 from importlib import import_module
@@ -146,10 +147,10 @@ class _Walk:
 
     def _attributes(self, kind):
         """Those that it declares or sets on `self`, with their types where those are plain."""
-        try:
-            nodes = ast.walk(ast.parse(textwrap.dedent(inspect.getsource(kind))))
-        except OSError:
-            nodes = []
+        nodes = []
+        for holder in (kind.__init__, kind):  # A class has no source if its `__module__` was changed.
+            with suppress(OSError, TypeError):
+                nodes = ast.walk(ast.parse(textwrap.dedent(inspect.getsource(holder))))
         found, scope = {}, vars(inspect.getmodule(kind))
         for node in nodes:
             match node:

@@ -23,7 +23,8 @@ from ltm.past import choosing
 from ltm.past.stage import Assumptions
 from ltm.store import database_of
 from ltm.times import AsOf
-from runtime.runner import Location, Runner
+from runtime.lazy_store import Location
+from runtime.runner import Runner
 
 __all__ = ["Actions", "Question", "ReplayResult", "replay"]
 
@@ -58,7 +59,9 @@ async def replay(
     plan = runner.plan
     async with AsyncExitStack() as stack:
         source = (
-            runner.existing_store() if asked.file is None else session.opened(asked.file, runner.store_at)
+            runner.store.existing()
+            if asked.file is None
+            else session.opened(asked.file, runner.store.open_at)
         )
         store = stack.enter_context(source)
         db, choose = database_of(store), partial(_choose, runner=runner, asked=asked)

@@ -1,12 +1,10 @@
-"""A plan, its store and its runs. `Swarm` is the public face of this, and the commands use it directly."""
+"""A plan and its runs. `Swarm` is the public face of this, and the commands use it directly."""
 
-import os
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 import trio
@@ -24,9 +22,8 @@ from brains.redaction import Redactor
 from brains.telemetry import spans
 from brains.tools.choice import tools_of
 from brains.whatif.session import Elsewhere
-from ltm import LTM, Block, Embedder, EmbeddingModel, NotFound, StoreError
+from ltm import LTM, Block, Embedder, EmbeddingModel, StoreError
 from ltm.db.database import Transaction
-from ltm.db.opening import is_url
 from ltm.execution import cycles, inbox, parking, pending, state, workers
 from ltm.execution.message_keys import post_once
 from ltm.execution.pending import Pending, Verdict
@@ -35,6 +32,7 @@ from ltm.store import database_of
 from ltm.times import Clock
 from runtime.asking.listeners import Listener, Listeners, listeners_of
 from runtime.hosting import RunThread, on_trio
+from runtime.lazy_store import LazyStore, Location
 from runtime.plan import ModelPlan, Plan
 from runtime.roster import publish
 from runtime.scheduling.input import count_held
@@ -44,7 +42,6 @@ from runtime.shared_rom import SharedROM
 from runtime.summary import Summary, Tally
 
 T = TypeVar("T")
-Location = str | os.PathLike[str]
 
 POLL = 0.02
 
@@ -67,8 +64,7 @@ class Runner:
             name: plan.models.get(name, ModelPlan(m))._replace(model=m) for name, m in (models or {}).items()
         }
         self.plan = replace(plan, models=plan.models | given)
-        self._location = plan.store if store is None else store
-        self.store_at: Callable[[Location], LTM] = partial(
+        open_at = partial(
             LTM,
             embedder=plan.embedder if embedder is None else embedder,
             clock=clock,
@@ -77,10 +73,8 @@ class Runner:
             cache_mb=plan.cache_mb,
             workspace=plan.folder,
         )
-        self._store: LTM | None = None
-        self._kept = False
-        self._users = 0
-        self._lock = threading.RLock()
+        self.store = LazyStore(plan.store if store is None else store, open_at, self._drop_listeners)
+        self._starting = threading.Lock()
         self._models = threading.Lock()
         self._listeners: Listeners | None = None
         self._run_thread: RunThread | None = None
@@ -94,28 +88,6 @@ class Runner:
         self.rom = SharedROM(clock, self._commit, self.directory.scope, plan.secrets, self._in_run)
         for value in plan.rom:
             self.rom.add(*value)
-
-    def open(self) -> LTM:
-        """The store, which stays open until `close`."""
-        with self._opened() as store:
-            self._kept = True
-            return store
-
-    def close(self) -> None:
-        with self._lock:
-            store, self._store, self._kept, self._listeners = self._store, None, False, None
-            if store is not None:
-                store.close()
-
-    def existing_store(self) -> AbstractContextManager[LTM]:
-        """The store, for the length of a block. Raises `NotFound` rather than create its file."""
-        if (
-            self._store is None
-            and not is_url(self._location)
-            and not Path(self._location).expanduser().exists()
-        ):
-            raise NotFound(f"There is no store at {self._location}. Run the swarm first, or name its store.")
-        return self._opened()
 
     @asynccontextmanager
     async def lend_gates(self, worker: Worker) -> AsyncIterator[tuple[Mapping[str, Gate], Elsewhere]]:
@@ -143,17 +115,6 @@ class Runner:
             await _close(gates)
             self._models.release()
 
-    @contextmanager
-    def kept_open(self) -> Iterator[None]:
-        """The store is closed afterwards, unless it was opened before."""
-        was_kept = self._kept
-        self.open()
-        try:
-            yield
-        finally:
-            if not was_kept:
-                self.close()
-
     def send(
         self,
         to: str,
@@ -178,8 +139,8 @@ class Runner:
 
     def follow(self, send: Callable[[], Block], wake: Callable[[], None]) -> Listener:
         """Send a message, and listen for what comes of it. Outside a run, the store stays open."""
-        store = self._store if self.current else None
-        listeners, message = listeners_of(database_of(self.open() if store is None else store)), send()
+        store = self.store.if_open if self.current else None
+        listeners, message = listeners_of(database_of(self.store.open() if store is None else store)), send()
         if run := self.current:
             self._in_run(run.stir)
         return listeners.follow(message, wake)
@@ -190,7 +151,7 @@ class Runner:
             raise RuntimeError("ask_sync would block the swarm's own loop. Write `await swarm.ask(...)`.")
 
     def pending(self) -> list[Pending]:
-        with self._opened() as store:
+        with self.store.opened() as store:
             return database_of(store).read(pending.listing)
 
     def decide(self, id: int, verdict: Verdict, answer: str, by: str) -> None:
@@ -205,7 +166,7 @@ class Runner:
         self, on_start: Callable[[Run], object] = lambda run: None, *, forever: bool, patient: bool
     ) -> Summary:
         """Under trio or asyncio. A `patient` run waits out any outage of a model."""
-        with self._lock:
+        with self._starting:
             if self._working:
                 raise RuntimeError("This swarm is running already. For a second worker, make a second Swarm.")
             self._working, self._stop_asked = True, False
@@ -216,7 +177,7 @@ class Runner:
 
     async def _run(self, on_start: Callable[[Run], object], forever: bool, patient: bool) -> Summary:
         started = trio.current_time()
-        with self._opened() as store:
+        with self.store.opened() as store:
             listeners = self._listeners = listeners_of(database_of(store))
             tally = Tally(self.observer, listeners)
             listeners.note_start(partial(self._why_paused, tally))
@@ -292,22 +253,11 @@ class Runner:
         summary.parked, summary.pending = parking.count(tx), pending.listing(tx)
 
     def _commit(self, work: Callable[[Transaction], T]) -> T:
-        with self._opened() as store:
+        with self.store.opened() as store:
             return database_of(store).write(work)
 
-    @contextmanager
-    def _opened(self) -> Iterator[LTM]:
-        """The store, closed again afterwards unless it is still in use, or has been asked for."""
-        with self._lock:
-            store = self._store = self.store_at(self._location) if self._store is None else self._store
-            self._users += 1
-        try:
-            yield store
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not (self._kept or self._users):
-                    self.close()
+    def _drop_listeners(self) -> None:
+        self._listeners = None
 
 
 async def _leave(writer: Writer, worker: workers.Worker) -> None:

@@ -44,7 +44,7 @@ class RunningSwarm(Generic[S]):
 
     @contextmanager
     def _on_a_thread(self) -> Iterator[None]:
-        with self._runner.kept_open():
+        with self._runner.store.kept_open():
             thread = TrioThread(self._run, None)
             try:
                 wait([self._started, thread.result], return_when=FIRST_COMPLETED)
@@ -59,7 +59,7 @@ class RunningSwarm(Generic[S]):
     @asynccontextmanager
     async def _beside_asyncio(self) -> AsyncIterator[None]:
         with ExitStack() as held:
-            await asyncio.to_thread(held.enter_context, self._runner.kept_open())
+            await asyncio.to_thread(held.enter_context, self._runner.store.kept_open())
             thread = TrioThread(self._run, asyncio.get_running_loop())
             await thread.until(self._started, thread.result)
             if not self._started.done():
@@ -76,7 +76,7 @@ class RunningSwarm(Generic[S]):
         """In the caller's own loop, so that tools can share its channels and clients."""
         started, failure = trio.Event(), None
         self._started.add_done_callback(lambda _: started.set())
-        with self._runner.kept_open():
+        with self._runner.store.kept_open():
             try:
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(self._run)

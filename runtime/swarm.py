@@ -16,7 +16,8 @@ from runtime import config, replaying
 from runtime.asking.events import Answer, StreamEvent
 from runtime.asking.waiting import Begin, Events, answer_of, answer_on_this_thread
 from runtime.hosting import on_trio
-from runtime.runner import Location, Runner
+from runtime.lazy_store import Location
+from runtime.runner import Runner
 from runtime.running import RunningSwarm
 from runtime.summary import Summary
 
@@ -75,7 +76,7 @@ class Swarm:
     @property
     def store(self) -> LTM:
         """The swarm's LTM. Opened here, it stays open until `close`."""
-        return self._runner.open()
+        return self._runner.store.open()
 
     @property
     def rom(self) -> ROM:
@@ -244,10 +245,10 @@ class Swarm:
 
     def close(self) -> None:
         """Close the store, as the end of a `with` block does. It is opened again if it is needed."""
-        self._runner.close()
+        self._runner.store.close()
 
     def __enter__(self) -> Self:
-        self._runner.open()
+        self._runner.store.open()
         return self
 
     def __exit__(self, *_: object) -> None:

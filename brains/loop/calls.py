@@ -41,7 +41,7 @@ class Output(NamedTuple):
         return f"Error: {self.text}" if self.failed else self.text
 
 
-class Made(NamedTuple):
+class CallResult(NamedTuple):
     """The two blocks of a call. A model sees `keep` characters of the result, and those `quoted` or not."""
 
     call: Block
@@ -91,7 +91,7 @@ class Calls:
 
     async def make(
         self, tool: Tool | str, call: ToolCall, key: Any, shown: Shown, measure: Measure | None
-    ) -> Made:
+    ) -> CallResult:
         """In place of the tool, give the reason for which there can be no call. Code has no `measure`."""
         if isinstance(tool, Tool) and tool.approve:
             try:
@@ -132,7 +132,7 @@ class Calls:
         if "ram" in more and not new:
             self._ram.restore(more["ram"])
             repeat(shown, more["shown"])
-        return Made(begun.block, block, keep, quoted, "failed" in more)
+        return CallResult(begun.block, block, keep, quoted, "failed" in more)
 
     async def run(self, tool: Tool, arguments: dict[str, Any], shown: Shown, call_id: str = "") -> Output:
         """Run a tool, with no record. What goes wrong is its result, unless it is a bug of ours."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from brains.desk.fitting import size_of
 from brains.desk.text import entry, quote
-from brains.loop.calls import Made, spelt
+from brains.loop.calls import CallResult, spelt
 from brains.models.base import Reply, Turn
 from brains.tokens import Count, shorten
 
@@ -26,7 +26,7 @@ class Result:
     quoted: bool
 
     @classmethod
-    def of(cls, made: Made) -> "Result":
+    def of(cls, made: CallResult) -> "Result":
         text = made.result.text
         return cls(made.call.id, made.result.id, text[: made.keep], len(text), made.keep, made.quoted)
 

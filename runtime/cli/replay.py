@@ -75,7 +75,7 @@ def replay(
     if brain is not None:
         with options.as_usage("--brain: "):
             runner.directory.resolve(brain)
-    with closing(runner), progress("Replaying") as advance:
+    with closing(runner.store), progress("Replaying") as advance:
 
         def tell(result: "ReplayResult", done: int, total: int) -> None:
             if not as_json and (result.changed or numbers):

@@ -62,9 +62,9 @@ def run(
         runner.observer = teller
     with (
         serve.Site(port, say=note if as_json else show) if serving else nullcontext() as site,
-        closing(runner),
+        closing(runner.store),
     ):
-        ltm = runner.open()
+        ltm = runner.store.open()
         for address, text in messages:
             runner.send(address, text, None, namespace, speaker)
         work = partial(_run_until_signal, runner, teller, forever or serving)

@@ -381,7 +381,7 @@ async def test_a_tool_that_takes_the_cycle_and_is_not_idempotent_runs_once(locat
     swarm.send("Ops:A", "go")
     await cut_off(swarm, reached)
     [answer] = said(await swarm.run())
-    assert paid == [1] and ("interrupted" in answer if hangs else answer.endswith("Receipt:2\x04. 1"))
+    assert paid == [1] and ("interrupted" in answer if hangs else answer.endswith("Receipt:2. 1"))
 
 
 async def test_asyncios_cancellation_is_a_failure_like_any_other(location):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from brains.desk.dates import time_note
 from brains.desk.fitting import TURN_OVERHEAD, room_in
-from brains.desk.text import entry, name_of, quoted_size, without_marks
+from brains.desk.text import entry, quoted_size, without_marks
 from brains.durable.worker import Worker
 from brains.jobs import Erased, Job
 from brains.models.base import Model, ModelError, Request, Turn
@@ -129,7 +129,7 @@ def _request(model: Model, stretch: _Stretch, words: int) -> tuple[Request, list
     taken: list[Block] = []
     for turn in stretch.turns:
         when = time_note(turn, taken[-1] if taken else None)
-        said = part(f"# From {name_of(turn.speaker)}" + f" ({when})" * bool(when), turn.text)
+        said = part(f"# From {without_marks(turn.speaker)}" + f" ({when})" * bool(when), turn.text)
         if (left := left - count(said) - 1) < 0 and taken:
             break
         parts.append(said)

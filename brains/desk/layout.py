@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from brains.desk.dates import dates_of, day_of, time_note, when_true
-from brains.desk.text import Span, entry, excerpt, name_of, turn_heading
+from brains.desk.text import Span, entry, excerpt, turn_heading, without_marks
 from brains.models.base import Turn
 from brains.tokens import shorten
 from ltm import Block, Memory
@@ -143,7 +143,9 @@ class DeskContents:
 
     def _from(self, block: Block, key: str, previous: Block | None) -> str:
         notes = (self.notes.get(key), self.now is not None and time_note(block, previous))
-        return f"# Message from {name_of(block.speaker)}" + "".join(f" ({note})" for note in notes if note)
+        return f"# Message from {without_marks(block.speaker)}" + "".join(
+            f" ({note})" for note in notes if note
+        )
 
     def _rom(self, section: Section, names: list[str]) -> Iterator[Item]:
         for name in names:

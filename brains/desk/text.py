@@ -55,7 +55,7 @@ def memory_entry(memory: Memory, note: str, keep: int | None, spans: Sequence[Sp
 
 
 def turn_heading(block: Block) -> str:
-    return f"Block {block.id}, {block.at:%Y-%m-%d}, from {name_of(block.speaker)}"
+    return f"Block {block.id}, {block.at:%Y-%m-%d}, from {without_marks(block.speaker)}"
 
 
 def page_of(block: Block, offset: int) -> str:
@@ -69,7 +69,3 @@ def page_of(block: Block, offset: int) -> str:
 def without_marks(text: str) -> str:
     """The text without the control characters that stand around an id in a prompt."""
     return text.replace(EOT, "")
-
-
-def name_of(speaker: str) -> str:
-    return without_marks(speaker)

@@ -7,7 +7,7 @@ from datetime import time
 from typing import TYPE_CHECKING, Any
 
 from brains.cycle.ledgers import Ledger, Status
-from brains.desk.text import entry, hit_entry, name_of, page_of, turn_heading
+from brains.desk.text import entry, hit_entry, page_of, turn_heading, without_marks
 from brains.errors import NoReply, ToolError
 from brains.tools.base import Tool
 from brains.tools.dates import instant_of
@@ -42,7 +42,7 @@ def delegate(timeout: float = math.inf) -> Tool:
             reply = await cycle.request(to, text, timeout=timeout, deliver_late=True)
         except NoReply as error:
             raise ToolError(str(error)) from None
-        return entry(f"Reply from {name_of(reply.speaker)}", reply.text)
+        return entry(f"Reply from {without_marks(reply.speaker)}", reply.text)
 
     return replace(built_in(delegate, idempotent=True), timeout=math.inf)
 

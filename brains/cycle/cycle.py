@@ -226,6 +226,7 @@ class Cycle:
             self._journal,
             self._store,
             self._role,
+            self._directory,
             self._settings,
             self._attempt.start,
             self._entries,

@@ -1,6 +1,6 @@
 """The desk builder: the steps that recall memories and gather a prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache, partial
@@ -16,7 +16,7 @@ from brains.desk.recall import Recalled, place, search
 from brains.desk.record import from_record, to_record
 from brains.desk.summary import RunningSummary
 from brains.desk.window import Window
-from brains.directory import Listing
+from brains.directory import Directory, Listing
 from brains.durable.journal import Journal, Stale, StepResult
 from brains.durable.keys import key_of
 from brains.durable.reading import read_step
@@ -50,6 +50,7 @@ class DeskBuilder:
         journal: Journal,
         store: LTM,
         role: Listing,
+        directory: Directory[Listing],
         settings: BrainSettings,
         start: Start,
         ram: Entries,
@@ -59,6 +60,7 @@ class DeskBuilder:
         self._journal = journal
         self._store = store
         self._role = role
+        self._directory = directory
         self._settings = settings
         self._rom = start.rom
         self._awaited = start.awaited
@@ -122,10 +124,7 @@ class DeskBuilder:
         instructions = instructions_for(settings, brain)
         if self._journal.reach.home:
             instructions += f"\n{_IN_NAMESPACE}" + f" {_READ_ONLY}" * (not settings.write_shared)
-        message = self._journal.outcome.message
-        names = (*self._role.members[:100], self._role.address)  # It may have spoken before it had replicas.
-        replicas = [name for name in names if name != message.speaker]
-        desk = DeskContents(instructions, self._rom, message, list(dict.fromkeys([brain, *replicas])), task)
+        desk = DeskContents(instructions, self._rom, self._journal.outcome.message, [brain], task)
         desk.evicted = [id.delimited for id in self._ram.evicted]
         for memory, held, keep in self._ram.fitted():
             desk.ram.append(memory)
@@ -167,11 +166,11 @@ class DeskBuilder:
         self, tx: Transaction, desk: DeskContents, message: Block, horizon: Horizon, room: int, count: Count
     ) -> int | None:
         """Add the window and the summary. Returns the block up to which a new summary is due, if one is."""
-        settings, window = self._settings, Window(tx, message, [*desk.own, self._role.address])
+        settings, window = self._settings, Window(tx, message, self._is_own)
         summary = RunningSummary(tx, message, horizon) if settings.summary and settings.window else None
         reserved = settings.summary if summary and summary.exists else 0
         others, desk.notes = desk.notes, window.notes  # The window writes its notes as it is read.
-        filled = fill_window(desk, room, settings.window, reserved, window.newest_first(), count)
+        filled = fill_window(desk, room, settings.window, reserved, self._claiming(desk, window), count)
         desk.window = window.in_order_of_exchange(desk.window)
         shown = {f"block {block.id}" for block in desk.window}
         desk.notes = others | {key: note for key, note in window.notes.items() if key in shown}
@@ -179,6 +178,19 @@ class DeskBuilder:
             return None
         summary.place(desk, filled, count)
         return summary.due(filled)
+
+    def _is_own(self, address: str) -> bool:
+        """The replicas of a role, past and present, speak as one, unless one is talking to this brain."""
+        outcome = self._journal.outcome
+        is_replica = self._directory.former_role_of(address) is self._role
+        return address == outcome.brain or (is_replica and address != outcome.message.speaker)
+
+    def _claiming(self, desk: DeskContents, window: Window) -> Iterator[Block]:
+        """The window's turns. The desk learns whose are its own as they come."""
+        for block in window.newest_first():
+            if block.speaker not in desk.own and self._is_own(block.speaker):
+                desk.own.append(block.speaker)
+            yield block
 
     def _keep(self, desk: DeskContents, due: Due | None, tx: Transaction) -> dict[str, Any]:
         """What commits with the desk's step."""

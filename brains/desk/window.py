@@ -1,7 +1,7 @@
 """Reading a thread backwards from a message, for the recent window."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from ltm import Block
 from ltm.db.database import Transaction
@@ -14,15 +14,15 @@ PAGE = 100
 class Window:
     """The turns before a message, and the answers to those, wherever and whenever they were given.
 
-    `own` are the addresses of the brain that looks, and of its role.
+    `is_own` tells whether an address is that of the brain that looks, or of its role.
     """
 
-    def __init__(self, tx: Transaction, message: Block, own: Sequence[str]) -> None:
+    def __init__(self, tx: Transaction, message: Block, is_own: Callable[[str], bool]) -> None:
         self.notes: dict[str, str] = {}
         """What to say of a turn beside its speaker, by the turn's key on the desk."""
         self._tx = tx
         self._message = message
-        self._own = set(own)
+        self._is_own = is_own
         self._answering: dict[int | None, int] = {}
 
     def newest_first(self) -> Iterator[Block]:
@@ -31,7 +31,7 @@ class Window:
             answers = self._answers_to(page)
             for turn in reversed(page):
                 for block in (*reversed(answers[turn.id]), turn):
-                    if block.recipient == PERSON and block.speaker not in self._own:
+                    if block.recipient == PERSON and not self._is_own(block.speaker):
                         self.notes[f"block {block.id}"] = "said to the person"
                     yield block
             before = page[0].id
@@ -41,7 +41,7 @@ class Window:
         shown = {block.id for block in turns}
 
         def place(block: Block) -> tuple[int, int]:
-            message = self._answering.get(block.cycle, block.id) if block.speaker in self._own else block.id
+            message = self._answering.get(block.cycle, block.id) if self._is_own(block.speaker) else block.id
             return message if message in shown else block.id, block.id
 
         return sorted(turns, key=place)
@@ -58,9 +58,9 @@ class Window:
         answers = defaultdict(list)
         for turn in window.turns_of(self._tx, [cycle for cycle, _, _ in handlers], self._message):
             if turn.thread == self._message.thread:
-                is_missing = turn.recipient not in self._own
+                is_missing = not self._is_own(turn.recipient or PERSON)
             else:
-                is_missing = turn.recipient == PERSON and turn.speaker in self._own and turn not in page
+                is_missing = turn.recipient == PERSON and self._is_own(turn.speaker) and turn not in page
             if is_missing:
                 answers[self._answering[turn.cycle]].append(turn)
         return answers

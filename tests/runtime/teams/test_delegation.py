@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 import trio
 
 from brains import NoReply, tool
@@ -67,11 +68,16 @@ async def test_a_window_has_earlier_messages_with_their_answers_and_no_later_one
     assert [turn.text.split()[-1] for turn in model.requests[1].turns[1:]] == ["one", "First.", "two"]
 
 
-async def test_what_a_brain_said_before_it_had_replicas_is_still_their_own(location):
+@pytest.mark.parametrize(
+    ("first", "before", "after"), [("A", None, 3), ("A3", 3, None), ("A3", 3, 2), ("A150", 200, 200)]
+)
+async def test_what_any_replica_has_said_is_the_roles_own_as_their_number_changes(
+    location, first, before, after
+):
     model = ScriptedModel("First.", "Second.")
-    for keys in ({}, {"replicas": 3}):
-        with swarm_of(location, {"A": keys}, model=model) as swarm:
-            swarm.send("Ops:A", "Hello.", thread="t")
+    for name, replicas in ((first, before), ("A", after)):
+        with swarm_of(location, {"A": {"replicas": replicas} if replicas else {}}, model=model) as swarm:
+            swarm.send(f"Ops:{name}", "Hello.", thread="t")
             await swarm.run()
     assert [turn.text for turn in model.requests[1].turns if turn.role == "assistant"] == ["First."]
 

@@ -16,8 +16,13 @@ def day_of(moment: datetime) -> str:
 
 
 def dates_of(memory: Memory) -> str:
-    """When a version was stored, and when it was true, if that is known."""
-    return ", ".join(filter(None, [f"noted {day_of(memory.committed_at)}", when_true(memory)]))
+    """When a version was stored, and when it was true, if that is known.
+
+    A fact that came with no date counts as true from when it was said. That is left out, as a model would
+    take it for the day on which the thing happened.
+    """
+    noted, period = f"noted {day_of(memory.committed_at)}", when_true(memory)
+    return noted if period in ("", f"true from {memory.committed_at.date()}") else f"{noted}, {period}"
 
 
 def when_true(memory: Memory) -> str:

@@ -72,6 +72,13 @@ def test_a_recalled_memory_comes_with_its_dates_and_the_values_that_were_true_be
     ]
 
 
+def test_a_fact_is_not_shown_as_having_begun_on_the_day_that_it_was_said():
+    with harness() as h:
+        home = h.store.create(HOME, "Ana lives in Leeds.", valid_from=h.clock.now)
+        h.run("When did Ana move to Leeds?")
+    assert last_part(h).splitlines()[1] == f"{home.id.delimited} (noted Sunday 2026-03-01)"
+
+
 @pytest.mark.parametrize("days", [True, False])
 def test_a_message_that_names_days_recalls_what_its_sender_said_then_in_its_own_thread(days):
     with harness(window=0, recall={"days": days}) as h:

@@ -51,6 +51,7 @@ ToNamespace = Annotated[
     str | None, typer.Option(metavar="PATH", help="The person's namespace, such as alice. Default: shared.")
 ]
 Speaker = Annotated[str, typer.Option(metavar="NAME", help="Who is talking. This hides nothing.")]
+Thread = Annotated[str | None, typer.Option(help="Default: your own thread with that brain.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AsOf = Annotated[
     str | None, typer.Option("--as-of", metavar="WHEN", help=f"Read the store as it stood at {MOMENT}.")

@@ -26,6 +26,7 @@ def run(
     send: Annotated[
         list[str] | None, typer.Option(metavar="ADDRESS TEXT", help="Send this message. May be repeated.")
     ] = None,
+    thread: options.Thread = None,
     namespace: options.ToNamespace = None,
     speaker: options.Speaker = PERSON,
     forever: Annotated[bool, typer.Option("--forever", help="Wait for more work until stopped.")] = False,
@@ -52,8 +53,8 @@ def run(
 
     if port is not None and not serving:
         raise UsageError("--port is the port of --serve. Add that.")
-    if not send and (namespace is not None or speaker != PERSON):
-        raise UsageError("--namespace and --speaker are those of --send. A run serves every namespace.")
+    if not send and (thread is not None or namespace is not None or speaker != PERSON):
+        raise UsageError("--thread, --namespace and --speaker go with --send. A run serves everybody.")
     logs.set_up(log_level, log_json)
     runner = Runner(config.load(file), options.location_of(store) if store else None)
     messages = _addressed(runner, send or [])
@@ -66,7 +67,7 @@ def run(
     ):
         ltm = runner.store.open()
         for address, text in messages:
-            runner.send(address, text, None, namespace, speaker)
+            runner.send(address, text, thread, namespace, speaker)
         work = partial(_run_until_signal, runner, teller, forever or serving)
         summary = trio.run(site.beside, ltm, work, runner) if site else trio.run(work)
     named, again = options.spelt(store, file), options.command_line("run", file, store)

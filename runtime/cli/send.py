@@ -8,14 +8,14 @@ from ltm.execution import inbox, workers
 from ltm.store import transactions_of
 from runtime.cli.display import note, show, show_json
 from runtime.cli.groups import app
-from runtime.cli.options import Json, Speaker, Store, ToNamespace, as_usage, directory_of, open_in
+from runtime.cli.options import Json, Speaker, Store, Thread, ToNamespace, as_usage, directory_of, open_in
 
 
 @app.command()
 def send(
     to: Annotated[str, typer.Argument(metavar="ADDRESS", help="Agent:Brain.")],
     text: Annotated[str, typer.Argument(metavar="TEXT")],
-    thread: Annotated[str | None, typer.Option(help="Default: your own thread with that brain.")] = None,
+    thread: Thread = None,
     namespace: ToNamespace = None,
     speaker: Speaker = inbox.PERSON,
     store: Store = None,

@@ -113,6 +113,14 @@ def test_arguments_are_shown_whole_and_can_hide_nothing(store):
     assert spelt_out(replace(item, arguments={"a: 1\nb": 2})) == [r'"a: 1\nb": 2']
 
 
+def test_a_run_sends_in_a_thread_and_a_namespace_as_a_speaker(store):
+    where = ("--thread", "t9", "--namespace", "ana", "--speaker", "Ana")
+    assert brains("run", "t.yaml", *where).status == 2
+    brains("run", "t.yaml", "--send", "Ops:Front", "ask", *where)
+    [item] = database_of(store).read(pending.listing)
+    assert (item.thread, item.namespace, store.timeline.list("t9")[0].speaker) == ("t9", "ana", "Ana")
+
+
 def test_http_decides_once_and_only_with_a_token_that_may_write(store):
     run(PAY)
     brains("run", "t.yaml", "--send", "Ops:Front", "ask")

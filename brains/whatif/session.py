@@ -42,6 +42,9 @@ AT_ONCE = 8
 
 MOST_ASSUMPTIONS = 1_000
 
+_MISFITS = (LookupError, TypeError, ValueError, AttributeError, AssertionError)
+"""What records that contradict each other raise. A brain's own errors are results, and never get this far."""
+
 
 def assumptions_of(
     tx: Transaction,
@@ -146,7 +149,9 @@ async def replay_all(
             for _ in ids[:AT_ONCE]:
                 nursery.start_soon(work)
     except BaseExceptionGroup as errors:
-        raise first_of(errors) from None
+        if replayer.has_store or not isinstance(error := first_of(errors), _MISFITS):
+            raise first_of(errors) from None
+        raise InvalidInput("The file has been edited, and its records do not fit. Save it again.") from error
     return results
 
 
@@ -170,14 +175,8 @@ def opened(file: str | os.PathLike[str], new_store: Callable[[Path], LTM]) -> It
         TemporaryDirectory() as folder,
         new_store(Path(folder, "saved.db")) as store,
     ):
-        excerpts.load(database_of(store), lines)
         try:
-            database_of(store).read(_read_all)
-        except (LookupError, TypeError, ValueError, AssertionError):
-            raise InvalidInput(f"{file} has been edited, and lacks part of a cycle. Save it again.") from None
+            excerpts.load(database_of(store), lines)
+        except InvalidInput as error:
+            raise InvalidInput(f"{file}: {error}") from None
         yield store
-
-
-def _read_all(tx: Transaction) -> None:
-    for id in choosing.chosen(tx, None, None, None, None, is_file=True):
-        recording_of(tx, id)

@@ -158,7 +158,7 @@ def _read(column: Column, values: dict[str, Any]) -> Any:
             return None
         case str() if _is_time(column):
             return to_micros(value)
-        case str() if column.type is str:
+        case str() if column.type is str and (column.name != "meta" or _is_object(value)):
             return checked_text(value, limit=len(value))
         case int() if (
             type(value) is int and column.type is not str and abs(value) < 2**63 and not _is_time(column)
@@ -167,3 +167,10 @@ def _read(column: Column, values: dict[str, Any]) -> Any:
         case float() if column.type is float and math.isfinite(value):
             return value
     raise InvalidInput(f"its {column.name} is missing or of the wrong type. Export it again.")
+
+
+def _is_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False

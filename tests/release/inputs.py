@@ -173,6 +173,72 @@ def replicas(size):
     checked(f"agents: {{Ops: {{brains: {{A: {{replicas: {size}}}}}}}}}")
 
 
+def description(size):
+    checked(f"agents: {{Ops: {{brains: {{A: {{description: {'x' * size}}}}}}}}}")
+
+
+def lived_in(namespace):
+    with new_store() as store:
+        store.within(namespace).create(ID, "The roof leaks.")
+        assert store.within(namespace).search("roof")
+
+
+def namespace(size):
+    lived_in("n" * size)
+
+
+def namespace_parts(size):
+    lived_in("/".join("n" * size))
+
+
+def message_key(size):
+    with swarm_of("store.db", {"A": {}}, model=ScriptedModel("Yes.")) as swarm:
+        assert len({swarm.send("Ops:A", "Hello", key="k" * size).id for _ in range(2)}) == 1
+
+
+def filtered(conditions):
+    with new_store() as store:
+        store.create(ID, "The roof leaks.", meta={f"k{n}": 0 for n in range(100)})
+        assert store.list(meta=conditions) and store.search("roof", meta=conditions)
+
+
+def filter_operators(size):
+    filtered({f"k{n}": {"$gte": 0} for n in range(size)})
+
+
+def filter_choices(size):
+    filtered({"k0": {"$in": [*range(size)]}})
+
+
+def assumptions(size):
+    with swarm_of("store.db", {"A": {}}, model=ScriptedModel("Yes.")) as swarm:
+        swarm.send("Ops:A", "Which shelf has bolts?")
+        assert trio.run(swarm.run).ok
+        assume = {f"Ops:A:Shelf{n}": f"Shelf {n} has bolts." for n in range(size)}
+        assert trio.run(lambda: swarm.replay([1], assume=assume))[0].requests
+
+
+def chat_history(size):
+    roles = itertools.cycle(["user", "assistant"])
+    messages = [{"role": next(roles), "content": f"Turn {n}."} for n in range(size)][::-1]
+    with (
+        swarm_of("store.db", {"A": {}}, model=ScriptedModel("Yes.")) as swarm,
+        served(swarm.store, swarm) as url,
+        client_of(url) as client,
+    ):
+        response = client.post(f"{url}v1/chat/completions", json={"model": "Ops:A", "messages": messages})
+    if response.status_code == 400:
+        raise Refused(response.json()["error"]["message"])
+    response.raise_for_status()
+
+
+def web_page(size):
+    """A quarter of it is text, in paragraphs."""
+    paragraph = f'<p class="{"c" * 286}">{prose(100)}</p>'
+    Path("page.html").write_text((paragraph * (size // len(paragraph))).ljust(size))
+    command("mem", "import", "page.html", "--no-embed", "--store", "store.db")
+
+
 def posted(body):
     with new_store() as store, served(store) as url, client_of(url) as client:
         response = client.post("/memories", content=body)
@@ -215,6 +281,15 @@ KINDS = {
         Kind(config_nesting, 4, 32, "32 deep"),
         Kind(config_aliases, 500, 50_000, "50,000 values"),
         Kind(replicas, 100, 1_000_000, "1,000,000"),
+        Kind(description, 100, 1_000, "1,000 characters"),
+        Kind(namespace, 20, 400, "400 bytes"),
+        Kind(namespace_parts, 2, 8, "8 parts"),
+        Kind(message_key, 36, 500, "500"),
+        Kind(filter_operators, 2, 100, "100 operators"),
+        Kind(filter_choices, 10, 10_000, "10,000 values"),
+        Kind(assumptions, 2, 1_000, "1,000 memories"),
+        Kind(chat_history, 20, 5_000, "5,000"),
+        Kind(web_page, 100_000, 50_000_000, "50 MB"),
         Kind(request, 10_000, 8 * 2**20, "8 MiB"),
         Kind(imported_file, 1_000_000, 500_000_000, "500 MB"),
     ]

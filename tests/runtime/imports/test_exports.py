@@ -278,3 +278,16 @@ def test_slack_attachments_are_counted_as_passed_over(save):
     message = {"type": "message", "ts": str(EPOCH), "text": "See", "attachments": [{"text": "Code 4"}]}
     (chats := ChatReader()).read(save("ops/2026-03-14.json", [message]))
     assert chats.reader.report() == ["Passed over in Slack: attachments, such as shared messages (1)."]
+
+
+@settings(seeded, max_examples=60)
+@given(st.integers(0, 10_000), st.integers(0, 20), st.binary(max_size=4))
+def test_a_damaged_archive_is_read_or_refused_by_name(save, place, length, junk):
+    whole = zipped(SLACK)
+    start = place % len(whole)
+    try:
+        log = ChatReader().read(save("team.zip", whole[:start] + junk + whole[start + length :]))
+    except UsageError as error:
+        assert "team.zip" in str(error)
+    else:
+        assert {turn.at for _, turn in log} <= {INSTANT}

@@ -174,10 +174,12 @@ class _Mentions:
                 break
             pairs.append(pair)
         try:
-            return list(zip(ranked, await compare.relations(job.ask, pairs), strict=False))
+            relations = await compare.relations(job.ask, pairs)
         except ModelError:
-            job.note("The facts could not be compared with further memories, so they are kept apart.")
-            return []
+            relations = [None] * len(pairs)
+        if left := relations.count(None):
+            job.note(f"The model gave no verdict on {left} of {len(pairs)} pairs, so those are kept apart.")
+        return list(zip(ranked, relations, strict=False))
 
 
 def _root(known: _Known) -> _Known:

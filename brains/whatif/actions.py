@@ -13,6 +13,7 @@ from ltm.ids import as_id, key_of, untagged
 Ending = Literal["done", "dead", "unfinished", "unrecorded", "stopped", "pruned", "erased", "skipped"]
 
 NOT_RUN = ("pruned", "erased", "skipped")
+NOT_COMPARED = (*NOT_RUN, "stopped")
 WRITES = ("create", "update", "modify", "mention", "pin", "hold", "forget")
 _OTHERS = ("pin", "hold", "forget", "unload", "sleep", "scratch.set", "scratch.delete")
 
@@ -70,7 +71,7 @@ class ReplayResult:
     @property
     def changed(self) -> bool:
         """Whether `after` differs from `before`. It is false for one that was not run, or was stopped."""
-        return self.after.ending not in (*NOT_RUN, "stopped") and not is_alike(self.before, self.after)
+        return self.after.ending not in NOT_COMPARED and not is_alike(self.before, self.after)
 
 
 def is_alike(one: Actions, other: Actions) -> bool:

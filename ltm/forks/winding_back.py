@@ -135,7 +135,8 @@ def _keep_erased(tx: Transaction) -> None:
 
 def _hide_again(tx: Transaction, brought_back: list[int]) -> None:
     """`unforget` leaves no record of the turns that were hidden, so they are found as `forget` finds them."""
-    sql = "SELECT cause FROM events WHERE memory = ? ORDER BY id DESC LIMIT 1"
+    sql = "SELECT cause, committed_at FROM events WHERE memory = ? ORDER BY id DESC LIMIT 1"
     for memory in brought_back:
-        if tx.value(sql, memory) == "forgotten":
-            exchanges.hide_copies(tx, memory)
+        for cause, at in tx.rows(sql, memory):
+            if cause == "forgotten":
+                exchanges.hide_copies(tx, memory, at)

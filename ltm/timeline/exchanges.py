@@ -29,14 +29,14 @@ def hide(tx: Transaction, memory: int, blocks: Iterable[int]) -> None:
     _hide(tx, memory, dict.fromkeys(blocks))
 
 
-def hide_copies(tx: Transaction, memory: int) -> None:
+def hide_copies(tx: Transaction, memory: int, at: int | None = None) -> None:
     """Hide each turn that carries the memory. One that is the source of another keeps that part in sight."""
     found = copies.of_memory(tx, memory)
     others = _other_facts(tx, found.turns)
     among, ids = tx.among(others)
     shared = tx.rows(f"SELECT id, text FROM blocks WHERE id {among}", ids)
     parts = {id: _parts_about(found.secret, text, others[id]) for id, text in shared}
-    _hide(tx, memory, dict.fromkeys(found.turns) | parts)
+    _hide(tx, memory, dict.fromkeys(found.turns) | parts, at)
 
 
 def hide_late_replies(tx: Transaction, cycle: int) -> None:
@@ -67,12 +67,12 @@ def _repeating(tx: Transaction, cycle: int, memory: int) -> list[int]:
     return [id for id, text in said if secret.is_repeated_in(secret.overlap(text))]
 
 
-def _hide(tx: Transaction, memory: int, parts: dict[int, list[Gap] | None]) -> None:
-    """For each turn, the parts to hide, or None for all of it."""
+def _hide(tx: Transaction, memory: int, parts: dict[int, list[Gap] | None], at: int | None = None) -> None:
+    """For each turn, the parts to hide, or None for all of it. They go at this commit, or else `at`."""
     tx.change_many(
         "INSERT INTO hidden (block, memory, at, gaps) VALUES (?, ?, ?, ?) "
         "ON CONFLICT (block, memory) DO UPDATE SET gaps = excluded.gaps",
-        [(block, memory, tx.stamp().at, part and gaps.dump(part)) for block, part in parts.items()],
+        [(block, memory, at or tx.stamp().at, part and gaps.dump(part)) for block, part in parts.items()],
     )
 
 

@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from brains.whatif.actions import NOT_RUN, Actions, ReplayResult
+from brains.whatif.actions import NOT_COMPARED, Actions, ReplayResult
 from runtime.cli.display import counted, note, one_line, show
-
-__all__ = ["NOT_RUN", "show_result", "show_summary"]
 
 LONGEST = 2_000
 """Characters of one text. `--json` has all of it."""
@@ -22,11 +20,11 @@ def show_result(result: ReplayResult) -> None:
     message, after = result.message, result.after
     place = f" in {message.namespace}" if message.namespace else ""
     verdict = "changed" if result.changed else "the same"
-    if after.ending in (*NOT_RUN, "stopped"):
+    if after.ending in NOT_COMPARED:
         verdict = f"not replayed, as {after.reason}"
     show((f"Cycle {result.cycle}, {result.brain}{place}: {verdict}", "bold"))
     show((f"  from {one_line(message.speaker)}: {one_line(message.text)}", "dim"))
-    if after.ending not in (*NOT_RUN, "stopped"):
+    if after.ending not in NOT_COMPARED:
         was, now = _lines(result.before), _lines(after if result.changed else result.before)
         for kind, start, stop, first, last in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
             if kind == "equal":
@@ -41,7 +39,7 @@ def show_summary(results: Sequence[ReplayResult], aside: bool) -> None:
     """With `aside`, it goes to stderr."""
     say, left_out = note if aside else show, defaultdict(list)
     for result in results:
-        if result.after.ending in (*NOT_RUN, "stopped"):
+        if result.after.ending in NOT_COMPARED:
             left_out[result.after.reason].append(str(result.cycle))
     ran = len(results) - sum(map(len, left_out.values()))
     changed, requests = sum(each.changed for each in results), sum(each.requests for each in results)

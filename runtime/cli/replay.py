@@ -61,6 +61,7 @@ def replay(
     """
     import trio
 
+    from brains.whatif.actions import NOT_RUN
     from runtime import config as configs
     from runtime import replaying
     from runtime.cli import comparison
@@ -86,7 +87,7 @@ def replay(
     if as_json:
         show_json(results)
     comparison.show_summary(results, as_json)
-    replayed = [result for result in results if result.after.ending not in comparison.NOT_RUN]
+    replayed = [result for result in results if result.after.ending not in NOT_RUN]
     if save:
         note(f"Saved to {save}.")
     if not results:
@@ -97,8 +98,8 @@ def replay(
 
 
 def _numbers_and_file(given: list[str]) -> tuple[list[int] | None, str | None]:
-    numbers = [int(each) for each in given if each.isascii() and each.isdecimal() and len(each) < 19]
     files = [each for each in given if not (each.isascii() and each.isdecimal() and len(each) < 19)]
+    numbers = [int(each) for each in given if each not in files]
     if len(files) > 1:
         raise UsageError(f"Give numbers of cycles, and at most one saved file, not {files[1][:80]!r} too.")
     return numbers or None, next(iter(files), None)

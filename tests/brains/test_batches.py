@@ -179,6 +179,16 @@ async def test_what_a_reply_fails_to_teach_is_reported(location, reply, told):
     assert told in brains("trace", "--block", "1", "--store", location).out
 
 
+async def test_a_comparison_that_gets_no_verdict_keeps_both_facts_and_says_so(location):
+    model = ScriptedModel({"facts": [fact(1, "Porto", "Al lives in Porto.")]}, "Sorry.")
+    with swarm_of(location, READER, model=model) as swarm:
+        swarm.store.create("Ops:A:Home", "Al lives in Faro.")
+        write(swarm.store, "Porto.")
+        await swarm.run()
+        assert len(live(swarm.store)) == 2
+    assert "no verdict on 1 of 1" in brains("trace", "--block", "1", "--store", location).out
+
+
 @pytest.mark.parametrize(("relation", "keyword"), [("same", "Home"), ("new", "Other")])
 async def test_a_repeat_of_a_memory_is_not_taken_for_the_value_that_its_batch_gave_that(
     location, relation, keyword

@@ -164,6 +164,7 @@ async def test_turns_are_in_sight_as_they_were_then(location, tmp_path):
     def seen(as_of):
         store.fork(tmp_path / f"{as_of}.db", as_of=as_of)
         with LTM(tmp_path / f"{as_of}.db") as fork:
+            assert head(fork) == as_of
             return any("Porto" in turn.text for turn in fork.timeline.list(thread="t"))
 
     with swarm_of(

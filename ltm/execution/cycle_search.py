@@ -1,12 +1,12 @@
 """Finding cycles by their brain, state, time and text."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from ltm.db.database import Transaction
+from ltm.db.matching import holding
 from ltm.execution import cycles
 from ltm.execution.cycles import CycleRecord, State
 from ltm.times import to_micros
@@ -60,28 +60,7 @@ def _tests(tx: Transaction, criteria: Criteria) -> Iterator[tuple[Any, ...]]:
     if criteria.until is not None:
         yield "started_at <= ?", to_micros(criteria.until)
     for phrase in criteria.phrases:
-        holds, pattern = _holding(tx, phrase)
+        holds, pattern = holding(tx, phrase)
         heard = f"SELECT 1 FROM blocks b WHERE b.id = cycles.message AND b.text {holds}"
         said = f"SELECT 1 FROM blocks b WHERE b.cycle = cycles.id AND b.thread IS NOT NULL AND b.text {holds}"
         yield f"(error {holds} OR EXISTS ({heard}) OR EXISTS ({said}))", pattern, pattern, pattern
-
-
-def _holding(tx: Transaction, phrase: str) -> tuple[str, str]:
-    """SQL to follow a column, and its parameter, that match a text with the phrase in it, in any case.
-
-    SQL folds only ASCII, so any other phrase is spelt with all the cases of each letter: [пП][рР].
-    """
-    is_sqlite = tx.db.dialect == "sqlite"
-    if phrase.isascii():
-        escaped = re.sub(r"[%_!]", r"!\g<0>", phrase)
-        return f"{'LIKE' if is_sqlite else 'ILIKE'} ? ESCAPE '!'", f"%{escaped}%"
-    if is_sqlite:
-        return "GLOB ?", "*" + "".join(_cases(c) or (f"[{c}]" if c in "*?[" else c) for c in phrase) + "*"
-    return "~ ?", "".join(_cases(c) or re.escape(c) for c in phrase)
-
-
-def _cases(character: str) -> str:
-    """The class of a letter's cases, or "" for a character that has none."""
-    forms = {character, character.lower(), character.upper(), character.casefold()}
-    single = sorted(form for form in forms if len(form) == 1)
-    return f"[{''.join(single)}]" if len(single) > 1 else ""

@@ -207,10 +207,15 @@ def drop(tx: Transaction, id: int) -> None:
     tx.change("UPDATE cycles SET state = 'dropped' WHERE id = ?", id)
 
 
+def has_message(tx: Transaction, cycle: CycleRecord) -> bool:
+    """False once its message is forgotten or erased, and so cannot be handled again."""
+    return tx.row(f"SELECT 1 FROM blocks b WHERE id = ? AND {blocks.VISIBLE}", cycle.message) is not None
+
+
 def retry(tx: Transaction, id: int, fresh: bool) -> None:
     """Queue a dead letter again: to go on from its journal, or `fresh`, as a new cycle that may repeat it."""
     cycle = _dead_letter(tx, id)
-    if not tx.row(f"SELECT 1 FROM blocks b WHERE id = ? AND {blocks.VISIBLE}", cycle.message):
+    if not has_message(tx, cycle):
         raise Conflict(f"The message of cycle {id} was forgotten or erased. Send a new one.")
     if not fresh and cycle.snapshot is None and tx.row("SELECT 1 FROM blocks WHERE cycle = ?", id):
         raise Conflict(f"Cycle {id} has lost its journal. Retry it with --fresh, which may repeat its work.")

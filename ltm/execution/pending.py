@@ -115,6 +115,10 @@ def get(tx: Transaction, id: int) -> Pending:
     return _pending(row)
 
 
+def decision_on(tx: Transaction, id: int) -> Decision | None:
+    return _decision(tx, "id = ?", id)
+
+
 def decide(tx: Transaction, id: int, verdict: Verdict, answer: str, by: str) -> Decision:
     """Record a person's decision, and wake its cycle.
 
@@ -125,7 +129,7 @@ def decide(tx: Transaction, id: int, verdict: Verdict, answer: str, by: str) -> 
         raise InvalidInput(f"{id} is a question, so it cannot be approved. Answer it, or deny it.")
     if (item.kind, verdict) == ("approval", "answered"):
         raise InvalidInput(f"{id} is a call of {item.tool}, so it takes no answer. Approve it, or deny it.")
-    if made := _decision(tx, "id = ?", id):
+    if made := decision_on(tx, id):
         if made.verdict == verdict and (verdict != "answered" or made.answer == answer):
             return made
         raise Conflict(f"{id} was already {made}.")

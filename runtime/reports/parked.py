@@ -50,6 +50,7 @@ class Asked:
     namespace: str | None
     place: str
     asked_at: datetime
+    expires_at: datetime | None
     lines: list[str]
 
 
@@ -57,7 +58,9 @@ def asked_of(item: Pending) -> Asked:
     place = f"namespace {item.namespace}, " * bool(item.namespace) + f"thread {item.thread}"
     tool = item.tool and visible(item.tool)
     where = item.thread, item.namespace, visible(place)
-    return Asked(item.id, item.brain, tool, item.cycle, *where, item.asked_at, spelt_out(item))
+    return Asked(
+        item.id, item.brain, tool, item.cycle, *where, item.asked_at, item.expires_at, spelt_out(item)
+    )
 
 
 def waits_of(tx: Transaction, cycle: int) -> Waits:

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Query
+from pydantic import Field
 
 from ltm import Block, Conflict
 from ltm.db.database import Transaction
@@ -13,6 +14,7 @@ from ltm.store import database_of
 from ltm.timeline import conversations
 from runtime import roster
 from runtime.reports.conversation import Conversation, conversation
+from runtime.server.api.inspector_cycles import LONGEST_SEARCH
 from runtime.server.api.timeline import Message
 from runtime.server.inputs import InNamespace, Input, Number, WholeStore
 from runtime.server.paging import Limit
@@ -24,7 +26,7 @@ TURNS_SHOWN = 40
 
 
 class ConversationQuery(Input):
-    query: str = ""
+    query: Annotated[str, Field(max_length=LONGEST_SEARCH)] = ""
     limit: Limit = 30
 
 

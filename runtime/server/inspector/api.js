@@ -19,6 +19,12 @@ export function withQuery(path, query = {}) {
 
 export const segment = (text) => encodeURIComponent(text).replaceAll("%3A", ":");
 
+/** The route of a memory, or of a version. An id from a broken link could name another route. */
+export function memoryPath(id) {
+  if (/^[^:/]+(:[^:/]+){2}(:-?\d{1,15})?$/.test(id)) return `memories/${segment(id)}`;
+  throw new Problem(400, `“${id.slice(0, 80)}” is not a memory’s id. One looks like Agent:Brain:Name.`);
+}
+
 export async function get(path, query) {
   const signal = AbortSignal.timeout(READ_PATIENCE);
   return (await request(withQuery(path, query), { signal }).catch(blameTheLink)).json();
@@ -36,7 +42,8 @@ export async function write(method, path, body = {}, version) {
 export async function checkSession(patience = READ_PATIENCE) {
   const response = await request("inspector/session", { signal: AbortSignal.timeout(patience) });
   const answer = await response.json();
-  if (session.id && answer.id !== session.id) {
+  // A copy of a store has its id, so the name counts too.
+  if (session.id && (answer.id !== session.id || answer.store !== session.store)) {
     location.reload();
     throw new Problem(0, "The server now has another store.");
   }

@@ -1,7 +1,7 @@
 // Building elements, and bringing the page up to date without disturbing its user.
 // A string is only ever a text node: nothing here parses HTML.
 
-const SVG = new Set(["svg", "g", "path", "rect", "text", "marker"]);
+const SVG = new Set(["svg", "path"]);
 const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onkeydown"];
 
 /** `h("a.button.primary", {href}, "Save")`. A child that is false or null keeps its place, empty. */
@@ -34,7 +34,9 @@ export function morph(old, fresh, cause) {
     return fresh;
   }
   if (old.nodeType === Node.TEXT_NODE) {
-    if (old.data !== fresh.data) old.data = fresh.data;
+    // A text that is streaming in grows at its end, and what is selected in it stays so.
+    if (!fresh.data.startsWith(old.data)) old.data = fresh.data;
+    else if (fresh.length > old.length) old.appendData(fresh.data.slice(old.length));
     return old;
   }
   const revalued = old.getAttribute("value") !== fresh.getAttribute("value");

@@ -50,6 +50,8 @@ export function draft(name, initial = "") {
     exists: () => read(key) !== null,
     /** Keep the text as it is now, even if `initial` changes. */
     hold: () => keep(key, text()),
+    /** Follow `initial` again, unless the user has chosen something else. */
+    release: () => read(key) === initial && keep(key, null),
     discard: () => set(initial),
 
     /** The input, textarea or select that edits the draft. */

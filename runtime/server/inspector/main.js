@@ -5,6 +5,7 @@ import { checkSession } from "./api.js";
 import { h, holdingStill, isLive, morph } from "./dom.js";
 import { keepUp, listen, noteDrawn, redrawSoon } from "./live.js";
 import { here, href, refresh } from "./place.js";
+import { notePosition, restorePosition } from "./position.js";
 import { session, spareWriter, token, useToken } from "./session.js";
 import { conversationsView } from "./views/conversations.js";
 import { cycleView } from "./views/cycle.js";
@@ -43,7 +44,9 @@ async function draw(cause) {
     failed = !error.status || error.status >= 500;
     if (error.status === undefined) console.error(error);
     if (error.status === 401) return tokenView();
-    return failed && isLive(cause) && !navigating ? null : trouble(error.message, place);
+    // While the server is away, the page stays, as the user may be typing in it. The header says so.
+    const stays = !navigating && (error.status === 0 || (failed && isLive(cause)));
+    return stays ? null : trouble(error.message, place);
   });
   drawing--;
   if (turn !== newest) return;
@@ -76,17 +79,18 @@ function present(view, place, cause) {
   else render();
   presentHeader(place, title);
   if (cause !== "navigation") return;
-  const left = history.state?.scrolled;
-  if (isNew || left !== undefined) scrollTo(0, left ?? 0);
+  const isReturn = restorePosition();
+  if (isNew && !isReturn) scrollTo(0, 0);
   const target = main.querySelector("[autofocus]");
   if (target || isNew) (target ?? main).focus({ preventScroll: true });
-  if (left === undefined) main.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
+  if (!isReturn) main.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
 }
 
 function presentHeader(place, title) {
   document.title = `${place.view !== "cycles" && place.id ? place.id : title} · Brains`;
+  const section = place.view !== "lineage" ? place.view : /^\d+$/.test(place.id) ? "cycles" : "memories";
   for (const link of document.querySelectorAll("nav [data-view]")) {
-    link.ariaCurrent = link.dataset.view === place.view ? "page" : null;
+    link.ariaCurrent = link.dataset.view === section ? "page" : null;
   }
   const isOpen = Boolean(token() && session.id);
   const writer = spareWriter();
@@ -115,9 +119,8 @@ function navigate() {
   draw("navigation");
 }
 
-// Back and a reload return to where the page was scrolled. A browser would try that before the view is drawn.
-history.scrollRestoration = "manual";
-addEventListener("scrollend", () => navigating || history.replaceState({ scrolled: scrollY }, ""));
+addEventListener("scrollend", () => navigating || notePosition(), true);
+addEventListener("click", ({ target }) => navigating || (target.closest("a[href]") && notePosition()));
 addEventListener("hashchange", navigate);
 addEventListener("refresh", (event) => draw(event.detail));
 addEventListener("keydown", (event) => {

@@ -15,10 +15,25 @@ const LONG = 20000;
 export const plain = (text) => text.replaceAll("\x04", "");
 export const latest = (id) => id.split(":").slice(0, 3).join(":");
 export const versionOf = (id) => Number(id.split(":")[3]);
-export const start = (text, length = 240) => plain(text.slice(0, length)) + (text.length > length ? "…" : "");
 
-export const memLink = (id, query) => h("a.id", { href: href("memories", id, query) }, id);
+/** The start of a long text, cut between words if it has any, and never inside a character. */
+export function start(text, length = 240) {
+  if (text.length <= length) return plain(text);
+  return `${plain(text.slice(0, length).replace(/\s\S{0,20}$|[\ud800-\udbff]$/, ""))}…`;
+}
+
+/** An id that is too long for its line wraps before its name or its tag, and not inside them. */
+export const wrapping = (id) =>
+  id.split(/(?<=:)(?=\p{L})|(?=~)/u).map((part, at) => [at > 0 && h("wbr"), part]);
+
+export const memLink = (id, query) => h("a.id", { href: href("memories", id, query) }, wrapping(id));
 export const cycleLink = (id) => h("a", { href: href("cycles", id) }, `cycle ${id}`);
+
+/** Whom a cycle's turn was for. Every person is `user` to a brain, but the cycle's `message` may have a name. */
+export const hearer = ({ recipient }, message) =>
+  recipient === "user" && message.kind === "user" && !message.cycle
+    ? message.speaker
+    : (recipient ?? "erased");
 
 export function linked(text, query) {
   const parts = [];

@@ -9,6 +9,9 @@ export { action } from "./actions.js";
 export const badge = (kind, label = kind) => h(`span.badge.${kind}`, label);
 export const time = (iso) => h("time", { datetime: iso, title: instant(iso) }, brief(iso));
 export const empty = (title, ...hint) => h("div.empty", h("strong", title), h("p", ...hint));
+/** What is left of an erased namespace is in "/". */
+export const within = (namespace) =>
+  namespace && h("span.dim", namespace === "/" ? "in an erased namespace" : ["in ", h("bdi", namespace)]);
 export const stat = (label, value) => h("div.stat", h("dt", label), h("dd", value));
 
 export function card(title, aside, ...content) {
@@ -46,6 +49,8 @@ export function pager(key, current, next) {
   );
 }
 
+export const isControlEnter = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey);
+
 export function submitOnControlEnter(event) {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
+  if (isControlEnter(event)) event.currentTarget.requestSubmit();
 }

@@ -7,7 +7,7 @@ import { memLink } from "../text.js";
 import { badge, card, empty, tabs } from "../widgets.js";
 
 const ROWS_SHOWN = 25;
-const URGENCY = ["paused", "model down", "interrupted", "running", "waiting", "idle", "left"];
+const URGENCY = ["paused", "model down", "interrupted", "running", "waiting", "idle", "removed"];
 const FIGURES = ["waiting", "cycles", "tokens", "cost"];
 const COLUMNS = {
   name: "Brain",
@@ -49,13 +49,13 @@ export function brainsTable(status, query) {
     "Brains",
     tabs("Rows", "by", { "": "By role", brain: "Every brain" }, query.by, { open: null, rows: null }),
     h(
-      "table.brains",
+      status.brains.some(({ ram }) => ram.entries.length) ? "table.brains" : "table.brains.no-ram",
       h(
         "thead",
         h(
           "tr",
           Object.keys(COLUMNS).map((column) => heading(column, sort, query.reverse)),
-          h("th.ram", "RAM"),
+          h("th.ram", { title: "In the shared namespace. Each other namespace has a RAM of its own" }, "RAM"),
         ),
       ),
       h("tbody", { "data-steady": true }, rows.flat(Infinity).filter(Boolean)),
@@ -64,10 +64,14 @@ export function brainsTable(status, query) {
   );
 }
 
-/** Figures are largest first, and states most urgent first. */
+/** Figures are largest first, states most urgent first, and names have the jobs last. */
 function ordering(sort, reverse) {
   const first = (a, b) =>
-    sort === "name" ? 0 : sort === "state" ? urgency(a) - urgency(b) : b[sort] - a[sort];
+    sort === "name"
+      ? Boolean(a.isJob) - Boolean(b.isJob)
+      : sort === "state"
+        ? urgency(a) - urgency(b)
+        : b[sort] - a[sort];
   return (a, b) => (reverse ? -1 : 1) * (first(a, b) || byName(a.name, b.name));
 }
 
@@ -91,7 +95,7 @@ function brainRows({ brains, former_brains: former, roles, blockers }) {
   const unserved = addresses((role) => role.class === "LLMBrain" && down.has(role.model));
   const stateOf = ({ address, role, state, waiting }) => {
     if (state === "running") return unserved.has(role) ? "model down" : state;
-    if (left.has(role)) return "left";
+    if (left.has(role)) return "removed";
     if (paused.has(address)) return "paused";
     return state === "waiting" && !waiting ? "idle" : state; // What waits for any replica is in the role's row.
   };
@@ -106,7 +110,7 @@ function brainRows({ brains, former_brains: former, roles, blockers }) {
       ...figuresOf(brain),
       name: brain.address,
       role: brain.role,
-      states: { left: 1 },
+      states: { removed: 1 },
     })),
   ];
 }
@@ -197,14 +201,18 @@ function figures(subject, total) {
   return [
     cell("waiting", waiting ? number(waiting) : "–"),
     cell("cycles", isJob ? "–" : number(cycles)),
-    cell("tokens", number(tokens), `${number(input_tokens)} in, ${number(tokens - input_tokens)} out`),
+    cell(
+      "tokens",
+      tokens ? number(tokens) : "–",
+      `${number(input_tokens)} in, ${number(tokens - input_tokens)} out`,
+    ),
     cell("cost", [cost(subject.cost, 4), share]),
   ];
 }
 
 function moreRow(hidden, limit, key) {
   const more = h("a", { href: altered({ rows: limit * 4 }) }, `Show more (${number(hidden)} not shown)`);
-  return h("tr.more", { "data-key": key }, h("td", { colspan: 7 }, more));
+  return h("tr.more", { "data-key": key }, h("td", { colspan: 6 }, more));
 }
 
 function ramGauge({ tokens, budget, entries }) {
@@ -214,7 +222,5 @@ function ramGauge({ tokens, budget, entries }) {
     h("small", `${number(tokens)} of ${counted(budget, "token")}`),
   ];
   const entry = ({ id, held }) => h("li", memLink(id), held && h("small", "held"));
-  return entries.length
-    ? h("details", h("summary", gauge), h("ul", entries.map(entry)))
-    : h("small", "empty");
+  return entries.length > 0 && h("details", h("summary", gauge), h("ul", entries.map(entry)));
 }

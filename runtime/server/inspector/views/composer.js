@@ -13,18 +13,27 @@ const random = () => crypto.getRandomValues(new Uint32Array(2)).reduce((id, n) =
 /** The thread that was just begun, and the draft of the form that began it. */
 let begun = null;
 
-/** Without a `thread`, it begins a conversation. `to` and `speaker` are what it offers until the user chooses. */
-export function composer({ roles }, { thread, namespace, to, speaker }) {
+/**
+ * Without a `thread`, it begins a conversation. `to` and `speaker` are what it offers until the user chooses.
+ * Failing `to`, it offers the role that has most of the `recent` conversations.
+ */
+export function composer({ roles }, recent, { thread, namespace, to, speaker }) {
   const present = roles.filter((role) => !role.left).map(({ address }) => address);
   if (!present.length) return false;
   const field = (name, initial, ...more) => draft([name, namespace || "", thread || "", ...more], initial);
   const fields = {
-    to: field("to", to ?? present[0], !thread && to),
+    to: field("to", to ?? busiest(present, recent), !thread && to),
     speaker: field("speaker", speaker === PERSON ? "" : speaker),
     ...(!thread && { namespace: field("namespace", namespace), thread: field("thread") }),
   };
   const message = field("message");
   carryOver(thread, message);
+
+  // While the user types, another's message must not change whom theirs is from and for.
+  const parties = [fields.to, fields.speaker];
+  const isIdle = () => thread && !message.exists();
+  const oninput = () => parties.forEach((party) => (isIdle() ? party.release() : party.hold()));
+  if (isIdle()) oninput();
 
   const onsubmit = action(async () => {
     const given = Object.entries(fields).map(([name, field]) => [name, field.text().trim() || undefined]);
@@ -39,8 +48,7 @@ export function composer({ roles }, { thread, namespace, to, speaker }) {
     document.querySelector(".thread .scroller")?.scrollTo(0, 0);
   });
 
-  // Once the user types, another's message in this thread must not change whom theirs is from and for.
-  const oninput = () => [fields.to, fields.speaker].forEach((field) => field.hold());
+  const hasKeys = matchMedia("(hover: hover)").matches;
   const labelled = (label, control) => h("label", h("span", label), control);
   const input = (label, name, placeholder) =>
     fields[name] && labelled(label, fields[name].field("input", { placeholder, autocomplete: "off" }));
@@ -49,15 +57,14 @@ export function composer({ roles }, { thread, namespace, to, speaker }) {
   );
   return h(
     "form.composer",
-    { onsubmit, onkeydown: submitOnControlEnter },
+    { onsubmit, oninput, onkeydown: submitOnControlEnter },
     message.field("textarea", {
       rows: 2,
       required: true,
-      autofocus: matchMedia("(hover: hover)").matches,
+      autofocus: hasKeys,
       dir: "auto",
       "aria-label": "Message",
-      placeholder: "Write a message. Ctrl-Enter sends it.",
-      oninput,
+      placeholder: hasKeys ? "Write a message. Ctrl-Enter sends it." : "Write a message",
     }),
     h(
       "div.address",
@@ -68,6 +75,11 @@ export function composer({ roles }, { thread, namespace, to, speaker }) {
       h("button.primary", "Send"),
     ),
   );
+}
+
+function busiest(addresses, recent) {
+  const count = (address) => recent.filter(({ recipient }) => recipient === address).length;
+  return addresses.reduce((best, address) => (count(address) > count(best) ? address : best));
 }
 
 /** A message keeps its key until it is known to have arrived. So sending it again cannot make two of it. */

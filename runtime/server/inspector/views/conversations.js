@@ -10,6 +10,8 @@ import { searchBox } from "./finding.js";
 import { blockers } from "./blockers.js";
 import { turnList } from "./turns.js";
 
+const LONGEST_SEARCH = 200;
+
 export async function conversationsView({ id: thread, query: { namespace, before, query, to }, mayWrite }) {
   const [status, recent, found] = await Promise.all([
     get("status"),
@@ -18,7 +20,8 @@ export async function conversationsView({ id: thread, query: { namespace, before
   ]);
   const last = found?.turns?.findLast(({ message }) => message.kind === "user" && message.recipient)?.message;
   const box =
-    mayWrite && composer(status, { thread, namespace, to: last?.recipient ?? to, speaker: last?.speaker });
+    mayWrite &&
+    composer(status, recent, { thread, namespace, to: last?.recipient ?? to, speaker: last?.speaker });
   return h(
     "div.view.talking",
     { "data-key": "Conversations" },
@@ -32,7 +35,7 @@ export async function conversationsView({ id: thread, query: { namespace, before
         h(
           "div.scroller",
           { "data-shows": before },
-          thread ? turns(found, before, mayWrite) : welcome(status, mayWrite),
+          thread ? await turns(found, before, mayWrite) : welcome(status, mayWrite),
         ),
         h("div.causes", blockers(concerning(status, found?.turns ?? []))),
         box,
@@ -69,13 +72,13 @@ function heading(thread, namespace, query) {
   );
 }
 
-function turns({ turns, earlier }, before, mayWrite) {
+async function turns({ turns, earlier }, before, mayWrite) {
   if (!turns.length) return empty("Nothing has been said here", "A message to this thread will begin it.");
   const link = (label, to) => h("p.paging", h("a.button", { href: altered({ before: to }) }, label));
   return h(
     "div",
     earlier && link("Earlier turns", earlier),
-    turnList(turns, mayWrite),
+    await turnList(turns, mayWrite),
     before && link("Latest turns", null),
   );
 }
@@ -110,12 +113,12 @@ function finder(recent, { thread, namespace = "", query = "" }) {
   return card(
     "Recent",
     h("a.button", { href: href("conversations", null, { query }) }, "New"),
-    h("div.filter", searchBox(query, "Find a thread, person or brain")),
+    h("div.filter", searchBox(query, "Find a thread, name or message", LONGEST_SEARCH)),
     recent.length
       ? h("ol.rows", { "data-steady": true, "data-shows": query }, recent.map(entry))
       : empty(
           query ? "Nothing matches" : "No conversations yet",
-          query && "The search is for names, not for text.",
+          query && "To search the answers too, use the list of cycles.",
         ),
   );
 }

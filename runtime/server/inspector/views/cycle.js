@@ -1,12 +1,13 @@
 // One cycle: its message and answer, the desk as the model saw it, and then its steps.
 
-import { action } from "../actions.js";
-import { get, write } from "../api.js";
+import { get } from "../api.js";
 import { h } from "../dom.js";
 import { cost, counted, instant, number, seconds } from "../format.js";
 import { altered, href } from "../place.js";
-import { cycleLink, memLink, passage } from "../text.js";
-import { card, cycleBadge, empty, stat } from "../widgets.js";
+import { cycleLink, hearer, memLink, passage } from "../text.js";
+import { card, cycleBadge, empty, stat, within } from "../widgets.js";
+import { letterButtons } from "./letters.js";
+import { askedList, AskedRows } from "./pending.js";
 import { replayPanel } from "./replay.js";
 import { job, stepList } from "./steps.js";
 
@@ -20,21 +21,29 @@ const PARTS = {
   window: "Recent turns",
 };
 
+const kept = new AskedRows();
+
 export async function cycleView({ id, query, mayWrite }) {
   const trace = /^\d{1,15}$/.test(id) && (await get(`cycles/${id}/trace`).catch(unlessMissing));
   if (!trace) return noSuchCycle(id);
   const { cycle, steps } = trace;
+  const waited = trace.waits?.pending.length ? await get("inspector/pending", { cycle: id }) : [];
+  const asked = (await kept.load(waited)).filter(({ item }) => item.cycle === cycle.id);
+  const letter = await letterOf(cycle);
   const desks = steps.filter((step) => step.desk);
   const mayReplay = mayWrite && trace.whole;
   return h(
     "div.view",
     { "data-key": `Cycle ${cycle.id}` },
-    heading(cycle, mayWrite, mayReplay),
+    heading(
+      cycle,
+      mayWrite && cycle.state === "dead" && letterButtons(cycle.id, letter.may_retry),
+      mayReplay,
+    ),
     cycle.error && passage("p.notice.bad", cycle.error),
-    cycle.state === "dropped" && (await sequel(cycle.id)),
+    cycle.state === "dropped" && sequel(letter),
     cycle.parked && waiting(trace.waits),
-    !trace.whole && h("p.notice", "This cycle's journal was pruned or erased, so its desk cannot be shown."),
-    conversation(trace),
+    conversation(trace, asked.length > 0 && h("div.card.question", askedList(asked, mayWrite))),
     mayReplay && Boolean(query.replay) && (await replayPanel(cycle.id)),
     h(
       "div.columns.even",
@@ -49,26 +58,21 @@ export async function cycleView({ id, query, mayWrite }) {
   );
 }
 
-function heading(cycle, mayWrite, mayReplay) {
+function heading(cycle, buttons, mayReplay) {
   const { message, namespace } = cycle;
-  const retry = (fresh) =>
-    action(() => write("POST", `cycles/${cycle.id}/retry`, { fresh }), "Queued again.");
-  const retries = [
-    h("button", { onclick: retry(false) }, "Retry"),
-    h("button", { onclick: retry(true), title: "As a new cycle, which may repeat work" }, "Retry afresh"),
-  ];
   return h(
     "div.heading",
     h("h1", `Cycle ${cycle.id}`),
     h("a", { href: href("cycles", null, { brain: cycle.brain }) }, cycle.brain),
-    cycle.namespace && h("span", `in ${cycle.namespace}`),
+    within(namespace),
     cycleBadge(cycle),
     h("span.dim", instant(cycle.started_at)),
     h(
       "span.end.buttons",
-      mayWrite && cycle.state === "dead" && retries,
+      buttons,
       message.kind === "user" &&
         !message.cycle &&
+        message.recipient &&
         h("a.button", { href: href("conversations", message.thread, { namespace }) }, "Conversation"),
       h("a.button", { href: href("lineage", cycle.id) }, "Lineage"),
       mayReplay && h("a.button", { href: altered({ replay: 1 }) }, "Replay with…"),
@@ -76,19 +80,20 @@ function heading(cycle, mayWrite, mayReplay) {
   );
 }
 
+async function letterOf({ id, state }) {
+  const letters = ["dead", "dropped"].includes(state) ? await get("inspector/letters", { also: id }) : [];
+  return letters.find(({ cycle }) => cycle.id === id);
+}
+
 /** What became of a dead letter that was taken off the list. */
-async function sequel(id) {
-  const letters = await get("inspector/letters", { also: id });
-  const { successor, queued } = letters.find(({ cycle }) => cycle.id === id);
+function sequel({ successor, queued }) {
   if (successor) return h("p.notice", "It was retried afresh, as ", cycleLink(successor), ".");
   return queued && h("p.notice", "Its message is queued again, for a new cycle.");
 }
 
 function waiting({ pending, replies, wake_at, behind }) {
   const causes = [
-    ...pending.map(({ tool }) =>
-      h("a", { href: href("swarm") }, tool ? `the approval of ${tool}` : "a person’s answer"),
-    ),
+    ...pending.map(({ tool }) => (tool ? `the approval of ${tool}` : "a person’s answer")),
     ...replies.map(({ brain, cycle }) => [`a reply from ${brain}`, cycle && [" in ", cycleLink(cycle)]]),
   ];
   return h(
@@ -111,9 +116,9 @@ function noSuchCycle(id) {
   return h("div.view", { "data-key": "No such cycle" }, empty("No such cycle", cause, search));
 }
 
-function conversation({ cycle: { message }, steps, partial }) {
+function conversation({ cycle: { message }, steps, partial }, asked) {
   const bubble = (kind, label, text) =>
-    h(`div.bubble.${kind}`, h("small", label), passage("div.prose", text));
+    h(`div.bubble.${kind}`, h("small", label), text ? passage("div.prose", text) : h("p.dim", "No text"));
   const said = steps.map(({ block }) => block).filter(({ thread }) => thread);
   return h(
     "section.conversation",
@@ -125,7 +130,8 @@ function conversation({ cycle: { message }, steps, partial }) {
     ),
     h(
       "div.stack",
-      said.slice(0, TURNS_SHOWN).map((turn) => bubble("said", `To ${turn.recipient}`, turn.text)),
+      asked,
+      said.slice(0, TURNS_SHOWN).map((turn) => bubble("said", `To ${hearer(turn, message)}`, turn.text)),
       said.length > TURNS_SHOWN && h("p.dim", `and ${said.length - TURNS_SHOWN} more, among its steps`),
       partial && bubble("said", "Arriving", partial),
     ),
@@ -158,7 +164,9 @@ function desk({ desk: { tokens, parts, erased }, block: { step } }) {
   );
 }
 
-function beginning({ rom, ram }) {
+function beginning({ rom, ram, whole }) {
+  if (!whole)
+    return card("Desk", "", empty("It cannot be shown", "This cycle’s journal was pruned or erased."));
   const entry = (label, value) => h("li", h("small", label), value);
   const entries = [
     ...Object.entries(rom).map(([name, value]) => entry(`ROM · ${name}`, passage("div.prose", value))),

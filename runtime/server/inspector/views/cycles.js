@@ -4,8 +4,8 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
 import { altered, href } from "../place.js";
-import { cycleLink, linked } from "../text.js";
-import { card, cycleBadge, empty, tabs, time } from "../widgets.js";
+import { cycleLink, hearer, linked } from "../text.js";
+import { card, cycleBadge, empty, tabs, time, within } from "../widgets.js";
 import { excerpt, FIRST_PAGE, marked, nameFilter, patternOf, searchBox, timeFilter } from "./finding.js";
 
 const PAGE = 40;
@@ -114,7 +114,9 @@ function row({ cycle, turns }, pattern) {
     h(
       `p.turn.${kind}`,
       h("span", label),
-      h("span", { dir: "auto" }, marked(linked(excerpt(text, pattern, 400)), pattern)),
+      text
+        ? h("span", { dir: "auto" }, marked(linked(excerpt(text, pattern, 400)), pattern))
+        : h("span.dim", "No text"),
     );
   const matching = turns.filter(({ text }) => pattern?.test(text));
   const shown = (turns.length > TURNS_SHOWN && matching.length ? matching : turns).slice(0, TURNS_SHOWN);
@@ -125,12 +127,12 @@ function row({ cycle, turns }, pattern) {
       "p.byline",
       h("strong", cycle.brain),
       cycleLink(cycle.id),
-      cycle.namespace && h("span.dim", `in ${cycle.namespace}`),
+      within(cycle.namespace),
       cycle.state !== "done" && cycleBadge(cycle),
       h("span.dim.end", tokens > 0 && `${counted(tokens, "token")} · `, time(cycle.started_at)),
     ),
     line("heard", `from ${message.speaker}`, message.text),
-    shown.map((turn) => line("said", `to ${turn.recipient}`, turn.text)),
+    shown.map((turn) => line("said", `to ${hearer(turn, message)}`, turn.text)),
     turns.length > shown.length && line("heard", "", `and ${turns.length - shown.length} more`),
     cycle.error && line("alarm", "failed", cycle.error),
   );

@@ -99,7 +99,7 @@ export function editor(base, head, query) {
       oninput: () => version.set(String(base.version)),
       onkeydown: !isOvertaken && submitOnControlEnter,
     },
-    text.field("textarea", { ...TEXT, autofocus: true }),
+    text.field("textarea", { ...TEXT, autofocus: true, required: Boolean(base.text) }),
     h(
       "div.fields",
       labelled(
@@ -152,7 +152,11 @@ function periodDraft(name) {
       labelled("True from", from.field("input", date)),
       labelled("True until", until.field("input", date)),
     ],
-    instants: () => ({ valid_from: instantOf(from.text()), valid_until: instantOf(until.text()) }),
+    instants() {
+      if (until.text() && until.text() <= from.text())
+        throw new Error("“True until” must be later than “True from”.");
+      return { valid_from: instantOf(from.text()), valid_until: instantOf(until.text()) };
+    },
     discard: () => [from, until].forEach((end) => end.discard()),
   };
 }

@@ -13,14 +13,14 @@ export const FIRST_PAGE = { before: null, after: null, hits: null };
 
 let typing;
 
-export function searchBox(value = "", placeholder) {
+export function searchBox(value = "", placeholder, maxlength) {
   const oninput = ({ target }) => {
     clearTimeout(typing);
     const search = () => target.isConnected && adjust({ ...FIRST_PAGE, query: target.value });
     typing = setTimeout(search, TYPING_PAUSE);
   };
   const labels = { placeholder, "aria-label": "Search", "aria-keyshortcuts": "/" };
-  return h("input.search", { type: "search", value, dir: "auto", ...labels, oninput });
+  return h("input.search", { type: "search", value, maxlength, dir: "auto", ...labels, oninput });
 }
 
 export const labelled = (label, ...field) => h("label.field", h("small", label), ...field);

@@ -9,7 +9,7 @@ import { badge } from "../widgets.js";
 const [HEIGHT, GAP, NARROWEST] = [80, 52, 160];
 
 /** What each kind of edge says, read downwards. The first kinds tell most, and are shown first. */
-const EDGES = {
+export const EDGES = {
   wrote: "wrote",
   learned: "learned as",
   copied: "copied to",
@@ -19,14 +19,20 @@ const EDGES = {
   said: "said",
   scratchpad: "scratchpad",
   read: "read by",
+  context: "context for",
 };
 const rank = ({ kind }) => Object.keys(EDGES).indexOf(kind);
 
+/** Its title is the part of its id that tells it from others, as a box has no room for all of that. */
 export const versionNode = ({ id, text, tier, namespace }) => ({
   name: id,
   kind: "version",
-  title: id,
-  note: tier === "gone" ? "gone" : namespace,
+  title: id
+    .split(":")
+    .slice(2)
+    .join(":")
+    .replace(/~[^:]*/, ""),
+  note: tier === "gone" ? "gone" : (namespace ?? id.split(":", 2).join(":")),
   text,
   link: href("memories", id),
 });
@@ -131,7 +137,7 @@ function box({ name, kind, title, note, text, link, label, side }, { x, y }, ste
       "aria-current": isCentre && "true",
       "data-reveal": isCentre,
       href: link,
-      title: [title, note, text && start(text, 500)].filter(Boolean).join("\n"),
+      title: [kind === "version" ? name : title, note, text && start(text, 500)].filter(Boolean).join("\n"),
       style: `left: ${x}%; top: ${y}px; width: calc(${step}% - 14px)`,
     },
     label && h(`small.edge.${side}`, label),

@@ -10,6 +10,21 @@ import { cycleLink } from "../text.js";
 import { badge, card, pager, time } from "../widgets.js";
 import { periodNote } from "./validity.js";
 
+const EVENTS = {
+  mention: "Mentioned",
+  pin: "Pinned",
+  forget: "Forgotten",
+  unforget: "Brought back",
+  expire: "Faded",
+  erase: "Erased",
+};
+
+/** What happened, and its cause if that says more. */
+export function happening({ kind, cause }) {
+  const what = EVENTS[kind] ?? kind;
+  return cause === what.toLowerCase() ? what : `${what}: ${cause}`;
+}
+
 export const origin = ({ author, cycle, committed_at }) => [
   `by ${author}`,
   cycle && [" in ", cycleLink(cycle)],
@@ -34,12 +49,7 @@ function eventEntry(event) {
   return h(
     "li.event",
     { "data-key": [event.kind, event.committed_at] },
-    h(
-      "p.byline",
-      h("span", `${event.kind}: ${event.cause}`),
-      badge(event.tier),
-      h("span.dim.end", origin(event)),
-    ),
+    h("p.byline", h("span", happening(event)), badge(event.tier), h("span.dim.end", origin(event))),
   );
 }
 

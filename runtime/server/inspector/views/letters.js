@@ -6,7 +6,7 @@ import { number } from "../format.js";
 import { KeptRows } from "../kept.js";
 import { href } from "../place.js";
 import { cycleLink, linked, start } from "../text.js";
-import { action, badge, card, cycleBadge, time } from "../widgets.js";
+import { action, badge, card, cycleBadge, time, within } from "../widgets.js";
 
 const isDead = ({ cycle }) => cycle.state === "dead";
 const kept = new KeptRows(({ cycle }) => cycle.id, isDead);
@@ -19,33 +19,40 @@ export function deadLetters(letters, total, mayWrite) {
   if (!rows.length) return false;
   const all = h("a", { href: href("cycles", null, { state: "dead" }) }, `${number(total)} in all`);
   const entry = (row) => {
-    const { id, brain, message, error, finished_at, started_at } = row.item.cycle;
+    const { id, brain, namespace, message, error, finished_at, started_at } = row.item.cycle;
     if (row.open) row.error = error ?? ""; // It stays after a retry, or the rows below would move.
     return h(
       "li.letter",
       { "data-key": id },
-      h("p.byline", h("strong", brain), cycleLink(id), h("span.dim.end", time(finished_at ?? started_at))),
-      h("p.line", { dir: "auto" }, start(message.text)),
+      h(
+        "p.byline",
+        h("strong", brain),
+        cycleLink(id),
+        within(namespace),
+        h("span.dim.end", time(finished_at ?? started_at)),
+      ),
+      h(message.text ? "p.line" : "p.line.dim", { dir: "auto" }, start(message.text) || "No text"),
       h(row.open ? "p.alarm" : "p.faded", linked(start(row.error))),
-      h("p.buttons", row.open ? mayWrite && letterButtons(id) : outcome(row.item)),
+      h("p.buttons", row.open ? mayWrite && letterButtons(id, row.item.may_retry) : outcome(row.item)),
     );
   };
   return card("Dead letters", [all, " ", kept.clearButton()], h("ol.rows.letters", rows.map(entry)));
 }
 
-export function letterButtons(id) {
+export function letterButtons(id, mayRetry = true) {
   const button = (label, title, path, body, done) =>
     h("button", { title, onclick: action(() => write("POST", path, body), done) }, label);
   const retry = `cycles/${id}/retry`;
   return [
-    button("Retry", "Go on from its last step", retry, {}, `Cycle ${id} is queued again.`),
-    button(
-      "Retry afresh",
-      "Start a new cycle, which may repeat what this one did",
-      retry,
-      { fresh: true },
-      `The message of cycle ${id} is queued again.`,
-    ),
+    mayRetry && button("Retry", "Go on from its last step", retry, {}, `Cycle ${id} is queued again.`),
+    mayRetry &&
+      button(
+        "Retry afresh",
+        "Start a new cycle, which may repeat what this one did",
+        retry,
+        { fresh: true },
+        `The message of cycle ${id} is queued again.`,
+      ),
     button(
       "Drop",
       "Give up on it. Its trace stays",

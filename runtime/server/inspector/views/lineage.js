@@ -1,8 +1,8 @@
 // The lineage of a version or a cycle: what it came from, what came of it, and what undoing it would do.
 
-import { get, segment } from "../api.js";
+import { get, memoryPath } from "../api.js";
 import { h } from "../dom.js";
-import { counted } from "../format.js";
+import { counted, number } from "../format.js";
 import { altered } from "../place.js";
 import { cycleLink, memLink, start } from "../text.js";
 import { card, time } from "../widgets.js";
@@ -31,9 +31,13 @@ export async function lineageView({ id, query, mayWrite }) {
   return h(
     "div.view",
     { "data-key": "Lineage" },
-    h("div.heading", h("h1", "Lineage"), h(`a.${centre.kind}`, { href: centre.link }, centre.title)),
     h(
-      "div.columns",
+      "div.heading",
+      h("h1", "Lineage"),
+      h(`a.${centre.kind}`, { href: centre.link }, centre.kind === "version" ? centre.name : centre.title),
+    ),
+    h(
+      "div.columns.trail",
       card(
         "Trail",
         "A cycle may not have relied on all that it was shown",
@@ -46,12 +50,12 @@ export async function lineageView({ id, query, mayWrite }) {
             more && h("a.button", { href: more }, "Show more"),
           ),
       ),
+      undo.card,
       h(
-        "div.stack",
-        undo.card,
-        listed("Memories that may rest on it", impact.memories, memoryRow),
-        listed("Said to people", impact.said, saidRow),
-        listed("Memories that it may rest on", why.memories.toReversed(), memoryRow),
+        "div.lists",
+        listed("Memories that may rest on it", impact.memories, memoryRow, impact),
+        listed("Said to people", impact.said, saidRow, impact),
+        listed("Memories that it may rest on", why.memories.toReversed(), memoryRow, why),
       ),
     ),
   );
@@ -67,9 +71,9 @@ async function trail(id, size) {
     ]);
     return { centre: cycleNode(why.cycle), why, impact, writes: { cycle: why.cycle.id } };
   }
-  const why = await follow(`memories/${segment(id)}`, "why", CYCLES_BACK);
+  const why = await follow(memoryPath(id), "why", CYCLES_BACK);
   const { memory } = why;
-  const impact = await follow(`memories/${segment(memory.id)}`, "impact", CYCLES_ON);
+  const impact = await follow(memoryPath(memory.id), "impact", CYCLES_ON);
   const writes = { author: memory.author, since: `${memory.commit - 1}`, until: `${memory.commit}` };
   return { centre: versionNode(memory), why, impact, writes };
 }
@@ -81,10 +85,15 @@ function extent({ memories, cycles, turns, complete }) {
   return h("strong", complete ? "" : "at least ", new Intl.ListFormat("en-GB").format(parts));
 }
 
-function listed(title, items, row) {
+function listed(title, items, row, { complete }) {
   const rest = items.length > LISTED && h("li.dim", `and ${items.length - LISTED} more`);
   return (
-    items.length > 0 && card(title, items.length, h("ol.rows.short", items.slice(0, LISTED).map(row), rest))
+    items.length > 0 &&
+    card(
+      title,
+      `${complete ? "" : "at least "}${number(items.length)}`,
+      h("ol.rows.short", items.slice(0, LISTED).map(row), rest),
+    )
   );
 }
 

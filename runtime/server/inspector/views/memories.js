@@ -4,10 +4,11 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
 import { altered, href } from "../place.js";
-import { cycleLink, latest, memLink, plain, start } from "../text.js";
-import { card, empty, pager, tabs, tierBadge, time } from "../widgets.js";
+import { cycleLink, latest, memLink, plain, start, wrapping } from "../text.js";
+import { card, empty, pager, tabs, tierBadge, time, within } from "../widgets.js";
 import { newMemory } from "./editor.js";
 import { excerpt, FIRST_PAGE, marked, nameFilter, patternOf, searchBox, timeFilter } from "./finding.js";
+import { happening } from "./history.js";
 import { memoryPane } from "./memory.js";
 import { timeSlider } from "./slider.js";
 import { periodNote } from "./validity.js";
@@ -17,6 +18,7 @@ const MODES = { "": "Both", keyword: "Words", vector: "Meaning" };
 const FILTERS = ["namespace", "agent", "author", "valid_at"];
 const PAGE = 50;
 const [HITS, MOST_HITS] = [25, 400];
+const [CHANGES_READ, CHANGED_SHOWN] = [100, 10];
 const NAMES_LAST = 30_000;
 
 let names = { until: 0 };
@@ -168,11 +170,19 @@ function tellingWords(query) {
 
 function matched({ item, passage, heading }, pattern) {
   const isPart = passage !== item.text;
-  const text = isPart ? plain(passage).trim() : excerpt(passage, pattern, 300);
+  const text = isPart
+    ? withoutHeading(plain(passage).trim(), heading).replace(/\n\s+/g, "\n")
+    : excerpt(passage, pattern, 300);
   return [
-    isPart && heading && h("p.dim", { dir: "auto" }, heading),
+    isPart && heading && h("p.dim", { dir: "auto" }, marked([heading], pattern)),
     h(isPart ? "p.passage" : "p", { dir: "auto" }, marked([text], pattern)),
   ];
+}
+
+/** A passage that begins a section begins with the heading that already stands above it. */
+function withoutHeading(text, heading) {
+  const [line, title] = /^#+ (.+)\n\s*/.exec(text) ?? [];
+  return title && heading?.endsWith(title.trim()) ? text.slice(line.length) : text;
 }
 
 /** With `valid_at`, it is that version which is meant, and not whichever is the latest. */
@@ -187,13 +197,8 @@ function result(memory, chosen, { query, now, isWeak }, content) {
         href: href("memories", query.valid_at ? memory.id : id, query),
         "aria-current": Boolean(chosen) && latest(chosen) === id && "true",
       },
-      h(
-        "p.byline",
-        h("span.id", memory.id),
-        memory.namespace && h("span.dim.line", memory.namespace),
-        h("span.end", tierBadge(memory, now)),
-      ),
-      periodNote(memory),
+      h("p.byline", h("span.id", wrapping(memory.id)), h("span.end", tierBadge(memory, now))),
+      h("p.about", within(memory.namespace), periodNote(memory)),
       content,
     ),
   );
@@ -213,30 +218,36 @@ function reasons({ score, why }, isWeak) {
   );
 }
 
+/** One row for each memory, or one that is written all the time would have them all. */
 async function changes(query) {
   const entries = await get("log", {
     ...pick(query, "namespace", "agent", "author"),
     until: query.as_of,
-    limit: 20,
+    limit: CHANGES_READ,
   });
-  const entry = (change) => {
-    const { id, kind, cause, author, cycle, commit, committed_at } = change;
+  const changed = [...Map.groupBy(entries.reverse(), ({ id }) => latest(id)).values()];
+  const entry = ([last, ...earlier]) => {
+    const change =
+      earlier.find(
+        ({ kind, commit }) => kind === "version" && commit === last.commit && last.kind === "mention",
+      ) ?? last;
+    const { id, kind, author, cycle, committed_at } = change;
     return h(
       "li",
-      { "data-key": [id, kind, commit] },
+      { "data-key": latest(id) },
       h(
         "p.byline",
         memLink(id, query),
         h("span.dim.end", author, cycle && [" · ", cycleLink(cycle)], " · ", time(committed_at)),
       ),
-      kind === "version" ? summary(change) : h("p.dim", `${kind}: ${cause}`),
+      kind === "version" ? summary(change) : h("p.dim", happening(change)),
     );
   };
   return card(
     "Latest changes",
     "",
     entries.length
-      ? h("ol.rows", { "data-steady": true }, entries.reverse().map(entry))
+      ? h("ol.rows", { "data-steady": true }, changed.slice(0, CHANGED_SHOWN).map(entry))
       : empty("No changes", "Each new version will show here."),
   );
 }

@@ -1,10 +1,10 @@
 // One memory: a version, where it came from and where it went, and the whole history.
 
 import { action } from "../actions.js";
-import { get, segment, write } from "../api.js";
+import { get, memoryPath, write } from "../api.js";
 import { h } from "../dom.js";
 import { href } from "../place.js";
-import { cycleLink, latest, linked, memLink, passage, start, versionOf } from "../text.js";
+import { cycleLink, latest, linked, memLink, passage, start, versionOf, wrapping } from "../text.js";
 import { badge, empty, tierBadge } from "../widgets.js";
 import { editedVersion, editor } from "./editor.js";
 import { history, origin } from "./history.js";
@@ -12,7 +12,7 @@ import { period } from "./validity.js";
 
 export async function memoryPane(id, context) {
   const { query, older, mayWrite } = context;
-  const [path, as_of] = [`memories/${segment(latest(id))}`, query.as_of];
+  const [path, as_of] = [latest(memoryPath(id)), query.as_of];
   const [story, backlinks] = await Promise.all([
     get(`inspector/${path}/story`, { as_of, before: older }),
     get(`${path}/backlinks`, { as_of }),
@@ -76,7 +76,7 @@ function heading({ memory, head, path, now, mayWrite, isErased, edited, query },
   return h(
     "header",
     { "data-reveal": isRevealed },
-    h("h2.id", memory.id),
+    h("h2.id", wrapping(memory.id)),
     isErased ? badge("dead", "erased") : tierBadge(head, now),
     memory.version < head.version && h("a", { href: href("memories", id, query) }, superseded),
     h(

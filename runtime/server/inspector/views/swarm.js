@@ -9,8 +9,8 @@ import { brainsTable } from "./brains.js";
 import { exchange } from "./cycles.js";
 import { blockers } from "./blockers.js";
 import { deadLetters, loadLetters } from "./letters.js";
-import { pendingList } from "./pending.js";
-import { trafficMap } from "./traffic.js";
+import { loadPending, pendingList } from "./pending.js";
+import { trafficTree } from "./traffic.js";
 
 export async function swarmView({ query, mayWrite }) {
   const [status, traffic, cycles, letters, asked] = await Promise.all([
@@ -18,7 +18,7 @@ export async function swarmView({ query, mayWrite }) {
     get("inspector/traffic"),
     get("inspector/exchanges", { limit: 8 }),
     loadLetters(),
-    get("inspector/pending"),
+    loadPending(),
   ]);
   const activity = cycles.items.length
     ? h("ol.rows", { "data-steady": true }, cycles.items.map(exchange))
@@ -33,7 +33,7 @@ export async function swarmView({ query, mayWrite }) {
     h(
       "div.columns",
       card("Latest cycles", h("a", { href: href("cycles") }, "All cycles"), activity),
-      card("Who talks to whom", "recent messages", trafficMap(traffic, status)),
+      card("Who talks to whom", "recent messages", trafficTree(traffic, status)),
     ),
   );
 }

@@ -1,92 +1,74 @@
-// Who talks to whom: a row for each party, and an arc for each direction. Replicas count as their role,
-// and all people as one.
+// Who talks to whom, as a tree that starts from people: beneath each party are those that it talks to.
+// Each pair has one row. Replicas count as their role, and all people as one.
 
 import { h } from "../dom.js";
-import { counted, number } from "../format.js";
+import { number } from "../format.js";
 import { empty } from "../widgets.js";
 
-const PARTIES_SHOWN = 12;
-const [WIDTH, ROW, BOX] = [380, 50, 150];
+const PAIRS_SHOWN = 14;
 const PEOPLE = "people";
 
 const isAddress = (name) => /^[^\s:]+:[^\s:]+$/.test(name);
 
-export function trafficMap(traffic, { brains, former_brains: former }) {
-  const links = byRole(traffic, [...brains, ...former]);
-  if (!links.length) return empty("No messages yet", "Each sender and recipient will show here.");
-  const everyone = [...new Set(links.flatMap(({ from, to }) => [from, to]))];
-  const parties = everyone
-    .slice(0, PARTIES_SHOWN)
-    .sort((a, b) => (b === PEOPLE) - (a === PEOPLE) || a.localeCompare(b));
-  const shown = links.filter(({ from, to }) => parties.includes(from) && parties.includes(to));
-  const summary = shown
-    .map(({ from, to, count }) => `${from} to ${to}: ${counted(count, "message")}`)
-    .join(". ");
-  const head = {
-    id: "head",
-    viewBox: "0 0 8 8",
-    refX: 2,
-    refY: 4,
-    markerWidth: 8,
-    markerHeight: 8,
-    markerUnits: "userSpaceOnUse",
-    orient: "auto",
-  };
+export function trafficTree(traffic, { brains, former_brains: former }) {
+  const pairs = byRole(traffic, [...brains, ...former]);
+  if (!pairs.length) return empty("No messages yet", "Each sender and recipient will show here.");
+  const count = (messages) => h("span.count", messages ? number(messages) : "–");
+  const branch = ({ name, sent, back, below }) =>
+    h(
+      "li",
+      h(
+        "p",
+        h(name === PEOPLE ? "span.party.line.person" : "span.party.line", { title: name }, name),
+        sent === undefined
+          ? [h("small.count", "to it"), h("small.count", "back")]
+          : [h("span.leader"), count(sent), count(back)],
+      ),
+      below.length > 0 && h("ul", below.map(branch)),
+    );
   return h(
     "div.traffic",
-    h(
-      "svg",
-      { viewBox: `0 0 ${WIDTH} ${parties.length * ROW}`, role: "img", "aria-label": summary },
-      h("marker", head, h("path", { d: "M0 0 8 4 0 8z" })),
-      h(
-        "g",
-        shown.map((link) => arc(link, parties, links[0].count)),
-      ),
-      h("g", parties.map(box)),
-    ),
-    everyone.length > parties.length &&
-      h("p.dim", `The busiest ${parties.length} of ${number(everyone.length)}.`),
+    h("ul", trees(pairs.slice(0, PAIRS_SHOWN)).map(branch)),
+    pairs.length > PAIRS_SHOWN && h("p.dim", `The busiest ${PAIRS_SHOWN} of ${number(pairs.length)} pairs.`),
   );
 }
 
+/** The busiest first. A pair has its two `ends` and what each has `sent`. */
 function byRole(traffic, brains) {
   const roleOf = new Map(brains.map(({ address, role }) => [address, role]));
   const partyOf = (name) => roleOf.get(name) ?? (isAddress(name) ? name : PEOPLE);
-  const links = new Map();
+  const pairs = new Map();
   for (const { speaker, recipient, messages } of traffic) {
-    const [from, to] = [speaker, recipient].map(partyOf);
-    const key = JSON.stringify([from, to]);
-    links.set(key, { from, to, count: messages + (links.get(key)?.count ?? 0) });
+    const ends = [speaker, recipient].map(partyOf);
+    const key = JSON.stringify(ends.toSorted());
+    if (!pairs.has(key)) pairs.set(key, { ends, sent: [0, 0] });
+    const pair = pairs.get(key);
+    pair.sent[pair.ends.indexOf(ends[0])] += messages;
   }
-  return [...links.values()].sort((a, b) => b.count - a.count);
+  return [...pairs.values()].sort((a, b) => b.sent[0] + b.sent[1] - a.sent[0] - a.sent[1]);
 }
 
-function box(name, row) {
-  return h(
-    name.includes(":") ? "g.party" : "g.party.person",
-    h("rect", { x: (WIDTH - BOX) / 2, y: row * ROW + 9, width: BOX, height: ROW - 18, rx: 8 }),
-    h("text", { x: WIDTH / 2, y: (row + 0.5) * ROW }, name.length > 20 ? `${name.slice(0, 19)}…` : name),
-  );
-}
-
-/** Downward arcs are on the right and upward ones on the left. They leave and land on different edges of a row. */
-function arc({ from, to, count }, parties, most) {
-  const [first, last] = [parties.indexOf(from), parties.indexOf(to)];
-  const side = last >= first ? 1 : -1;
-  const lean = first === last ? -8 : 7;
-  const [x, y1, y2] = [
-    (WIDTH + side * BOX) / 2,
-    (first + 0.5) * ROW + side * lean,
-    (last + 0.5) * ROW - side * lean,
-  ];
-  const reach = side * (40 + (85 * Math.abs(last - first)) / Math.max(parties.length - 1, 2));
-  return h(
-    "g.arc",
-    h("path", {
-      d: `M${x} ${y1}C${x + reach} ${y1} ${x + reach} ${y2} ${x + side * 7} ${y2}`,
-      "stroke-width": 1.2 + 1.8 * Math.sqrt(count / most),
-      "marker-end": "url(#head)",
-    }),
-    h("text", { x: x + reach * 0.76, y: (y1 + y2) / 2 }, number(count)),
-  );
+/** Breadth first, so that a party stands as near to people as it can. Those they never reach have their own tree. */
+function trees(pairs) {
+  const [left, roots] = [new Set(pairs), []];
+  while (left.size) {
+    const names = [...left].flatMap(({ ends }) => ends);
+    const queue = [{ name: names.includes(PEOPLE) ? PEOPLE : names[0], below: [] }];
+    roots.push(queue[0]);
+    for (const party of queue) {
+      for (const pair of left) {
+        const near = pair.ends.indexOf(party.name);
+        if (near < 0) continue;
+        left.delete(pair);
+        queue.push({
+          name: pair.ends[1 - near],
+          sent: pair.sent[near],
+          back: pair.sent[1 - near],
+          below: [],
+        });
+        party.below.push(queue.at(-1));
+      }
+    }
+  }
+  return roots;
 }

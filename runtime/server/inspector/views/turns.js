@@ -2,18 +2,17 @@
 
 import { h } from "../dom.js";
 import { cost, counted } from "../format.js";
-import { KeptRows } from "../kept.js";
 import { cycleLink, linked, memLink, passage, start } from "../text.js";
 import { badge, cycleBadge, time } from "../widgets.js";
 import { letterButtons } from "./letters.js";
-import { askedList } from "./pending.js";
+import { askedList, AskedRows } from "./pending.js";
 
-const kept = new KeptRows((item) => item.id);
+const kept = new AskedRows();
 
 const askedIn = (work) => [...work.asked, ...work.delegated.flatMap(askedIn)];
 
-export function turnList(turns, mayWrite) {
-  const context = { asked: kept.update(turns.flatMap(askedIn)), mayWrite };
+export async function turnList(turns, mayWrite) {
+  const context = { asked: await kept.load(turns.flatMap(askedIn)), mayWrite };
   const turn = (work) =>
     h(
       "li",
@@ -45,7 +44,7 @@ function outcome(work, context) {
   if (!cycle) return h("div.outcome", queued && h("p.progress", badge("waiting", "queued")), notes(work));
   const asked = context.asked.filter(({ item }) => item.cycle === cycle.id);
   const question = (row) =>
-    h("div.question", { "data-key": `asked ${row.item.id}` }, askedList([row], context.mayWrite));
+    h("div.question", { "data-key": `asked ${row.item.id}` }, askedList([row], context.mayWrite, true));
   const steps = [
     ...said.map((block) => [block.committed_at, speech(block)]),
     ...delegated.map((each) => [each.message.committed_at, delegation(each, context)]),

@@ -14,7 +14,10 @@ function day(iso) {
 /** In words, or "" for a version without dates. */
 export function period({ valid_from: from, valid_until: until }) {
   if (from && from === until) return "never true";
-  const ends = [from && `from ${day(from)}`, until && `until ${day(until)}`].filter(Boolean);
+  const isBrief = from && until && new Date(from).toDateString() === new Date(until).toDateString();
+  const end =
+    until && (isBrief ? new Date(until).toLocaleTimeString([], { timeStyle: "short" }) : day(until));
+  const ends = [from && `from ${day(from)}`, end && `until ${end}`].filter(Boolean);
   return ends.length ? `true ${ends.join(" ")}` : "";
 }
 

@@ -41,6 +41,12 @@ def refund() -> str:
     return "Done."
 
 
+@tool
+def look() -> str:
+    """Look."""
+    return "Nothing."
+
+
 async def till(cycle):
     await cycle.call(refund)
     await cycle.memory.mention("Refund", "The lamp was refunded.")
@@ -68,6 +74,7 @@ def test_a_conversation_shows_each_answer_as_it_comes_with_the_work_beneath_it(l
         page = visit(url, "#/conversations")
         for label, value in {"Speaker": "Alice", "Namespace": "acme/alice", "Thread": "a/b?c"}.items():
             page.get_by_label(label, exact=True).fill(value)
+        page.get_by_label("To", exact=True).select_option("Ops:Clerk")
         drawing = []
         page.route("**/conversation?*", lambda route: drawing.append(route), times=1)
         with page.expect_request("**/conversation?*"):
@@ -125,6 +132,33 @@ def test_a_draft_outlasts_back_a_reload_a_lost_response_and_a_slow_one(location,
         held[0].continue_()
         expect(message).to_have_value("Third")
         assert texts_sent(swarm) == [("Ops:B", "First"), ("Ops:A", "Somebody else's"), ("Ops:B", "Second")]
+        message.fill("")
+        swarm.send("Ops:A", "With nothing typed, the box follows the thread again.", thread="t")
+        expect(page.get_by_label("To", exact=True)).to_have_value("Ops:A")
+
+
+def test_a_thread_is_found_in_any_case_and_back_returns_to_the_turn_that_was_being_read(location, visit):
+    async def note(cycle):
+        await cycle.memory.mention("Last", cycle.message.text)
+        await cycle.call(look)
+
+    with swarm_of(location, {"A": echo, "B": note}) as swarm, served(swarm.store) as url:
+        swarm.send("Ops:B", "The kettle leaks.", thread="other")
+        for number in range(8):
+            swarm.send("Ops:B", f"Turn {number}", thread="t", speaker="Анна")
+        run(swarm)
+        page = visit(url, "#/conversations")
+        expect(page.get_by_label("To", exact=True)).to_have_value("Ops:B")
+        for words, found in (("KETTLE", "other"), ("аННА", "t")):
+            page.get_by_role("searchbox").fill(words)
+            expect(region(page, "Recent").locator("strong")).to_have_text([found])
+        region(page, "Recent").locator("li").click()
+        turn = page.locator(".turns > li").first
+        turn.get_by_text("Made 1 call").click()
+        turn.get_by_role("link", name="cycle").click()
+        expect(region(page, "Conversation")).to_contain_text("From Анна")
+        page.go_back()
+        expect(turn.locator("code")).to_be_in_viewport()
 
 
 def test_nothing_is_sent_to_a_role_that_has_left_the_config(location, visit):

@@ -68,6 +68,8 @@ def test_a_broken_link_is_explained_in_plain_words(site, visit):
     for place, text in [
         ("#/cycles/abc", "“abc” is not a cycle’s number."),
         (f"#/cycles/{10**20}", f"There is no cycle {10**20}."),
+        ("#/memories/..", "“..” is not a memory\u2019s id."),
+        ("#/lineage/a%2Fb", "“a/b” is not a memory\u2019s id."),
         ("#/cycles?before=x", "“before=x” is not valid"),
         ("#/memories?valid_at=soon", "“valid_at=soon” is not valid"),
         ("#/memories/Ops:Scribe:Key?older=x", "is not valid"),
@@ -85,6 +87,8 @@ def test_a_cycle_that_is_retried_afresh_leads_to_the_new_one(site, visit):
     button(page, "Retry afresh").click()
     page.get_by_role("link", name="cycle 5").click()
     expect(region(page, "Conversation")).to_contain_text("No name")
+    button(page, "Drop").click()
+    expect(page.locator(".heading .badge")).to_have_text("dropped")
 
 
 def test_a_cycle_shows_what_the_compactor_asked_dropped_and_learned(location, visit):

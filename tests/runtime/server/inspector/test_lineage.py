@@ -1,10 +1,12 @@
 """The picture of a lineage, undoing along it, and replaying a cycle."""
 
 import re
+from typing import get_args
 
 import pytest
 from playwright.sync_api import expect
 
+from ltm.records import EdgeKind
 from tests.support.pages import button, region, run
 from tests.support.serving import READ_TOKEN, served
 from tests.support.steel import BRAINS, OFFER, PRICE, QUOTE
@@ -26,11 +28,13 @@ def test_the_picture_shows_the_trail_and_what_a_cascade_would_undo_before_it_doe
         page.get_by_role("link", name="Lineage").click()
         trail, undo = region(page, "Trail"), region(page, "Undo")
         expect(trail.locator(".node strong")).to_have_text(
-            ["Cycle 1", f"{PRICE}:1", "Cycle 2", f"{QUOTE}:1", "Cycle 3", f"{OFFER}:1", "Ops:Rep"]
+            ["Cycle 1", "Price:1", "Cycle 2", "Quote:1", "Cycle 3", "Offer:1", "Ops:Rep"]
         )
+        labelled = page.evaluate("async () => Object.keys((await import('/views/graph.js')).EDGES)")
+        assert set(labelled) == set(get_args(EdgeKind))
         expect(trail.locator("path")).to_have_count(6)
         page.get_by_role("link", name="Preview the undo").click()
-        expect(trail.locator(".undone strong")).to_have_text([f"{PRICE}:1", f"{QUOTE}:1", f"{OFFER}:1"])
+        expect(trail.locator(".undone strong")).to_have_text(["Price:1", "Quote:1", "Offer:1"])
         expect(undo).to_contain_text("1 answer to people cannot be taken back")
         page.get_by_role("link", name="This alone").click()
         expect(undo).to_contain_text(re.compile(f"may rest on it:{QUOTE}:1{OFFER}:1"))

@@ -83,3 +83,11 @@ def test_a_link_to_a_namespaces_memory_keeps_its_tag(url, store, visit):
     store.create("Ops:Shared:Index", f"See {home.delimited}, or {home.latest}.")
     page = visit(url, "#/memories/Ops:Shared:Index")
     expect(page.locator(".text a")).to_have_text([str(home), str(home.latest)])
+
+
+def test_a_memory_that_is_written_all_the_time_has_one_row_among_the_latest_changes(url, store, visit):
+    store.forget(store.create("Ops:Shared:Sale", "Half price.").id.latest)
+    for count in range(15):
+        store.mention("Ops:Shared:Stock", f"{count} in stock.")
+    rows = region(visit(url, "#/memories"), "Latest changes").locator("li > :last-child")
+    expect(rows).to_have_text(["14 in stock.", "Forgotten"])

@@ -1,6 +1,7 @@
 """What all views share: tokens, the header's claims, links that are wrong, scrolling, and a phone's width."""
 
 import re
+import shutil
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
@@ -36,6 +37,23 @@ def test_after_a_restart_on_another_store_no_name_draft_or_click_carries_over(lo
         with served(ours.store, port=port):
             page.reload()
             expect(answer).to_have_value("Yes")
+
+
+def test_a_search_is_typed_on_while_the_server_is_away_and_a_copy_of_the_store_is_another(tmp_path, visit):
+    with swarm_of(tmp_path / "ours.db", {"A": ask}) as swarm, served(swarm.store) as url:
+        page = visit(url, "#/cycles")
+    shutil.copy(tmp_path / "ours.db", tmp_path / "copy.db")
+    with page.expect_event("requestfailed", lambda request: "query=lamp" in page.url):
+        page.get_by_role("searchbox").fill("lamp")
+    expect(page.locator("main")).not_to_have_attribute("aria-busy", "true")
+    page.keyboard.type("shade")
+    page.wait_for_url(re.compile("query=lampshade"))
+    with (
+        swarm_of(tmp_path / "copy.db", {"A": ask}) as copy,
+        served(copy.store, port=urlsplit(url).port),
+        page.expect_event("load"),
+    ):
+        expect(page.locator("#store")).to_have_text("copy.db")
 
 
 def test_a_frozen_server_is_not_called_live(url, visit):

@@ -40,18 +40,20 @@ def test_a_click_decides_only_the_item_that_it_was_meant_for(location, visit):
         run(swarm)
         page = visit(url, settling=True)
         rows = region(page, "Waiting for a person").locator("li")
-        expect(rows.locator("pre")).to_have_text(
+        expect(rows.locator(".lines > *")).to_have_text(
             [f"to: {json.dumps(MARKUP + chr(0x202E))}", f"cents: {2**60 + 1}"] * 3 + ["Which?"]
         )
         rows.nth(3).get_by_role("textbox").fill("Red")
         button(rows.nth(0), "Approve").dblclick(delay=50)
         places = [row.bounding_box() for row in rows.all()]
-        swarm.deny(2)
-        expect(rows.locator(".badge")).to_have_text(["approved", "closed", "waiting", "waiting"])
+        swarm.deny(2, "Too much.", by="Finance")
+        expect(rows.locator(".badge")).to_have_text(["approved", "denied", "waiting", "waiting"])
+        expect(rows.nth(1)).to_contain_text("By Finance: Too much.")
         assert [row.bounding_box() for row in rows.all()] == places
 
         # The third slides into the place of the first, and is clicked before anyone could have read it.
         page.evaluate("() => document.documentElement.style.setProperty('--settling', '600000ms')")
+        rows.first.evaluate("row => row.parentElement.scrollTo(0, 0)")
         aim = button(rows.nth(0), "Approve").bounding_box()
         button(page, "Clear decided").click()
         expect(rows).to_have_count(2)
@@ -63,6 +65,46 @@ def test_a_click_decides_only_the_item_that_it_was_meant_for(location, visit):
         expect(rows.locator(".badge")).to_have_text(["waiting", "answered"])
         assert [item.id for item in swarm.pending()] == [3]
         assert "Red" in [block.text for block in run(swarm).said]
+
+
+def test_a_cycles_page_decides_in_place_and_claims_no_reason_that_was_not_given(location, visit):
+    with swarm_of(location, {"A": clerk}) as swarm, served(swarm.store) as url:
+        for text in ("pay", "ask"):
+            swarm.send("Ops:A", text)
+        run(swarm)
+        page = visit(url, "#/cycles/1")
+        reason = page.get_by_role("textbox")
+        reason.press_sequentially("Mine.")
+        reason.press("Control+Enter")
+
+        def overtake(route):
+            swarm.deny(1, "Theirs.", by="the inspector")
+            route.continue_()
+
+        page.route("**/deny", overtake)
+        button(page, "Deny").click()
+        expect(page.get_by_role("alert")).to_contain_text("so your reason was not given")
+        expect(reason).to_have_value("Mine.")
+        page.goto(url + "#/cycles/2")
+        page.get_by_label("Your answer").press_sequentially("Red")
+        page.keyboard.press("Control+Enter")
+        expect(page.locator(".decision")).to_contain_text("By the inspector: Red")
+
+
+def test_a_dead_letter_whose_message_was_erased_offers_no_retry_and_claims_nothing_of_its_desk(
+    location, visit
+):
+    with swarm_of(location, {"A": clerk}) as swarm, served(swarm.store) as url:
+        swarm.send("Ops:A", "ask", namespace="alice")
+        run(swarm)
+        page = visit(url)
+        swarm.store.erase_namespace("alice")
+        letter = region(page, "Dead letters").locator("li")
+        expect(letter).to_contain_text("in an erased namespace")
+        expect(letter.get_by_role("button")).to_have_text(["Drop"])
+        letter.get_by_role("link").click()
+        expect(region(page, "Desk")).to_contain_text("pruned or erased")
+        expect(page.locator("main").get_by_role("button")).to_have_text(["Drop"])
 
 
 def test_dead_letters_keep_their_rows_and_say_what_became_of_them(location, visit):
@@ -138,12 +180,12 @@ def test_totals_include_the_compactor_and_what_has_left_the_config(location, vis
             [
                 re.compile(row)
                 for row in (
-                    r"^Ops:A.*2 idle1 left.*3\.0000",
-                    r"^Ops:A3left.*2\.0000",
+                    r"^Ops:A.*2 idle1 removed.*3\.0000",
+                    r"^Ops:A3removed.*2\.0000",
                     r"^Ops:A1idle.*1\.0000",
                     r"^Ops:A2idle",
                     r"^compactor1 request.*1\.0000",
-                    r"^Ops:Old.*left.*1\.0000",
+                    r"^Ops:Old.*removed.*1\.0000",
                     r"^Ops:Z.*1\.0000",
                     r"^Total.*6,000,0006\.0000",
                 )
@@ -158,8 +200,8 @@ def test_totals_include_the_compactor_and_what_has_left_the_config(location, vis
 def test_live_rows_hold_still_under_the_pointer(site, swarm, visit):
     page = visit(site)
     latest = region(page, "Latest cycles")
-    expect(region(page, "Who talks to whom").get_by_role("img")).to_have_accessible_name(
-        re.compile("people to Ops:Scribe: 3 messages")
+    expect(region(page, "Who talks to whom").locator("li li")).to_have_text(
+        ["Ops:Scribe3\u2013", "Ops:Guide11"]
     )
     link = latest.get_by_role("link", name="cycle 4")
     link.hover()

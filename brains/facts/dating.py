@@ -14,13 +14,21 @@ async def dated(ask: Ask, fact: Fact, phrase: str, said: datetime) -> Fact:
     """`phrase` is the fact's words for a time. They stay if they mean the same on any day."""
     answer = await put(ask, "dating", f"Fact: {fact.text}\nTime: {one_line(phrase)}")
     found = counted(str(answer.get("unit")), answer.get("count"), said.date())
-    since, wording = answer.get("since"), str(answer.get("wording"))
-    fact = replace(fact, since=start_of(found if since == _SLOT else since, said))
+    since, wording = str(answer.get("since") or ""), str(answer.get("wording"))
+    is_named = since[:4] in phrase  # The model is not told the date, so any other year is made up.
+    fact = replace(fact, since=start_of(since if is_named else found, said))
     if found is None:
         return fact
     if phrase in fact.text and wording.count(_SLOT) == 1:
-        return replace(fact, text=fact.text.replace(phrase, one_line(wording).replace(_SLOT, found), 1))
+        before, _, after = fact.text.partition(phrase)
+        return replace(fact, text=_joined(before, one_line(wording).replace(_SLOT, found)) + after)
     return replace(fact, text=f"{fact.text.rstrip('.')} ({found}).")
+
+
+def _joined(before: str, wording: str) -> str:
+    """The wording may open with a word, such as "on", that the fact already has in front of the phrase."""
+    first, _, rest = wording.partition(" ")
+    return before + (rest if before.casefold().split()[-1:] == [first.casefold()] else wording)
 
 
 def counted(unit: str, count: object, today: date) -> str | None:

@@ -17,14 +17,20 @@ async def extract_facts(ask: Ask, heard: Heard, note: Note) -> list[Fact]:
     for passage in _passages(heard.turn.text):
         answer = await put(ask, "extract", _shown(heard, passage), note)
         intent, listed = answer.get("intent"), answer.get("facts")
+        quotes: dict[str, str] = {}
         for item in listed if isinstance(listed, list) else []:
             if not (fact := Fact.of(item)):
                 continue
-            doubt = grounding.doubt(fact.text, item.get("quote"), heard)
+            doubt = grounding.doubt(fact.text, quote := item.get("quote"), heard)
             if reason := "the speaker only imagines it" if intent == "imagine" else doubt:
                 note(grounding.dropped(fact.text, reason))
                 continue
-            fact = replace(fact, mistake=intent == "correct", pin=intent == "remember")
+            if isinstance(quote, str):
+                if grounding.is_padding(fact.text, quote, quotes, heard):
+                    note(grounding.dropped(fact.text, "it adds nothing that was said to another fact"))
+                    continue
+                quotes[fact.text] = quote
+            fact = replace(fact, mistake=intent == "retract", pin=intent == "remember")
             if isinstance(phrase := item.get("when"), str) and grounding.is_quoted(phrase, passage):
                 fact = await dated(ask, fact, phrase, heard.turn.at)
             facts.setdefault(fact.text, fact)

@@ -1,6 +1,6 @@
 """Was a fact really said? These checks compare texts with each other, and so hold in any language."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from brains.facts.fact import Heard, name_of
 from brains.facts.words import specifics, stems
@@ -28,6 +28,15 @@ def is_quoted(quote: str, text: str) -> bool:
     if not quoted:
         return bool(quote.strip()) and quote.strip() in text
     return quote in text or sum(word in said for word in quoted) >= _QUOTED * len(quoted)
+
+
+def is_padding(fact: str, quote: str, listed: Mapping[str, str], heard: Heard) -> bool:
+    """Whether it takes a part of a `listed` fact's quotation, and adds to that fact no word that was said.
+
+    A small model follows a fact about a town with "Braga is a place".
+    """
+    said = stems(fact) & stems(" ".join(block.text for block in (heard.turn, *heard.earlier)))
+    return any(quote in whole and quote != whole and said <= stems(other) for other, whole in listed.items())
 
 
 def support(fact: str, heard: Heard) -> int:

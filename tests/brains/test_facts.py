@@ -114,6 +114,44 @@ async def test_code_counts_the_date_that_the_model_describes():
 
 
 @pytest.mark.parametrize(
+    ("when", "unit", "since", "year"),
+    [
+        ("since 2019", "none", "2019", 2019),
+        ("since last year", "year", "2019-12", 2025),
+        ("since school", "none", "2019", None),
+        ("last year", "year", "", None),
+    ],
+)
+async def test_a_fact_holds_only_since_a_year_that_was_named_or_counted(when, unit, since, year):
+    meaning = {"unit": unit, "count": -1, "wording": "", "since": since}
+    [fact] = await facts_in(Answers(listing(f"Ana rowed {when}.", when=when), meaning), f"I rowed {when}.")
+    assert fact.since == (year and datetime(year, 1, 1, tzinfo=UTC))
+
+
+@pytest.mark.parametrize(
+    ("quote", "second", "kept"),
+    [
+        ("Braga", "Braga is a place.", False),
+        ("I", "Ana speaks.", False),
+        ("with Joe", "Ana is with Joe.", True),
+    ],
+)
+async def test_a_fact_from_a_part_of_another_s_quotation_must_add_something_said(quote, second, kept):
+    said, first = "I live in Braga with Joe", "Ana lives in Braga."
+    reply = {"facts": listing(first, quote=said)["facts"] + listing(second, quote=quote)["facts"]}
+    found = await facts_in(Answers(reply), said, notes=(notes := []))
+    assert ([fact.text for fact in found], len(notes)) == (([first, second], 0) if kept else ([first], 1))
+
+
+@pytest.mark.parametrize("when", ["Friday", "on Friday"])
+async def test_a_date_does_not_double_the_word_before_it(when):
+    meaning = {"unit": "Friday", "count": 0, "wording": "on Friday DATE", "since": ""}
+    ask = Answers(listing("Ana sails on Friday at noon.", when=when), meaning)
+    [fact] = await facts_in(ask, "I sail on Friday at noon.")
+    assert fact.text == "Ana sails on Friday 2026-03-06 at noon."
+
+
+@pytest.mark.parametrize(
     ("unit", "count", "expected"),
     [
         *[

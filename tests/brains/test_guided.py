@@ -81,7 +81,7 @@ def test_with_nothing_to_file_the_model_gets_the_desk_and_no_tools(lines, write)
 
 
 def test_a_message_is_read_with_the_turns_before_it_and_a_mistake_was_never_true():
-    meant = {"intent": "correct", "facts": [{"quote": "Porto", "fact": PORTO, "keyword": "City"}]}
+    meant = {"intent": "retract", "facts": [{"quote": "Porto", "fact": PORTO, "keyword": "City"}]}
     model = small({"facts": [{"fact": FARO, "keyword": "City"}]}, "Faro!", meant, *CORRECTS, "Oh.")
     with Harness(model=model) as harness:
         said_at = harness.run(FARO).message.at

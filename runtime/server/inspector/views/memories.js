@@ -161,10 +161,10 @@ function hits({ all, k, strong }, chosen, context) {
   );
 }
 
-/** Short words are everywhere, and not worth a mark beside longer ones. */
+/** Short words are everywhere, and not worth a mark beside longer ones, numbers or acronyms. */
 function tellingWords(query) {
   const words = query.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
-  const long = words.filter((word) => word.length > 3 || /\d/.test(word));
+  const long = words.filter((word) => word.length > 3 || /\d|^\p{Lu}{2,}$/u.test(word));
   return long.length ? long : words;
 }
 

@@ -128,6 +128,7 @@ _PLAIN = {
     "query": ["passcode", "the passcode is", "Profile"],
     "agent": ["Ops"],
     "also": ["1"],
+    "ids": ["1"],
     "brain": ["Coder", "Ops:Coder"],
     "tier": ["salient", "fading", "gone"],
     "kind": ["user", "assistant", "system", "tool_result"],

@@ -161,10 +161,10 @@ function hits({ all, k, strong }, chosen, context) {
   );
 }
 
-/** Short words are everywhere, and not worth a mark beside longer ones, numbers or acronyms. */
+/** Short words are everywhere, and not worth a mark beside longer ones. */
 function tellingWords(query) {
   const words = query.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
-  const long = words.filter((word) => word.length > 3 || /\d|^\p{Lu}{2,}$/u.test(word));
+  const long = words.filter((word) => word.length > 3 || /\d/.test(word));
   return long.length ? long : words;
 }
 

@@ -1,9 +1,9 @@
-"""A busy swarm with chat, imports, searches, backups and the inspector, all at once.
+"""A busy swarm with chat, customers, erasures, imports, searches, backups and the inspector, all at once.
 
     python -m benchmarks.soak [--minutes 20]
 
-It fails on any error, on growth, on a WAL past its bound, on work that was lost or done twice, and on a
-store that does not verify. After a failure the store and the logs are kept.
+It fails on any error, on growth, on a WAL past its bound, on work that was lost or done twice, on text
+that outlasts its erasure, and on a store that does not verify. After a failure its files are kept.
 """
 
 import argparse
@@ -79,9 +79,8 @@ def main() -> int:
             finally:
                 faults += site.close()
         faults += audit.faults(site, crowd)
-        print(
-            dict(crowd.done), site.brains("store", "stats"), site.brains("store", "verify"), sep="\n", end=""
-        )
+        done = dict(crowd.done, customer=len(crowd.customers.served), erased=crowd.customers.erased)
+        print(done, site.brains("store", "stats"), site.brains("store", "verify"), sep="\n", end="")
     except Fault as fault:
         faults.append(str(fault))
     if faults:

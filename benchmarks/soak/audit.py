@@ -1,12 +1,13 @@
 """Was everything that the crowd asked for done, and done once?"""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Iterable
 
 from benchmarks.soak.crowd import Crowd
 from benchmarks.soak.site import PATIENCE, Fault, Site
-from benchmarks.soak.team import COUNT
+from benchmarks.soak.team import CODE, COUNT, REFUNDS
 from ltm import LTM, Memory
 
 
@@ -29,9 +30,11 @@ def settle(site: Site, crowd: Crowd) -> None:
 def faults(site: Site, crowd: Crowd) -> list[str]:
     jobs, lockers = ([text for text in crowd.sent if text.startswith(kind)] for kind in ("Job", "Locker"))
     shelves = range(crowd.done["row"])
+    served, kept = crowd.customers.served, crowd.customers.served[crowd.customers.erased :]
+    files = b"".join(file.read_bytes() for file in site.folder.glob(f"{site.store.name}*") if file.is_file())
     with LTM(site.store) as store:
-        blocks, log = store.timeline.list(), store.log()
-        versions = [entry for entry in log if isinstance(entry, Memory)]
+        blocks = [block for block in store.timeline.list() if block.namespace is None]
+        versions = [entry for entry in store.log() if isinstance(entry, Memory) and entry.namespace is None]
         seen = [("block", block.id) for block in blocks if block.commit <= crowd.followed]
         seen += [("version", str(memory.id)) for memory in versions if memory.commit <= crowd.followed]
 
@@ -46,6 +49,14 @@ def faults(site: Site, crowd: Crowd) -> list[str]:
             "imported rows": ([int(text.split()[1]) for text in written("Shelf")], shelves),
             "imported turns": ([int(b.text.split()[1]) for b in blocks if b.speaker == "Bo"], shelves),
             "streamed records": (crowd.streamed.elements(), seen),
+            "refunds": (
+                map(int, (site.folder / REFUNDS).read_text().split()),
+                [customer.order for customer in served if customer.approved],
+            ),
+            "codes in the store's files": (
+                set(re.findall(CODE, files.decode("latin-1"))),
+                [customer.code for customer in kept],
+            ),
         }
     return [fault for name, sides in comparisons.items() if (fault := _difference(name, *sides))]
 

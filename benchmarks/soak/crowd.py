@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
+from benchmarks.soak.customers import Customers
 from benchmarks.soak.site import PATIENCE, Fault, Site
 from benchmarks.soak.team import COUNT, remark
 
@@ -21,6 +22,7 @@ FIRST_ROWS = 5_500
 class Crowd:
     def __init__(self, site: Site) -> None:
         self._site = site
+        self.customers = Customers(site)
         self.done: Counter[str] = Counter()
         self.sent: list[str] = []
         self.streamed: Counter[tuple[str, object]] = Counter()
@@ -33,6 +35,8 @@ class Crowd:
         return {
             self.send_jobs: 0.2,
             self.chat: 1,
+            self.customers.serve: 1,
+            self.customers.erase: 90,
             self.search: 0.2,
             self.inspect: 1,
             self.follow: 0,
@@ -70,8 +74,9 @@ class Crowd:
             site.api("GET", path)
         for view in ("session", "traffic", "exchanges", "moment"):
             site.api("GET", f"{site.page}api/inspector/{view}")
-        for part in ("history", "events", "backlinks", "why"):
+        for part in ("history", "events", "backlinks"):
             site.api("GET", f"/memories/{COUNT}/{part}")
+        site.api("GET", f"/memories/{COUNT}/why", limit=20)
         for cycle in site.api("GET", "/cycles")["items"][:3]:
             site.api("GET", f"/cycles/{cycle['id']}/trace")
         site.api("PUT", "/rom/notice", {"value": remark()})
@@ -89,7 +94,7 @@ class Crowd:
                     name = value
                 elif field == "data" and name in ("version", "block"):
                     record = json.loads(value)
-                    self.streamed[name, record["id"]] += 1
+                    self.streamed[name, record["id"]] += record["namespace"] is None
                     self.texts += name == "version" or record["thread"] is not None
                 elif field == "data" and name == "tick":
                     self.followed = json.loads(value)["commit"]

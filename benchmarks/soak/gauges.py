@@ -1,11 +1,12 @@
 """What the processes hold, and whether that is flat.
 
 The first quarter of a run is for loading models and filling caches. The median of the last quarter is then
-compared with that of the second. Threads and handles may differ by a few. Memory may differ by what the
-vector index needs for the texts that were added in between, by the page cache, which may still be filling,
-and by a fixed slack for the allocator. Nothing is allowed for cycles, requests or time.
+compared with that of the second. Each gauge has a fixed slack. Memory, which leaves out SQLite's page cache,
+may also grow by what the vector index needs for the texts that were added in between. Nothing is allowed
+for cycles, requests or time.
 """
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +14,10 @@ from statistics import median
 
 import psutil
 
-from benchmarks.soak.team import CACHE_MB
-
 MB = 2**20
-SLACK = {"memory": 16 * MB, "threads": 6, "handles": 10}
+SLACK = {"memory": 16 * MB, "objects": 6_000, "threads": 6, "handles": 10}
+"""Of the objects, trio may keep 4,000 for time-outs that are over."""
 BYTES_PER_TEXT = 1536
-SERVER_CACHE_MB = 64
-"""The default, as `brains serve` reads no config."""
 WAL_LIMIT = 128 * MB
 
 
@@ -35,8 +33,9 @@ class Sample:
 def sample(pids: Mapping[str, int], store: Path, texts: int) -> Sample:
     held = {}
     for name, pid in pids.items():
-        process = psutil.Process(pid)
-        held[name, "memory"] = process.memory_info().rss
+        process, inside = psutil.Process(pid), json.loads(store.with_name(f"{name}.held").read_text())
+        held[name, "memory"] = process.memory_info().rss - inside["pages"]
+        held[name, "objects"] = inside["objects"]
         held[name, "threads"] = process.num_threads()
         held[name, "handles"] = process.num_fds()
     return Sample(held, texts, Path(f"{store}-wal").stat().st_size)
@@ -55,8 +54,7 @@ def judge(samples: Sequence[Sample]) -> tuple[list[str], list[str]]:
         medians, (process, gauge) = quarters(lambda sample, key=key: sample.held[key]), key
         growth, allowed, unit = medians[3] - medians[1], SLACK[gauge], 1
         if gauge == "memory":
-            cache, unit = SERVER_CACHE_MB if process == "serve" else CACHE_MB, MB
-            allowed += cache * MB + BYTES_PER_TEXT * (texts[3] - texts[1])
+            allowed, unit = allowed + BYTES_PER_TEXT * (texts[3] - texts[1]), MB
         name = f"{process} {'MB' if unit == MB else gauge}"
         rows.append(f"{name:16}" + "".join(f"{value / unit:8.0f}" for value in (*medians, growth, allowed)))
         if growth > allowed:

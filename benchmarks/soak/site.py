@@ -97,10 +97,11 @@ class Site:
     def _start(self, name: str, *arguments: object) -> None:
         with self._log(name).open("w") as log, (self.folder / f"{name}.out").open("w") as output:
             pipes = {"stdin": subprocess.PIPE, "stdout": output, "stderr": log}
-            self.residents[name] = subprocess.Popen(**self._command(*arguments), **pipes)
+            command = self._command(f"{name}.held", *arguments, module="benchmarks.soak.resident")
+            self.residents[name] = subprocess.Popen(**command, **pipes)
 
-    def _command(self, *arguments: object) -> dict[str, Any]:
-        words = [sys.executable, "-m", "runtime", *map(str, arguments)]
+    def _command(self, *arguments: object, module: str = "runtime") -> dict[str, Any]:
+        words = [sys.executable, "-m", module, *map(str, arguments)]
         return {"args": words, "cwd": self.folder, "env": self._environment, "text": True}
 
     def _log(self, name: str) -> Path:

@@ -16,7 +16,9 @@ def test_warming_up_and_a_growing_index_are_flat():
     assert faults_of("memory", lambda minute: 10 * MB * minute, texts=lambda minute: 10_000 * minute) == []
 
 
-@pytest.mark.parametrize(("gauge", "leak"), [("memory", 3 * MB), ("threads", 1), ("handles", 2)])
+@pytest.mark.parametrize(
+    ("gauge", "leak"), [("memory", 2 * MB), ("objects", 700), ("threads", 1), ("handles", 2)]
+)
 def test_a_steady_leak_is_a_fault(gauge, leak):
     assert faults_of(gauge, lambda minute: leak * minute) == [f"The {gauge} of brains run grew."]
 

@@ -18,6 +18,8 @@ from ltm import Block, Memory, StoreError
 from ltm.db.database import Transaction
 from ltm.execution import jobs, journal
 from ltm.execution.workers import Spent
+from ltm.timeline import summaries
+from ltm.timeline.summaries import Summary
 
 T = TypeVar("T")
 
@@ -46,7 +48,7 @@ class Job:
         self._gate = gate
         self._brain, self._kind = role.address, kind
         self._accounts = Accounts(worker.run, worker.limits.run, f"{role.address} {kind}", role.limits.brain)
-        self._seen: list[Memory | Block] = []
+        self._seen: list[Memory | Block | Summary] = []
         self._notes: list[str] = []
 
     @classmethod
@@ -56,8 +58,8 @@ class Job:
         job.saw(turns)
         return job
 
-    def saw(self, items: Iterable[Memory | Block]) -> None:
-        """Name every turn and version whose text goes into a request, so that `erase` can find that."""
+    def saw(self, items: Iterable[Memory | Block | Summary]) -> None:
+        """Name every turn, summary and version whose text goes into a request, so that `erase` finds it."""
         self._seen += items
 
     def note(self, text: str) -> None:
@@ -89,7 +91,7 @@ class Job:
         """Write what has come of the job. Raises `Erased`, and then writes nothing."""
 
         def checked(tx: Transaction) -> T:
-            if journal.holds_erased(tx, self._seen):
+            if self._saw_erased(tx):
                 raise Erased
             return work(tx)
 
@@ -101,6 +103,10 @@ class Job:
         for text in dict.fromkeys(self._notes):
             jobs.add_step(tx, self.id, {"note": text})
         jobs.finish(tx, self.id, [memory.id for memory in wrote])
+
+    def _saw_erased(self, tx: Transaction) -> bool:
+        read = [item for item in self._seen if isinstance(item, Summary)]
+        return journal.holds_erased(tx, self._seen) or summaries.any_erased(tx, read)
 
     async def _request(self, request: Request) -> Reply:
         try:
@@ -122,7 +128,7 @@ class Job:
                 tx, jobs.Totals(self._brain, self._kind, 1, usage.input_tokens, usage.output_tokens, cost)
             )
             self._accounts.spend(tx, Spent(tokens=usage.input_tokens + usage.output_tokens, cost=cost))
-            if journal.holds_erased(tx, self._seen):
+            if self._saw_erased(tx):
                 return False
             jobs.witness(tx, self.id, self._seen)
             jobs.add_step(tx, self.id, step, key)

@@ -43,11 +43,10 @@ _TASK = (
 
 
 class _Stretch(NamedTuple):
-    """The next `turns` to summarise. They carry on the summary `so_far`, which has the `earlier` turns."""
+    """The next `turns` to summarise. They carry on the summary `so_far`."""
 
     turns: list[Block]
     so_far: Summary | None
-    earlier: list[Block]
     read_at: int
 
 
@@ -86,14 +85,13 @@ class Summarizer:
         so_far = next(
             (each for each in before if (each.thread, horizon.period_of(each.since)) == place), None
         )
-        earlier = summaries.turns_of(tx, so_far) if so_far else []
-        return _Stretch(list(takewhile(goes_with_first, turns)), so_far, earlier, tx.head.at)
+        return _Stretch(list(takewhile(goes_with_first, turns)), so_far, tx.head.at)
 
     async def _summarize(self, stretch: _Stretch) -> None:
         model, size = await self._gate.open(), self._role.settings.summary
         request, turns = _request(model, stretch, max(size // TOKENS_PER_WORD, 20))
         job = await Job.begin(self._worker, self._gate, self._role, "summary", turns)
-        job.saw(stretch.earlier)
+        job.saw(filter(None, [stretch.so_far]))
         try:
             text, failure = without_marks(checked_text((await job.ask(request)).text)).strip(), "it was empty"
         except ModelError as error:

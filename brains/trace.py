@@ -15,7 +15,11 @@ from ltm.db.database import Transaction
 from ltm.execution import cycles, jobs, journal
 from ltm.execution.cycles import CycleRecord
 from ltm.execution.jobs import JobRecord
-from ltm.timeline import blocks, summaries
+from ltm.timeline import blocks
+from ltm.timeline.summaries import Summary
+
+Seen = str | Memory | Block | Summary
+"""Something that a cycle had in front of it. A text is a ROM value."""
 
 
 @dataclass(frozen=True)
@@ -106,16 +110,18 @@ def trace_jobs(tx: Transaction, turns: list[int]) -> list[JobTrace]:
     return found
 
 
-def shown_to(tx: Transaction, cycle: int) -> list[str | Memory | Block]:
-    """The ROM, memories and turns that a cycle had in front of it, whole or in a summary."""
+def shown_to(tx: Transaction, cycle: int) -> list[Seen]:
+    """The ROM, memories, turns and summaries that a cycle had in front of it."""
     found = trace(tx, cycle)
-    shown: list[str | Memory | Block] = [found.message, *(m for step in found.steps for m in step.memories)]
+    shown: list[Seen] = [
+        found.message,
+        *(m for step in found.steps for m in step.memories),
+    ]
     if found.start:
         shown += [*found.start.rom.values(), *(entry["memory"] for entry in found.start.ram)]
     for step in found.steps:
         if step.desk:
-            shown += [*step.desk.window, *step.desk.recalled_turns]
-            shown += [turn for summary in step.desk.summaries for turn in summaries.turns_of(tx, summary)]
+            shown += [*step.desk.window, *step.desk.recalled_turns, *step.desk.summaries]
     return list(dict.fromkeys(shown))
 
 

@@ -195,7 +195,7 @@ class DeskBuilder:
     def _keep(self, desk: DeskContents, due: Due | None, tx: Transaction) -> dict[str, Any]:
         """What commits with the desk's step."""
         cycle = self._journal.outcome.cycle
-        if summaries.get_many(tx, [summary.id for summary in desk.summaries]) != desk.summaries:
+        if summaries.any_erased(tx, desk.summaries):
             raise Stale
         journal.witness_summaries(tx, cycle, desk.summaries)
         if due:

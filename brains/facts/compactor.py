@@ -19,8 +19,8 @@ from brains.jobs import Erased, Job
 from brains.models.base import ModelError
 from brains.models.gate import Gate
 from brains.role import Role
-from brains.trace import shown_to
-from ltm import LTM, Block, Memory
+from brains.trace import Seen, shown_to
+from ltm import LTM, Block
 from ltm.db.database import Transaction
 from ltm.db.keyvalue import KeyValue
 from ltm.execution import jobs, workers
@@ -144,6 +144,6 @@ def _in_context(tx: Transaction, turns: list[Block]) -> list[Heard]:
     return tx.within(_reach_for(turns[0]), lambda tx: [Heard.of(tx, turn) for turn in turns])
 
 
-def _shown_to_speakers(tx: Transaction, turns: list[Block]) -> dict[int, list[str | Memory | Block]]:
+def _shown_to_speakers(tx: Transaction, turns: list[Block]) -> dict[int, list[Seen]]:
     """What a brain had in front of it when it said a turn, so that its echo is not taken for news."""
     return {turn.id: shown_to(tx, turn.cycle) for turn in turns if turn.cycle is not None}

@@ -13,6 +13,7 @@ from brains.facts.extract import extract_facts
 from brains.facts.fact import Fact, Heard
 from brains.jobs import Job
 from brains.searching import or_by_keywords
+from brains.trace import Seen
 from ltm import LTM, Block, Memory
 
 ECHO = "the brain only repeated what it had been shown"
@@ -55,7 +56,7 @@ class Reader:
     job: Job
     store: LTM
     agent: str
-    shown: Mapping[int, Sequence[str | Memory | Block]] = field(default_factory=dict)
+    shown: Mapping[int, Sequence[Seen]] = field(default_factory=dict)
 
     async def similar(self, text: str, count: int = CANDIDATES) -> list[Memory]:
         search = partial(or_by_keywords, self.store.search, text, count, agent=self.agent, relevant=True)

@@ -47,6 +47,7 @@ RULES = {
     "jobs": "n WHERE {own}",
     "job_turns": f"t WHERE {_OF_JOB}",
     "job_memories": f"t WHERE {_OF_JOB}",
+    "job_summaries": f"t WHERE {_OF_JOB}",
     "job_steps": f"t WHERE {_OF_JOB}",
 }
 """The row `n` has the namespace. That must be `seen`, or for `own`, must also not be above the reader's."""

@@ -1,7 +1,7 @@
 """Jobs: work that a model does for a brain outside any cycle, such as the compactor's reading of some turns.
 
 A job's steps hold its requests, replies and notes. `prune` and `erase` remove those, and leave the record of
-which turns and versions it was shown, and which versions it wrote.
+which turns, summaries and versions it was shown, and which versions it wrote.
 """
 
 import json
@@ -13,6 +13,7 @@ from ltm.db.database import Transaction
 from ltm.execution.journal import dump
 from ltm.ids import MemId, key_of
 from ltm.records import Block, Memory
+from ltm.timeline.summaries import Summary
 from ltm.times import from_micros, from_optional
 
 
@@ -87,11 +88,15 @@ def narrow(tx: Transaction, job: int, turns: Iterable[Block]) -> None:
     )
 
 
-def witness(tx: Transaction, job: int, seen: Collection[Memory | Block]) -> None:
+def witness(tx: Transaction, job: int, seen: Collection[Memory | Block | Summary]) -> None:
     """Record what a job was shown."""
     tx.change_many(
         "INSERT INTO job_turns (job, block, context) VALUES (?, ?, 1) ON CONFLICT DO NOTHING",
         [(job, item.id) for item in seen if isinstance(item, Block)],
+    )
+    tx.change_many(
+        "INSERT INTO job_summaries (job, summary) VALUES (?, ?) ON CONFLICT DO NOTHING",
+        [(job, item.id) for item in seen if isinstance(item, Summary)],
     )
     _link(tx, job, [item.id for item in seen if isinstance(item, Memory)], wrote=False)
 
@@ -161,9 +166,13 @@ def memories_written_beside(tx: Transaction, turns: Iterable[int]) -> set[int]:
     return set(tx.column(f"{sql} AND t.block {among}", ids))
 
 
-def clear(tx: Transaction, turns: Iterable[int], memories: Iterable[int]) -> None:
-    """Remove the steps of every job that had to do with one of these turns or memories."""
-    for table, column, rows in (("job_turns", "block", turns), ("job_memories", "memory", memories)):
+def clear(tx: Transaction, turns: Iterable[int], memories: Iterable[int], summaries: Iterable[int]) -> None:
+    """Remove the steps of every job that had to do with one of these turns, memories or summaries."""
+    for table, column, rows in (
+        ("job_turns", "block", turns),
+        ("job_memories", "memory", memories),
+        ("job_summaries", "summary", summaries),
+    ):
         among, ids = tx.among(rows)
         tx.change(f"DELETE FROM job_steps WHERE job IN (SELECT job FROM {table} WHERE {column} {among})", ids)
 

@@ -46,6 +46,7 @@ LATER = {
     "jobs": "finished_at IS NULL OR finished_at > {at}",
     "job_turns": _NO_JOB,
     "job_memories": _NO_JOB,
+    "job_summaries": _NO_JOB,
     "job_steps": _NO_JOB,
     "summaries": "committed_at > {at}",
     "marks": f"after_commit >= {{settled}} AND NOT ({_KEPT_MARKS} OR {_IS_CURSOR})",

@@ -1,6 +1,6 @@
 """Removing a memory or turns for good, with every copy of their text.
 
-Each kind of erasure first makes a `ErasurePlan`, which changes nothing and is all that a preview needs.
+Each kind of erasure first makes an `ErasurePlan`, which changes nothing and is all that a preview needs.
 """
 
 from collections.abc import Callable, Iterable
@@ -103,11 +103,10 @@ def carry_out(tx: Transaction, plan: ErasurePlan) -> list[int]:
 
     clearing.give_up(tx, plan.turns, plan.journals, plan.stopped, plan.cause)
     clearing.clear_journals(tx, plan.journals)
-    jobs.clear(tx, plan.turns, [head.row for head in plan.memories])
+    jobs.clear(tx, plan.turns, [head.row for head in plan.memories], summaries.erase(tx, plan.turns))
     tx.change_many("DELETE FROM scratch WHERE namespace = ? AND brain = ? AND key = ?", plan.scratch)
     in_turns, turns = tx.among(plan.turns)
     tx.change(f"UPDATE blocks SET text = '' WHERE id {in_turns}", turns)
-    summaries.erase(tx, plan.turns)
     exchanges.hide(tx, exchanges.ERASED, plan.turns)
     if plan.last:
         plan.last(tx)

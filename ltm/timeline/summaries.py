@@ -108,11 +108,6 @@ def uncovered(
     return blocks.listing(tx, thread, where=where, parameters=bounds, after=0, before=last + 1, limit=limit)
 
 
-def turns_of(tx: Transaction, summary: Summary) -> list[Block]:
-    """Those in its stretch that are in sight."""
-    return blocks.listing(tx, summary.thread, after=summary.first - 1, before=summary.last + 1)
-
-
 def add(tx: Transaction, summary: Summary) -> None:
     """Its `id` is ignored."""
     sql = f"INSERT INTO summaries (namespace, committed_at, {_COLUMNS}) VALUES ({', '.join('?' * 9)})"
@@ -126,8 +121,15 @@ def get_many(tx: Transaction, ids: Sequence[int]) -> list[Summary]:
     return [Summary(*row) for row in tx.rows(sql, wanted)] if ids else []
 
 
-def erase(tx: Transaction, turns: Iterable[int]) -> None:
-    """Blank every summary that covers one of these turns."""
+def erase(tx: Transaction, turns: Iterable[int]) -> list[int]:
+    """Blank every summary that covers one of these turns, and return their ids."""
     among, ids = tx.among(turns)
     covering = f"SELECT s.id FROM blocks b JOIN summaries s ON {_COVERS} WHERE b.id {among}"
     tx.change(f"UPDATE summaries SET text = '' WHERE id IN ({covering})", ids)
+    return sorted(set(tx.column(covering, ids)))
+
+
+def any_erased(tx: Transaction, read: Iterable[Summary]) -> bool:
+    """Whether one of these has lost its text since it was read."""
+    wanted = set(read)
+    return set(get_many(tx, [summary.id for summary in wanted])) != wanted

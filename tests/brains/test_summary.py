@@ -15,7 +15,6 @@ from brains.trace import shown_to
 from ltm.execution import trail
 from ltm.memory import tiers
 from ltm.memory.versions import Author
-from ltm.namespaces import confined_to
 from ltm.store import database_of
 from runtime import Swarm
 from runtime.reports.status import status
@@ -83,7 +82,8 @@ async def test_every_turn_stays_in_view_for_few_requests_and_no_more_cache_misse
     first = swarm.store.timeline.list("chat")[0]
     assert "K_0" in read(swarm, lambda tx: jobs_on(tx, [first.id]))[0].calls[0].reply.text
     assert any(r.first <= first.id <= r.last for r in read(swarm, lambda tx: trail.readings_of(tx, [30])))
-    assert first in read(swarm, lambda tx: tx.within(confined_to("ana"), partial(shown_to, cycle=30)))
+    assert summary_on(shown[-1]).endswith(read(swarm, partial(shown_to, cycle=len(shown)))[-1].text)
+    assert read(swarm, lambda tx: tx.value("SELECT count(*) = count(DISTINCT block) FROM job_turns"))
     parts = next(step.desk.parts for step in read(swarm, lambda tx: trace(tx, 18)).steps if step.desk)
     assert {part.name: part.text for part in parts}["summary"] == summary_on(shown[17])
     assert summary_on(shown[17]) != summary_on(shown[-1])

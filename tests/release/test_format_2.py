@@ -37,7 +37,7 @@ EMPTY = {}
 
 def check_memories(store):
     ana, acme = store.within("acme/ana"), store.within("acme")
-    assert store.namespaces() == ["acme", "acme/ana", "acme/bo"]
+    assert store.namespaces() == ["acme", "acme/ana", "acme/bo", "acme/cy"]
     assert [view.get("Shop:Notes:Profile").text for view in (acme, ana)] == [
         "The profile of acme.",
         "The profile of acme/ana.",
@@ -122,7 +122,7 @@ async def check_resumed(location, folder):
         in_order = [block.text for block in summary.said if block.thread == "chat"]
         assert in_order == ["Your refund is paid.", "Noted."]
         summarised = database_of(team.store).read(lambda tx: tx.column("SELECT namespace FROM summaries"))
-        assert set(summarised) == {"acme/ana", "acme/bo"}
+        assert set(summarised) == {"acme/ana", "acme/bo", "acme/cy"}
         assert len(team.store.within("acme").history("Shop:Clerk:Office")) == 3
         assert team.store.verify() == []
 

@@ -208,7 +208,7 @@ CREATE INDEX versions_copied ON versions (memory, copy_of) WHERE copy_of IS NOT 
 ALTER TABLE streams ADD COLUMN aloud BIGINT NOT NULL DEFAULT 0;
 
 -- A job is work that a model does for a brain outside any cycle, as when the compactor reads some turns.
--- It has the namespace of its turns, and the rows of `job_turns`, `job_memories` and `job_steps` go with it.
+-- It has the namespace of its turns, and its rows in the next four tables go with it.
 CREATE TABLE jobs (
     id {id},
     namespace TEXT NOT NULL,
@@ -234,6 +234,9 @@ CREATE TABLE job_memories (
     PRIMARY KEY (job, memory, version, wrote)
 ) {compact};
 CREATE INDEX job_memories_by_memory ON job_memories (memory, version);
+
+-- The summaries that a job was shown.
+CREATE TABLE job_summaries (job BIGINT NOT NULL, summary BIGINT NOT NULL, PRIMARY KEY (job, summary)) {compact};
 
 -- A request with its reply or error, or a note, as JSON. `key` is the digest of a request that was answered.
 CREATE TABLE job_steps (id {id}, job BIGINT NOT NULL, key TEXT, data TEXT NOT NULL);

@@ -24,7 +24,7 @@ HOLD_TEXT |= {"jobs", "job_steps", "summaries", "summaries_due"}
 """The tables that may hold a person's words or names. The test below puts some in each."""
 
 HOLD_NONE = {"commits", "hidden", "labels", "requests", "scratch_reads", "sights"}
-HOLD_NONE |= {"job_turns", "job_memories", "job_totals"}
+HOLD_NONE |= {"job_turns", "job_memories", "job_summaries", "job_totals"}
 HOLD_NONE |= {"statements", "periods", "rom", "spending", "totals", "workers"}
 """These have only numbers, times, digests, and what is the operator's."""
 

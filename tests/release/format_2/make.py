@@ -93,7 +93,11 @@ def fill(team, namespace):
 
 
 async def talk(team, clock):
-    """A summary, and three facts: one changes, one is forgotten and one is erased."""
+    """Summaries, and three facts: one changes, one is forgotten and one is erased."""
+    for _ in range(2):  # The second summary carries on the first.
+        fill(team, "acme/cy")
+        team.send("Shop:Triage", "Any news?", namespace="acme/cy", thread="chat")
+        await settle(team)
     fill(team, ANA["namespace"])
     said = ["Ana lives in Leeds.", "Ana lives in York. Ana owns a kayak.", "The code is Zqxvolk."]
     for text in said:

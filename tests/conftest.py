@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 import structlog
@@ -10,6 +11,9 @@ from tests.support import postgres
 
 POSTGRES = os.environ.get(postgres.VARIABLE)
 """With a server's URL, only the tests that use a store are run, on that server, and none may be skipped."""
+
+# A shell's background job ignores Ctrl-C, and so would the commands to which tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -3,6 +3,7 @@
 A ledger is a memory whose text is its whole state, so that it has a history and anyone can read it.
 """
 
+import builtins
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -92,7 +93,7 @@ class Ledgers:
             await self._hold(memory)
         return _ledger(memory)
 
-    async def list(self) -> list[Ledger]:
+    async def list(self) -> builtins.list[Ledger]:
         """This brain's open ledgers in this namespace."""
         found = await self._memory.list(agent=self._agent, brain=self._brain, meta=OPEN)
         return [_ledger(memory) for memory in found if memory.namespace == self._namespace]

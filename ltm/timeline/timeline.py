@@ -1,5 +1,6 @@
 """`store.timeline`: everything that was said and done, as blocks."""
 
+import builtins
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -100,7 +101,7 @@ class Timeline:
         plan = partial(erasure.of_turns, block=block, thread=thread, wide=wide)
         return Eraser(self._db, self._engine).run(plan, preview)
 
-    def threads(self, *, namespace: str | None = None) -> list[str]:
+    def threads(self, *, namespace: str | None = None) -> builtins.list[str]:
         """The names of the threads. `namespace` keeps those in it and below it."""
         return self._db.narrowed(namespace).read(blocks.threads)
 
@@ -117,7 +118,7 @@ class Timeline:
         limit: int | None = None,
         as_of: AsOf = None,
         namespace: str | None = None,
-    ) -> list[Block]:
+    ) -> builtins.list[Block]:
         """The blocks that pass the filters, oldest first. Turns about a forgotten memory are left out.
 
         - `thread` keeps one thread's turns, with the past that it shares if it is a branch.
@@ -135,7 +136,7 @@ class Timeline:
             start = checked_label(git, "Git commit").lower()
             tests[f"substr(b.git, 1, {len(start)}) = ?"] = start
 
-        def read(tx: Transaction) -> list[Block]:
+        def read(tx: Transaction) -> builtins.list[Block]:
             asked = tests | {"b.committed_at <= ?": None if as_of is None else tx.instant(as_of)}
             asked = {sql: value for sql, value in asked.items() if value is not None}
             where, values = " AND ".join([blocks.IN_SIGHT, *asked]), tuple(asked.values())

@@ -124,6 +124,8 @@ class Chain:
 
     def _answer(self, body):
         messages = body["messages"]
+        if "# Your task\nSummarise" in messages[-1]["content"]:
+            return "They counted."
         brain = messages[0]["content"].split("You are ")[1].split(",")[0]
         asked = [message for message in messages if message["role"] == "user"][-1]["content"]
         text = asked.split("# Message from")[-1].split("> ")[1].split()[0]

@@ -36,7 +36,7 @@ ARE_GIVEN_IT = [
     "store verify --store xBAD; store stats --store xBAD; store reindex --store xBAD",
     "pending list --thread BAD; pending approve 1 --by BAD; pending deny BAD; pending answer 1 BAD",
     "namespace list BAD; namespace token BAD; namespace revoke BAD",
-    "check BAD; run BAD; chat BAD; mcp --as BAD; serve --port BAD; init BAD",
+    "check BAD; run BAD; replay BAD; chat BAD; mcp --as BAD; serve --port BAD; init BAD",
 ]
 
 
@@ -97,6 +97,7 @@ def test_what_a_store_holds_prints_as_text(printed, config):
     for command in each(SHOW_IT):
         assert SPELT in printed(*command) or "--json" in command, command
         printed(*command, "--json")
+    assert SPELT in printed("replay", config, 1, 2, 3, "--assume", "Ops:Shared:Seed", f"Not {BAD}")
     assert "\\u001b[2J" in printed("trace", 1, "--request")
     assert "\\u001b[2J" in printed("store", "export")
 

@@ -10,7 +10,7 @@ const PERSON = "user";
 
 const random = () => crypto.getRandomValues(new Uint32Array(2)).reduce((id, n) => id + n.toString(36), "");
 
-/** The thread that was just begun, and the draft of the form that began it. */
+/** The page of the thread that was just begun, and the draft of the form that began it. */
 let begun = null;
 
 /**
@@ -42,8 +42,8 @@ export function composer({ roles }, recent, { thread, namespace, to, speaker }) 
     const sent = await message.send((text) => sendOnce({ ...address, text }, field("attempt")));
     fields.thread?.discard();
     if (location.hash === from) {
-      if (!thread) begun = { thread: sent.thread, leftover: message };
       location.hash = href("conversations", sent.thread, { namespace: sent.namespace });
+      if (!thread) begun = { hash: location.hash, leftover: message };
     }
     document.querySelector(".thread .scroller")?.scrollTo(0, 0);
   });
@@ -96,8 +96,8 @@ async function sendOnce(message, attempt) {
 
 /** Until a new thread is on the page, the user types into the form that began it. That text goes along. */
 function carryOver(thread, message) {
-  if (begun?.thread !== thread) begun = null;
-  if (!begun) return;
+  if (begun?.hash !== location.hash) begun = null;
+  if (!begun || !thread) return; // The form that began it may yet be drawn once more.
   message.set(message.text() + begun.leftover.text());
   begun.leftover.discard();
 }

@@ -6,6 +6,7 @@ and `erase` has one place to reach.
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
@@ -20,6 +21,8 @@ from ltm.timeline import blocks
 from ltm.timeline.summaries import Summary
 
 dump = json.JSONEncoder(separators=(",", ":")).encode
+
+_HASH = re.compile(r'"([0-9a-f]{24})"')
 
 
 class Step(NamedTuple):
@@ -168,6 +171,11 @@ def put_part(tx: Transaction, cycle: int, value: Any) -> str:
 
 def get_part(tx: Transaction, hash: str) -> Any:
     return json.loads(tx.value("SELECT text FROM parts WHERE hash = ?", hash))
+
+
+def parts_in(records: Iterable[str | None]) -> set[str]:
+    """The hashes of the parts that these snapshots and steps' data may refer to."""
+    return {hash for record in records for hash in _HASH.findall(record or "")}
 
 
 def add_chunk(tx: Transaction, cycle: int, step: int, text: str, aloud: bool = False) -> None:

@@ -3,7 +3,6 @@
 Turns, versions and cycle rows stay, and so does the record of who saw what, which erasure needs.
 """
 
-import re
 import time
 from collections.abc import Callable, Set
 from functools import partial
@@ -11,13 +10,13 @@ from typing import NamedTuple, TypeVar
 
 from ltm.db.database import Database, Transaction
 from ltm.execution import jobs, pending
+from ltm.execution.journal import parts_in
 from ltm.timeline.blocks import END
 
 T = TypeVar("T")
 
 BATCH = 200
 _IS_OVER = "state IN ('done', 'dropped') AND finished_at < ?"
-_HASH = re.compile(r'"([0-9a-f]{24})"')
 
 
 class Pruned(NamedTuple):
@@ -54,7 +53,7 @@ def parts_only_of(tx: Transaction, cycles: Set[int]) -> set[str]:
     while parts and (page := tx.rows(sql, before, BATCH)):
         others = {id: snapshot for id, snapshot in page if id not in cycles}
         among, ids = tx.among(others)
-        parts -= _hashes([*others.values(), *tx.column(f"SELECT data FROM blocks WHERE cycle {among}", ids)])
+        parts -= parts_in([*others.values(), *tx.column(f"SELECT data FROM blocks WHERE cycle {among}", ids)])
         before = page[-1][0]
     return parts
 
@@ -104,7 +103,7 @@ def _drop_parts(db: Database, top: int) -> int:
     def drop(tx: Transaction) -> tuple[int, int]:
         # The `+ 0` keeps the planner off the index of cycles, and on the few new blocks.
         since = tx.column("SELECT data FROM blocks WHERE id > ? AND cycle + 0 <= ?", head, top)
-        needed.update(_hashes(since))
+        needed.update(parts_in(since))
         among, unused = tx.among(set(page) - needed)
         return _delete(tx, f"parts WHERE hash {among} AND cycle <= ?", unused, top), _head(tx)
 
@@ -124,7 +123,7 @@ def _last_users(tx: Transaction, top: int) -> dict[str, int]:
     users: dict[str, int] = {}
     sql = "SELECT id, snapshot FROM cycles WHERE id <= ? AND snapshot IS NOT NULL ORDER BY id"
     for id, snapshot in tx.rows(sql, top):
-        used = _hashes([snapshot, *tx.column("SELECT data FROM blocks WHERE cycle = ?", id)])
+        used = parts_in([snapshot, *tx.column("SELECT data FROM blocks WHERE cycle = ?", id)])
         users |= dict.fromkeys(used, int(id))
     return users
 
@@ -133,10 +132,6 @@ def _delete(tx: Transaction, rows: str, *parameters: object) -> int:
     count = int(tx.value(f"SELECT count(*) FROM {rows}", *parameters))
     tx.change(f"DELETE FROM {rows}", *parameters)
     return count
-
-
-def _hashes(records: list[str | None]) -> set[str]:
-    return {hash for record in records for hash in _HASH.findall(record or "")}
 
 
 def _head(tx: Transaction) -> int:

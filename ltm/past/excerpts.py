@@ -1,11 +1,11 @@
 """Some cycles with only what they saw, as a file. It has the form of an export, so later releases read it."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 
 from ltm.db import transfer
 from ltm.db.database import Database, Transaction
+from ltm.execution.journal import parts_in
 from ltm.ids import key_of
 from ltm.memory.versions import index_version
 from ltm.namespaces import chain
@@ -13,8 +13,6 @@ from ltm.past import rows
 from ltm.past.stage import empty_database
 from ltm.records import Block, Memory
 from ltm.timeline.summaries import Summary
-
-_HASH = re.compile(r'"([0-9a-f]{24})"')
 
 
 def save(
@@ -44,7 +42,7 @@ def _fill(
     with_gaps = {block["id"] for block in blocks if as_read[block["id"]] != block["text"]}
     steps = rows.having(source, "blocks", "cycle", seen)
     records = [*(cycle["snapshot"] for cycle in cycles), *(step["data"] for step in steps)]
-    hashes = {hash for record in records for hash in _HASH.findall(record or "")}
+    hashes = parts_in(records)
     others = rows.having(source, "cycles", "message", turns)  # A window pairs each message with its answer.
     paths = {path for cycle in cycles for path in chain(cycle["namespace"])}
     found = {

@@ -24,9 +24,6 @@ from ltm.search.passages import CORPORA, Cursor
 from ltm.search.sources import Corpus, Passage
 from ltm.search.vectors import Vectors
 
-Progress = Callable[[int, int], None]
-"""Told how many passages are embedded, and how many there are."""
-
 PAUSE = 1.0
 """Seconds for which commits gather before the background indexes them."""
 

@@ -12,7 +12,8 @@ from ltm.execution import cycles
 from ltm.store import database_of, transactions_of
 from runtime.cli import groups, views
 from runtime.cli.display import counted, note, one_line, show, show_json
-from runtime.cli.options import Json, Limit, Namespace, Store, open_in, open_store
+from runtime.cli.options import Json, Limit, Namespace, Store
+from runtime.cli.stores import open_in, open_store
 from runtime.errors import Failure, UsageError
 
 Cycles = Annotated[list[int] | None, typer.Argument(metavar="[CYCLE]...")]

@@ -10,7 +10,8 @@ from ltm import LTM, Erasure
 from ltm.store import entered
 from runtime.cli.display import counted, note, one_line, show, show_json
 from runtime.cli.groups import mem, timeline
-from runtime.cli.options import MAX_NUMBER, Json, Namespace, Store, Yes, agrees, open_in, open_store
+from runtime.cli.options import MAX_NUMBER, Json, Namespace, Store, Yes, agrees
+from runtime.cli.stores import open_in, open_store
 from runtime.documents import erased
 from runtime.errors import UsageError
 

@@ -7,7 +7,8 @@ import typer
 
 from runtime.cli.display import counted, note, one_line, progress, show, show_json
 from runtime.cli.groups import mem, timeline
-from runtime.cli.options import Embed, Json, Namespace, Store, embed_all, open_in
+from runtime.cli.options import Embed, Json, Namespace, Store
+from runtime.cli.stores import embed_all, open_in
 from runtime.imports import OWNER
 
 

@@ -9,7 +9,8 @@ from ltm.store import transactions_of
 from ltm.timeline import blocks
 from runtime.cli import groups, views
 from runtime.cli.display import counted, note, one_line, show, show_json, when
-from runtime.cli.options import MAX_NUMBER, Json, Namespace, Store, open_in
+from runtime.cli.options import MAX_NUMBER, Json, Namespace, Store
+from runtime.cli.stores import open_in
 from runtime.errors import UsageError
 
 if TYPE_CHECKING:

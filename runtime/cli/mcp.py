@@ -9,7 +9,8 @@ from ltm.ids import is_name
 from ltm.namespaces import optional_namespace
 from runtime.cli import logs
 from runtime.cli.groups import app
-from runtime.cli.options import Store, ToNamespace, open_store
+from runtime.cli.options import Store, ToNamespace
+from runtime.cli.stores import open_store
 from runtime.errors import UsageError
 
 

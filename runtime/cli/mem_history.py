@@ -25,9 +25,9 @@ from runtime.cli.options import (
     Store,
     Yes,
     agrees,
-    open_in,
     understood,
 )
+from runtime.cli.stores import open_in
 from runtime.documents import changes, reverted
 from runtime.errors import UsageError
 

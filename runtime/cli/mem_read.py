@@ -23,11 +23,11 @@ from runtime.cli.options import (
     Store,
     Top,
     ValidAt,
-    open_in,
     parse_meta,
     time_of,
     understood,
 )
+from runtime.cli.stores import open_in
 from runtime.documents import changes, document
 
 Brain = Annotated[str | None, typer.Option(help="Only ids with this sub-brain.")]

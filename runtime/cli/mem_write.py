@@ -17,16 +17,8 @@ from ltm.limits import MAX_TEXT, MAX_TEXT_BYTES
 from runtime.cli import views
 from runtime.cli.display import note, show, show_json
 from runtime.cli.groups import mem
-from runtime.cli.options import (
-    Id,
-    Json,
-    Namespace,
-    Store,
-    decoded,
-    open_in,
-    parse_meta,
-    time_of,
-)
+from runtime.cli.options import Id, Json, Namespace, Store, decoded, parse_meta, time_of
+from runtime.cli.stores import open_in
 from runtime.errors import Failure, UsageError
 
 Meta = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set an entry of its meta.")]

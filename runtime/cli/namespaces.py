@@ -8,7 +8,8 @@ from ltm import tokens
 from ltm.store import database_of
 from runtime.cli import groups
 from runtime.cli.display import counted, note, one_line, show, show_json
-from runtime.cli.options import Json, Store, open_store
+from runtime.cli.options import Json, Store
+from runtime.cli.stores import open_store
 
 Name = Annotated[str, typer.Argument(metavar="NAMESPACE", help="A path, such as acme/alice.")]
 

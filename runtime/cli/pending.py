@@ -12,7 +12,8 @@ from ltm.execution.pending import Pending, Verdict
 from ltm.store import database_of, transactions_of
 from runtime.cli import groups
 from runtime.cli.display import err, note, out, show, show_json, when
-from runtime.cli.options import Json, Limit, Namespace, Store, is_config, open_in, spelt
+from runtime.cli.options import Json, Limit, Namespace, Store
+from runtime.cli.stores import is_config, open_in, spelt
 from runtime.reports.parked import spelt_out, visible
 
 Id = Annotated[int, typer.Argument(metavar="ID", help="Its number, as `brains pending list` shows it.")]

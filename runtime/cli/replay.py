@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from runtime.cli import options
+from runtime.cli import options, stores
 from runtime.cli.display import counted, note, progress, show_json
 from runtime.cli.groups import app
 from runtime.errors import Failure, UsageError
@@ -72,7 +72,7 @@ def replay(
     asked = replaying.Question(
         numbers, brain, moment, saw, namespace, _pairs(assume or []), without or (), live, file, save
     )
-    runner = Runner(configs.load(config), options.location_of(store) if store else None)
+    runner = Runner(configs.load(config), stores.location_of(store) if store else None)
     if brain is not None:
         with options.as_usage("--brain: "):
             runner.directory.resolve(brain)

@@ -7,7 +7,8 @@ import typer
 from ltm.store import database_of
 from runtime.cli.display import note, one_line, show, show_json, show_table
 from runtime.cli.groups import rom
-from runtime.cli.options import Json, Store, as_usage, directory_of, is_config, open_store
+from runtime.cli.options import Json, Store, as_usage
+from runtime.cli.stores import directory_of, is_config, open_store
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Scope = Annotated[str, typer.Option(metavar="AGENT[:BRAIN]", help="For these only. Default: the swarm.")]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ltm.execution.inbox import PERSON
-from runtime.cli import logs, options, serve
+from runtime.cli import logs, options, serve, stores
 from runtime.cli.display import note, show, show_json
 from runtime.cli.groups import app
 from runtime.errors import UsageError
@@ -56,7 +56,7 @@ def run(
     if not send and (thread is not None or namespace is not None or speaker != PERSON):
         raise UsageError("--thread, --namespace and --speaker go with --send. A run serves everybody.")
     logs.set_up(log_level, log_json)
-    runner = Runner(config.load(file), options.location_of(store) if store else None)
+    runner = Runner(config.load(file), stores.location_of(store) if store else None)
     messages = _addressed(runner, send or [])
     teller = narrator.Narrator(quiet)
     if not as_json:
@@ -70,7 +70,7 @@ def run(
             runner.send(address, text, thread, namespace, speaker)
         work = partial(_run_until_signal, runner, teller, forever or serving)
         summary = trio.run(site.beside, ltm, work, runner) if site else trio.run(work)
-    named, again = options.spelt(store, file), options.command_line("run", file, store)
+    named, again = stores.spelt(store, file), stores.command_line("run", file, store)
     if as_json:
         show_json(summary)
         narrator.show_troubles(summary, named, again)

@@ -8,7 +8,8 @@ from ltm.execution import inbox, workers
 from ltm.store import transactions_of
 from runtime.cli.display import note, show, show_json
 from runtime.cli.groups import app
-from runtime.cli.options import Json, Speaker, Store, Thread, ToNamespace, as_usage, directory_of, open_in
+from runtime.cli.options import Json, Speaker, Store, Thread, ToNamespace, as_usage
+from runtime.cli.stores import directory_of, open_in
 
 
 @app.command()

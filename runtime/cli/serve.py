@@ -10,7 +10,8 @@ from ltm import LTM
 from runtime.cli import logs
 from runtime.cli.display import note, show
 from runtime.cli.groups import app
-from runtime.cli.options import Store, open_store
+from runtime.cli.options import Store
+from runtime.cli.stores import open_store
 from runtime.errors import UsageError
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from ltm.execution.cycle_search import Criteria
 from ltm.store import database_of
 from runtime.cli.display import counted, one_line, show, show_json, show_table
 from runtime.cli.groups import app
-from runtime.cli.options import Json, Store, open_store, spelt
+from runtime.cli.options import Json, Store
+from runtime.cli.stores import open_store, spelt
 
 if TYPE_CHECKING:
     from runtime.reports.status import BrainStatus, JobStatus, Status, Use

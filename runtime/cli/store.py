@@ -17,18 +17,8 @@ from ltm.store import database_of
 from runtime.cli import groups
 from runtime.cli.display import counted, progress, show, show_json
 from runtime.cli.drafts import new_file
-from runtime.cli.options import (
-    MOMENT,
-    AsOf,
-    Embed,
-    Json,
-    Store,
-    embed_all,
-    embedder_of,
-    open_store,
-    spelt,
-    understood,
-)
+from runtime.cli.options import MOMENT, AsOf, Embed, Json, Store, understood
+from runtime.cli.stores import embed_all, embedder_of, open_store, spelt
 from runtime.documents import document
 from runtime.errors import Failure, UsageError
 

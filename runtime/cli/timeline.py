@@ -21,10 +21,9 @@ from runtime.cli.options import (
     SearchMode,
     Store,
     Top,
-    open_in,
-    open_store,
     understood,
 )
+from runtime.cli.stores import open_in, open_store
 from runtime.errors import UsageError
 
 Thread = Annotated[str | None, typer.Option(help="Only this thread, with the past that it branched from.")]

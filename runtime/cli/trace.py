@@ -9,8 +9,9 @@ import typer
 from ltm.store import database_of
 from runtime.cli import groups
 from runtime.cli.display import counted, note, one_line, show, show_json, when
-from runtime.cli.options import Json, Store, open_store, spelt
+from runtime.cli.options import Json, Store
 from runtime.cli.pending import show_items
+from runtime.cli.stores import open_store, spelt
 from runtime.cli.views import show_message, show_text
 from runtime.errors import Failure, UsageError
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from runtime.cli import logs, options
+from runtime.cli import logs, options, stores
 from runtime.cli.display import note, out
 from runtime.cli.groups import app
 from runtime.examples import examples
@@ -34,12 +34,12 @@ def chat(
     from runtime.runner import Runner
 
     logs.set_up("error", as_json=False)
-    location = options.location_of(store) if store or not file else None
+    location = stores.location_of(store) if store or not file else None
     runner = Runner(config.load(file or examples() / "companion.yaml"), location)
     with options.as_usage("--to: "):
         address = runner.directory.resolve(to or runner.directory.roles[0].address)
     if out.is_terminal:
         note((f"Talking to {address}. /help lists the commands, and Ctrl-D leaves.", "dim"))
     summary = trio.run(Chat(runner, address, name, thread, namespace).run)
-    narrator.show_troubles(summary, options.spelt(store, file), options.command_line("chat", file, store))
+    narrator.show_troubles(summary, stores.spelt(store, file), stores.command_line("chat", file, store))
     raise typer.Exit(0 if summary.ok else 1)

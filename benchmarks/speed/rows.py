@@ -25,8 +25,8 @@ BUILDS = {
 """For a trial, the one that leaves the store that it needs."""
 
 NEEDS = {"brains/cold": "brains/bulk", "sbert/cold": "sbert/fetch", "sbert/embedding": "sbert/fetch"}
-ONCE = {"brains/bulk-large", "brains/imports", "chroma/bulk", "langgraph/bulk"}
-"""Not repeated: these take minutes and no target of speed rests on them, or they cannot vary."""
+ONCE = {"brains/bulk-large", "brains/imports", "chroma/bulk", "langgraph/bulk", "dbos/postgres"}
+"""Not repeated: these take minutes, or they cannot vary."""
 
 
 class Line(NamedTuple):
@@ -71,7 +71,7 @@ def rows(sizes: Sizes) -> dict[str, list[Line]]:
         "cycles": [against(f"cycles/s, {sizes.brains:,} brains", "cycles", "rate", wal, must=7, goal=20)],
         "command": [
             Line("cycles/s, the whole `brains run`", "command", "rate", of("cycles", wal), must=5, goal=10),
-            Line("the same, until every text is embedded", "command", "rate_until_embedded"),
+            Line("its texts that are left to embed", "command", "left"),
         ],
         "waiting": [
             against("cycles/s, each waiting 200 ms", "waiting", "rate", wal, must=5),
@@ -90,7 +90,7 @@ def rows(sizes: Sizes) -> dict[str, list[Line]]:
         ],
         "postgres": [
             against("cycles/s on PostgreSQL, whole process", "postgres", "rate", "dbos", must=5, goal=15),
-            Line("the same, until every text is embedded", "postgres", "rate_until_embedded"),
+            Line("its texts that are left to embed", "postgres", "left"),
         ],
         "lock": [
             Line("ms under the writers' lock for each cycle, 1 worker", "lock-1", "ms", must=1),

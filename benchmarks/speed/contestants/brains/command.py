@@ -54,16 +54,15 @@ def run(team: Path, workers: int) -> None:
 
 
 def whole_process(job: Job, location: str) -> Figures:
-    """The command does not wait for the last texts to be embedded, so a second figure does."""
+    """The command does not wait for the last texts to be embedded, so a second figure counts those."""
     team, cycles = write_team(job, location), job.sizes.brains * job.sizes.rounds
     started = perf_counter()
     run(team, 1)
-    ran = perf_counter() - started
+    seconds = perf_counter() - started
     with LTM(location) as store:
-        store.sync()
-        seconds = perf_counter() - started
+        left = sum(each.search("done", mode="keyword").pending for each in (store, store.timeline))
         expect("problems, memories", (store.verify(), count(store)), ([], cycles))
-    return {"rate": cycles / ran, "rate_until_embedded": cycles / seconds}
+    return {"rate": cycles / seconds, "left": left}
 
 
 def on_sqlite(job: Job) -> Figures:

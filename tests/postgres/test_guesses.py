@@ -10,6 +10,7 @@ from ltm.db.postgres.connection import Connection
 from ltm.ids import MemId
 from ltm.memory import versions
 from ltm.store import database_of
+from tests.support.postgres import sql
 
 pytestmark = pytest.mark.postgres
 IS_TAKEN = "SELECT 1 FROM memories WHERE name = ?"
@@ -93,5 +94,20 @@ def test_rows_that_are_wanted_later_are_those_of_their_moment(db):
 
 def test_a_write_that_is_misled_again_and_again_still_ends_rightly(db):
     questions = [f"{IS_TAKEN} AND {number} > 0" for number in range(1, 6)]
-    db.write(lambda tx: [tx.row(sql, "free") for sql in questions for _ in range(20)])
-    assert db.write(lambda tx: [tx.value(sql, "Old") for sql in questions]) == [1] * 5
+    db.write(lambda tx: [tx.row(each, "free") for each in questions for _ in range(20)])
+    assert db.write(lambda tx: [tx.value(each, "Old") for each in questions]) == [1] * 5
+
+
+def test_an_error_is_not_believed_if_the_connection_is_lost_before_its_guess_is_checked(db, location):
+    told = []
+
+    def work(tx):
+        creating("New").work(tx)
+        if not told:
+            sql(location, "SELECT pg_terminate_backend(%s::int, 10000)", tx.value("SELECT pg_backend_pid()"))
+        told.append(taken := bool(tx.row(IS_TAKEN, "Old")))
+        if not taken:
+            raise RuntimeError("It is free.")
+        return taken
+
+    assert (db.write(work), told[0]) == (True, False)

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import Any
 
 from ltm.db import schema
 from ltm.db.database import LAST_COMMIT, Database, Row, Transaction, Write
-from ltm.db.postgres.connection import Connection, Fault
+from ltm.db.postgres.connection import Connection
 from ltm.db.postgres.guesses import Guesses, WrongGuess
 from ltm.db.postgres.server import INDEX_LOCKS
 
@@ -120,10 +119,11 @@ class PostgresTransaction(Transaction):
             if self._unchecked or self._misled or self._owes_rows:
                 self.flush()
         except Exception:
-            if self._unchecked and not self.connection.closed:
-                with suppress(Fault):
+            try:  # If the answers cannot be had, the error is unproven, and the fault takes its place.
+                if self._unchecked and not self.connection.closed:
                     self.connection.exchange()
-            self._check_guesses()
+            finally:
+                self._check_guesses()
             raise
 
     def among(self, values: Iterable[int] | Iterable[str]) -> tuple[str, Any]:

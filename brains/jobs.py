@@ -97,10 +97,13 @@ class Job:
 
         return await self._worker.writer.write(checked)
 
-    def finish(self, tx: Transaction, wrote: Iterable[Memory] = ()) -> None:
-        """Call this in `commit`, with the versions that the job wrote or mentioned."""
+    def finish(self, tx: Transaction, wrote: Iterable[Memory] = (), notes: Iterable[str] = ()) -> None:
+        """Call this in `commit`, with the versions that the job wrote or mentioned.
+
+        `notes` are those of the write itself. It may be rolled back, so it must not call `note`.
+        """
         jobs.witness(tx, self.id, self._seen)
-        for text in dict.fromkeys(self._notes):
+        for text in dict.fromkeys([*self._notes, *map(self._worker.redact, notes)]):
             jobs.add_step(tx, self.id, {"note": text})
         jobs.finish(tx, self.id, [memory.id for memory in wrote])
 

@@ -115,12 +115,13 @@ class Compactor:
             return []
         if _in_context(tx, turns) != heard[: len(turns)]:
             return []
+        notes: list[str] = []
         file = partial(
-            filing.file, role=feed.role, mentions=mentions, fade_after=self._fade_after, note=job.note
+            filing.file, role=feed.role, mentions=mentions, fade_after=self._fade_after, note=notes.append
         )
         filed = tx.within(_reach_for(turns[0]), file)
         jobs.narrow(tx, job.id, turns)
-        job.finish(tx, [each.memory for each in filed])
+        job.finish(tx, [each.memory for each in filed], notes)
         feed.advance(tx, turns[-1].id)
         return filed
 

@@ -3,9 +3,12 @@
 import pytest
 import trio
 
+from brains.jobs import Job
 from brains.models import ModelError, ToolCall
 from brains.testing import ScriptedModel
 from ltm import NotFound
+from ltm.execution import activity
+from ltm.store import database_of
 from tests.support.literal_model import LiteralModel, literal, turns_in
 from tests.support.swarms import brain_of, said, swarm_of
 
@@ -171,3 +174,26 @@ async def test_two_brains_that_mention_one_new_fact_at_once_make_one_memory(loca
         assert (memory.tier, memory.version) == ("salient", 1)
         with pytest.raises(NotFound):
             swarm.store.get(memory.id.with_version(2))
+
+
+async def test_a_filing_that_is_rolled_back_leaves_no_note_in_the_trace(location, monkeypatch):
+    commit, misled = Job.commit, []
+
+    async def misled_at_first(job, work):
+        def rolled_back(tx):
+            with monkeypatch.context() as patch:
+                patch.setattr(activity, "took_later_message", lambda *asked: misled.append(asked) or True)
+                work(tx)
+            raise InterruptedError
+
+        with pytest.raises(InterruptedError):
+            await commit(job, rolled_back)
+        return await commit(job, work)
+
+    monkeypatch.setattr(Job, "commit", misled_at_first)
+    with swarm_of(location, {"A": LISTENER}, model=LiteralModel()) as swarm:
+        for town in ("Faro", "Porto"):
+            await talk(swarm, f"Al lives in {town}.")
+        assert misled and memory_of(swarm.store, "Porto").version == 2
+        steps = database_of(swarm.store).read(lambda tx: tx.column("SELECT data FROM job_steps"))
+        assert steps and not any("for a later message" in step for step in steps)

@@ -65,13 +65,16 @@ class Vectors:
         return before.vectors + len(ids) < before.passages
 
     def embed_messages(self, encoder: Encoder) -> bool:
-        """Embed some of people's messages ahead of the other turns, and say whether more may be waiting."""
+        """Embed some of people's messages ahead of the other turns, and say whether more may be waiting.
+
+        Not before a first batch is stored: until then another process may still choose the store's embedder.
+        """
         limit = self.batch
 
         def read(tx: Transaction) -> tuple[Early, EmbedderRecord, list[Row], list[str]]:
             at, model = passages.cursor(tx, "turn"), encoder.agree(tx)
             so_far, spans = self.early.of_epoch(at.epoch).after(at.vectors), []
-            if len(so_far.found) < early.MOST:
+            if at.vectors and len(so_far.found) < early.MOST:
                 spans = passages.of_messages(tx, max(so_far.looked_at, at.vectors), limit)
                 so_far = so_far._replace(looked_at=spans[-1][0] if len(spans) == limit else at.passages)
             return so_far, model, spans, passages.to_embed(tx, "turn", spans, partial(encoder.ruler, model))

@@ -1,6 +1,7 @@
 """What is embedded first, and what a search finds meanwhile."""
 
 import threading
+from contextlib import closing
 
 import pytest
 import trio
@@ -8,7 +9,7 @@ import trio
 from brains.testing import WordEmbedder
 from ltm import LTM
 from ltm.execution import inbox
-from ltm.search import indexer, turns, vectors
+from ltm.search import Engine, embedders, indexer, turns, vectors
 from ltm.store import database_of
 from ltm.timeline import blocks
 from runtime import Swarm
@@ -83,3 +84,29 @@ def test_a_cycle_does_not_wait_out_a_backlog_and_recalls_from_it_by_words(locati
         assert said(trio.run(swarm.run)) == ["A slow heron lives here."]
         embedder.gate.set()
     assert len(waits) == 3 and max(waits) < 1
+
+
+def test_no_vector_is_kept_from_an_embedder_that_a_new_store_did_not_come_to_use(location, monkeypatch):
+    class Reversed(WordEmbedder):
+        def encode(self, texts):
+            return super().encode(texts)[:, ::-1]
+
+    monkeypatch.setattr(embedders, "load", lambda name: Reversed() if "other" in name else WordEmbedder())
+    monkeypatch.setattr(vectors, "_BATCH_LIMITS", (16, 16))
+    monkeypatch.setattr(indexer, "PAUSE", 600)
+
+    def talk(tx):
+        for number in range(40):
+            blocks.append(tx, "work", "A:B", f"chatter {number}", "assistant")
+        return inbox.post(tx, "A:B", "heron", thread="chat")
+
+    with LTM(location) as store:
+        db = database_of(store)
+        with closing(Engine(db, None)) as undecided, closing(Engine(db, "other")) as decided:
+            message = db.write(talk)
+            undecided._indexer.add_words("turn")
+            undecided._indexer.vectors.embed_messages(undecided._indexer.encoder)
+            decided._indexer.vectors.embed_next("turn", decided._indexer.encoder)
+            undecided.sync()
+        [hit] = store.timeline.search(f"{message.speaker}: heron", 1, mode="vector")
+        assert hit.item == message and hit.score > 0.9

@@ -12,12 +12,15 @@ _PIECE = re.compile(r" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|\s{1,4}|.", re.DOTALL)
 
 _ESTIMATES_KEPT = 100_000
 _estimates: dict[int, int] = {}
-"""A window's turns come again in every cycle. They are known by their hashes, so that no text is kept."""
+"""A window's turns come again in every cycle. They are known by their hashes, so that no text is kept.
+
+The length is added, as `hash` does not tell a text of wide characters from one with the same bytes.
+"""
 
 
 def estimate_tokens(text: str) -> int:
     """A count that errs on the high side, since a prompt that is too long fails and a short one does not."""
-    if (count := _estimates.get(key := hash(text))) is None:
+    if (count := _estimates.get(key := hash(text) + len(text))) is None:
         if len(_estimates) >= _ESTIMATES_KEPT:
             _estimates.clear()
         wide = (len(text.encode(errors="replace")) - len(text)) // 2

@@ -5,7 +5,7 @@ The first line is `{"brains_export": FORMAT, "rows": N}`. Each other is `{TABLE:
 
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -61,9 +61,14 @@ def copy(source: Transaction, target: Transaction) -> None:
     """Fill an empty store with the contents of another, of the same format."""
     _refuse_unless_empty(target)
     for name, table in schema.tables(schema.format_of(source)).items():
-        target.change_many(_insertion(name, table), _rows(source, name, table))
+        target.change_many(insertion(name, _names(table)), _rows(source, name, table))
         if table.numbered:
             target.db.resume_ids(target, name)
+
+
+def insertion(table: str, columns: Collection[str]) -> str:
+    """The statement that adds a row, with a parameter for each column."""
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
 
 
 def _refuse_unless_empty(tx: Transaction) -> None:
@@ -77,7 +82,7 @@ def _stage(
     tx: Transaction, format: int, records: Iterable[tuple[int, Any]], total: int, progress: Progress
 ) -> None:
     tables, done = schema.tables(format), 0
-    insertions = {name: _insertion(name, table) for name, table in tables.items()}
+    insertions = {name: insertion(name, _names(table)) for name, table in tables.items()}
     for line, record in records:
         name, row = _row(tables, line, record)
         try:
@@ -94,16 +99,12 @@ def _stage(
 
 
 def _rows(tx: Transaction, name: str, table: Table) -> Iterator[Row]:
-    columns = _names(table.columns)
+    columns = ", ".join(_names(table))
     return tx.stream(f"SELECT {columns} FROM {name} ORDER BY {', '.join(table.key) or columns}")
 
 
-def _insertion(name: str, table: Table) -> str:
-    return f"INSERT INTO {name} ({_names(table.columns)}) VALUES ({', '.join('?' * len(table.columns))})"
-
-
-def _names(columns: list[Column]) -> str:
-    return ", ".join(column.name for column in columns)
+def _names(table: Table) -> list[str]:
+    return [column.name for column in table.columns]
 
 
 def _is_time(column: Column) -> bool:

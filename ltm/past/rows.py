@@ -5,6 +5,7 @@ from typing import Any
 
 from ltm.db import schema
 from ltm.db.database import Transaction
+from ltm.db.transfer import insertion
 
 Fields = dict[str, Any]
 
@@ -26,14 +27,10 @@ def having(
 def put(tx: Transaction, table: str, rows: Iterable[Fields]) -> None:
     """Add rows with the ids that they have, unless they are there already."""
     for row in rows:
-        tx.change(f"{_insertion(table, row)} ON CONFLICT DO NOTHING", *row.values())
+        tx.change(f"{insertion(table, row)} ON CONFLICT DO NOTHING", *row.values())
 
 
 def add(tx: Transaction, table: str, row: Fields) -> int:
     """Add a row under a new id, and return that."""
     row = {name: value for name, value in row.items() if name != "id"}
-    return tx.insert(_insertion(table, row), *row.values())
-
-
-def _insertion(table: str, row: Fields) -> str:
-    return f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+    return tx.insert(insertion(table, row), *row.values())

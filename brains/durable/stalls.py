@@ -173,7 +173,7 @@ class _Stall:
 
     def _awaits_its_time_out(self, call: Call) -> bool:
         was_timed_out = call.record is not None and call.record.cut_off and call.record.timed
-        return call.timed and (was_timed_out or call in self._strayed)
+        return call.timed and not call.cancelled and (was_timed_out or call in self._strayed)
 
     def _recorded_anywhere(self, call: Call) -> Record | None:
         records = (record for queue in self._replay.queues.values() for record in queue)

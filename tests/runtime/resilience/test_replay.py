@@ -223,6 +223,34 @@ async def test_a_task_that_was_cut_off_goes_on_in_its_place_among_the_others(loc
     assert summary.ok and orders[0] == orders[1]
 
 
+async def test_a_call_that_has_timed_out_again_does_not_wait_for_a_task_that_has_failed(location, store):
+    attempts = []
+
+    async def think(cycle):
+        attempts.append(len(attempts) + 1)
+        written = trio.Event()
+
+        async def first():
+            if attempts[-1] == 2:
+                raise OSError("A fault before the first step.")
+            await cycle.memory.create("First", "text")
+            written.set()
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(first)
+            if attempts[-1] == 1:
+                await written.wait()
+            with trio.move_on_after(0.02):
+                await cycle.model.request(Request((Turn("user", "never"),)))
+        await cycle.memory.create("Last", "text")
+        if attempts[-1] == 1:
+            raise OSError("A passing fault.")
+
+    with trio.fail_after(60):
+        summary = await run_once(location, think, model=programs.Echo(), **RETRYING)
+    assert (summary.ok, attempts, names(store)) == (True, [1, 2, 3], ["First", "Last"])
+
+
 async def test_a_cancellation_that_does_not_come_again_is_not_replayed_later(location, store):
     async def raced(cycle):
         async with trio.open_nursery() as nursery:

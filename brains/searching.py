@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from brains.telemetry import spans
 from ltm import LTM
 from ltm.errors import EmbedderError
+from ltm.search.engine import WAIT
 
 T = TypeVar("T")
 
@@ -15,6 +16,13 @@ CYCLE_WAIT = 0.75
 """Seconds for which a cycle's search waits for texts to be embedded. Until then, their words find them."""
 
 _log = logging.getLogger(__name__)
+
+
+def wait_for(mode: str, wait: float | None) -> float:
+    """How long a cycle's search waits. One by vector has no words to fall back on, so it waits longer."""
+    if wait is not None:
+        return wait
+    return WAIT if mode == "vector" else CYCLE_WAIT
 
 
 def or_by_keywords(search: Callable[..., T], query: str, *arguments: Any, **options: Any) -> T:

@@ -16,7 +16,7 @@ from brains.desk.ram import Entries
 from brains.durable.journal import Journal, NewStep, Recorded, Stale
 from brains.durable.reading import read_step
 from brains.durable.tasks import Doing
-from brains.searching import CYCLE_WAIT, or_by_keywords
+from brains.searching import or_by_keywords, wait_for
 from brains.telemetry import spans
 from ltm import LTM, Conflict, Hit, Hits, MemId, Memory
 from ltm.db.database import Transaction
@@ -25,6 +25,7 @@ from ltm.limits import checked_text
 from ltm.memory import memories, names, tiers, versions
 from ltm.memory.statements import UNDATED, Validity
 from ltm.records import Mode, Tier
+from ltm.search.engine import WAIT
 from ltm.store import transactions_of
 from ltm.times import AsOf, Moment
 
@@ -92,16 +93,19 @@ class CycleMemory:
         as_of: AsOf = None,
         mode: Mode = "hybrid",
         relevant: bool = False,
-        wait: float = CYCLE_WAIT,
+        wait: float | None = None,
         namespace: str | None = None,
         valid_at: Moment = None,
     ) -> Hits[Memory]:
         """The `k` memories that best match `query`, best first. The filters are as for `LTM.search`.
 
-        It waits only `wait` seconds for texts to be embedded, and a hybrid search goes on by keywords if the
-        embedder fails. The `tier` "gone" raises `PermissionError`.
+        It waits `wait` seconds for texts to be embedded: by default 0.75, or 30 in the mode "vector". A
+        hybrid search goes on by keywords if the embedder fails. The `tier` "gone" raises `PermissionError`.
         """
-        search = partial(or_by_keywords, self._store.search, wait=wait)
+
+        def search(query: str, k: int, **filters: Any) -> Hits[Memory]:
+            return or_by_keywords(self._store.search, query, k, **filters | {"wait": wait_for(mode, wait)})
+
         return await self._query("search", search, query, k)
 
     @noting_keywords
@@ -112,7 +116,7 @@ class CycleMemory:
         *,
         agent: str | None = None,
         as_of: AsOf = None,
-        wait: float = CYCLE_WAIT,
+        wait: float = WAIT,
         namespace: str | None = None,
     ) -> Hits[Memory]:
         """The `k` other memories that are closest in meaning to `id`. The filters are as for `LTM.similar`.
@@ -123,7 +127,7 @@ class CycleMemory:
         def similar(id: MemId, k: int, **filters: Any) -> Hits[Memory]:
             return spans.search("memories", id, partial(self._store.similar, id, k, **filters))
 
-        return await self._query("similar", partial(similar, wait=wait), self._access.id(id), k)
+        return await self._query("similar", similar, self._access.id(id), k)
 
     @noting_keywords
     async def list(

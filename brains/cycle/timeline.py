@@ -5,7 +5,7 @@ from functools import partial
 from brains.cycle.keywords import keywords_as_written, noting_keywords
 from brains.durable.journal import Journal
 from brains.durable.reading import read_step
-from brains.searching import CYCLE_WAIT, or_by_keywords
+from brains.searching import or_by_keywords, wait_for
 from ltm import LTM, Block, Hits
 from ltm.records import Mode
 from ltm.timeline import blocks
@@ -29,15 +29,15 @@ class CycleTimeline:
         speaker: str | None = None,
         mode: Mode = "hybrid",
         relevant: bool = False,
-        wait: float = CYCLE_WAIT,
+        wait: float | None = None,
         namespace: str | None = None,
         said_from: Moment = None,
         said_until: Moment = None,
     ) -> Hits[Block]:
         """The `k` turns that best match `query`, best first. The filters are as for `Timeline.search`.
 
-        It waits only `wait` seconds for texts to be embedded, and a hybrid search goes on by keywords if the
-        embedder fails.
+        It waits `wait` seconds for texts to be embedded: by default 0.75, or 30 in the mode "vector". A
+        hybrid search goes on by keywords if the embedder fails.
         """
         filters = keywords_as_written(without=("query", "k", "thread"))
         search = partial(
@@ -47,7 +47,7 @@ class CycleTimeline:
             k,
             thread=thread,
             as_of=None,
-            **{"wait": wait} | filters,
+            **filters | {"wait": wait_for(mode, wait)},
         )
         return await read_step(self._journal, "timeline.search", (query, k, thread, filters), search)
 

@@ -123,7 +123,7 @@ def test_each_kind_of_fault_is_found():
     ("ours", "theirs", "apart"),
     [
         (CycleMemory.search, LTM.search, {"wait"}),
-        (CycleMemory.similar, LTM.similar, {"wait"}),
+        (CycleMemory.similar, LTM.similar, set()),
         (CycleMemory.list, LTM.list, set()),
         (CycleTimeline.search, Timeline.search, {"wait", "as_of"}),
     ],

@@ -110,3 +110,21 @@ def test_no_vector_is_kept_from_an_embedder_that_a_new_store_did_not_come_to_use
             undecided.sync()
         [hit] = store.timeline.search(f"{message.speaker}: heron", 1, mode="vector")
         assert hit.item == message and hit.score > 0.9
+
+
+def test_a_cycles_search_by_vector_alone_waits_as_long_as_the_stores(location, monkeypatch):
+    waits = []
+
+    async def think(cycle):
+        await cycle.memory.search("heron", mode="vector")
+        await cycle.timeline.search("heron", mode="vector")
+        await cycle.memory.similar("A:B:Heron")
+        await cycle.memory.search("heron", mode="vector", wait=2)
+
+    monkeypatch.setattr(indexer.Indexer, "await_vectors", lambda self, corpus, wait: waits.append(wait))
+    config = {"agents": {"A": {"brains": {"B": {"class": brain_of(think)}}}}}
+    with Swarm.from_dict(config, store=location, embedder=WordEmbedder()) as swarm:
+        swarm.store.create("A:B:Heron", "A slow heron lives here.")
+        swarm.send("A:B", "Is there a heron?")
+        assert trio.run(swarm.run).ok
+    assert waits == pytest.approx([30, 30, 30, 2], abs=1)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from brains.facts.question import request_for
 from brains.models.base import Model, OnText, Reply, Request, ToolCall, Usage
 
 Line = str | ToolCall | list[ToolCall] | BaseModel | dict[str, Any] | Reply | Exception
@@ -24,6 +25,9 @@ class ScriptedModel(Model):
     A line is text, a `ToolCall` or a list of them, a typed result, a `Reply`, or an exception to raise. It
     may also be a function of the request that returns a line, which then answers all further requests.
     `context` is the size in tokens that the model claims to have.
+
+    In a swarm, the compactor asks too. It takes no line that is plain text or a tool call: it is told that
+    there are no facts, and its request is not kept.
     """
 
     def __init__(self, *lines: Line | Callable[[Request], Line], context: int = 32_000) -> None:
@@ -36,6 +40,8 @@ class ScriptedModel(Model):
 
         Raises `AssertionError` if no line is left.
         """
+        if request.schema == request_for("batch", "").schema and not self._may_have_facts():
+            return Reply('{"facts": []}')
         self.requests.append(request)
         if not self._lines:
             raise AssertionError(f"The script has no line for request {len(self.requests)}.")
@@ -50,6 +56,16 @@ class ScriptedModel(Model):
             if reply.usage == Usage()
             else reply
         )
+
+    def _may_have_facts(self) -> bool:
+        match self._lines:
+            case []:  # A model that was given no lines is there to show that nothing asks it.
+                return not self.requests
+            case [ToolCall() | list(), *_]:
+                return False
+            case [str(text), *_]:
+                return "{" in text
+        return True
 
     def _reply(self, line: Line) -> Reply:
         match line:

@@ -172,7 +172,7 @@ async def test_one_reply_that_is_of_no_use_loses_no_turn(location, bad):
     ],
 )
 async def test_what_a_reply_fails_to_teach_is_reported(location, reply, told):
-    with swarm_of(location, READER, model=ScriptedModel(reply)) as swarm:
+    with swarm_of(location, READER, model=ScriptedModel(lambda request: reply)) as swarm:
         write(swarm.store, "Ant one.")
         await swarm.run()
         assert live(swarm.store) == []

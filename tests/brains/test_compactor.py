@@ -197,3 +197,11 @@ async def test_a_filing_that_is_rolled_back_leaves_no_note_in_the_trace(location
         assert misled and memory_of(swarm.store, "Porto").version == 2
         steps = database_of(swarm.store).read(lambda tx: tx.column("SELECT data FROM job_steps"))
         assert steps and not any("for a later message" in step for step in steps)
+
+
+async def test_the_compactor_leaves_a_scripts_answers_to_the_cycles(location):
+    model = ScriptedModel("On Friday.", ToolCall("search", {"query": "lunch"}), "At noon.")
+    with swarm_of(location, {"A": LISTENER}, model=model) as swarm:
+        assert await talk(swarm, "When is the launch?") == "On Friday."
+        assert await talk(swarm, "When is lunch?") == "At noon."
+    assert len(model.requests) == 3

@@ -8,6 +8,7 @@ import trio
 from brains import LLMBrain
 from brains.directory import Directory
 from brains.errors import ToolError
+from brains.facts.feeds import compacts
 from brains.models.base import Model, ModelError, ToolSpec
 from brains.models.hosted import HostedModel
 from brains.models.local import LocalModel
@@ -100,7 +101,7 @@ class Checks:
 
     async def _try(self, model: Model, roles: list[Role], tell: Tell) -> None:
         known = model.avoided if isinstance(model, HostedModel) else frozenset()
-        typing_fault = await try_typed_answer(model)
+        typing_fault = await try_typed_answer(model, model.small or self._is_a_compactors(model))
         if isinstance(model, OpenAIModel):
             await model.check_context()
         tool_faults = [await _tool_fault(model, *tools) for tools in self._tool_sets(roles)]
@@ -111,6 +112,10 @@ class Checks:
             tell("ok", f"its server refuses {', '.join(sorted(refused))}, and gets another form")
         for fault in dict.fromkeys(filter(None, [typing_fault, *tool_faults])):
             tell("warning", fault)
+
+    def _is_a_compactors(self, model: Model) -> bool:
+        names = {role.settings.compactor_model or role.model for role in self._plan.roles if compacts(role)}
+        return any(self._plan.models[name].model is model for name in names)
 
     def _tool_sets(self, roles: list[Role]) -> list[tuple[list[ToolSpec], bool]]:
         """The brains' sets of tools that are part of no other, and whether each is sure to be offered."""
@@ -142,8 +147,8 @@ class Checks:
         """Whether this is only the local model that every swarm has, and nothing is known to ask it."""
         entry = self._plan.models[name]
         stock = name == "default" and entry.provider == "local" and not entry.model.options.model_fields_set
-        compacts = any(role.settings.compactor_model == name for role in self._plan.roles)
-        return stock and not compacts and not any(map(_asks_its_model, roles))
+        is_named = any(role.settings.compactor_model == name for role in self._plan.roles)
+        return stock and not is_named and not any(map(_asks_its_model, roles))
 
 
 def _asks_its_model(role: Role) -> bool:

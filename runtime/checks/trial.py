@@ -5,7 +5,16 @@ from collections.abc import Sequence
 import trio
 from pydantic import BaseModel, ValidationError
 
-from brains.models.base import Model, ModelUnavailable, Reply, Request, ToolSpec, Turn
+from brains.models.base import (
+    Model,
+    ModelError,
+    ModelRefused,
+    ModelUnavailable,
+    Reply,
+    Request,
+    ToolSpec,
+    Turn,
+)
 
 REPLY_WAIT = 300.0
 
@@ -21,10 +30,18 @@ class _Answer(BaseModel):
     total: int
 
 
-async def try_typed_answer(model: Model) -> str | None:
-    """What was amiss in the model's answer, if anything. A request that fails raises its error."""
+async def try_typed_answer(model: Model, is_needed: bool) -> str | None:
+    """What was amiss in the model's answer, if anything. Its failure is raised if such answers are needed."""
     question = Turn("user", "What is the total of 2 and 3?")
-    reply = await _ask(model, Request((_SYSTEM, question), schema=_Answer.model_json_schema()))
+    try:
+        reply = await _ask(model, Request((_SYSTEM, question), schema=_Answer.model_json_schema()))
+    except (ModelRefused, ModelUnavailable):
+        raise
+    except ModelError as error:
+        if is_needed:
+            raise
+        await _ask(model, Request((_SYSTEM, question)))
+        return f"a request for a typed answer failed. {error}"
     try:
         _Answer.model_validate_json(reply.text)
     except ValidationError:
@@ -33,7 +50,7 @@ async def try_typed_answer(model: Model) -> str | None:
 
 
 async def try_tool_call(model: Model, tools: Sequence[ToolSpec]) -> str | None:
-    """Likewise for a call and its result. A brain's `tools` are offered too, as a server may refuse them."""
+    """What was amiss in a tool call. A brain's `tools` are offered too, as a server may refuse them."""
     tools = (_PROBE, *(tool for tool in tools if tool.name != _PROBE.name))
     turns = (_SYSTEM, Turn("user", f'Call {_PROBE.name} with the word "hello". Then tell me its result.'))
     reply = await _ask(model, Request(turns, tools))

@@ -148,3 +148,10 @@ def test_a_bad_config_is_exit_status_2_and_harmless_text(project):
     assert (outcome.status, outcome.out) == (2, "")
     assert "team.yaml:1: \\x1b[2Jstroe: Unknown key" in outcome.err
     assert brains("check").status == 2
+
+
+def test_a_refused_typed_answer_is_a_warning_where_no_compactor_needs_one(project):
+    with ModelServer(lambda body: Fail(400, "No.") if "JSON Schema" in json.dumps(body) else "5") as server:
+        outcome = check(project, server, brain="tools: [], compactor: off")
+    assert outcome.status == 0
+    assert "warning model default: a request for a typed answer" in outcome.out

@@ -1,19 +1,27 @@
 """Putting a date in place of words like "tomorrow". A small model says what they mean, and code counts."""
 
+import re
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from brains.desk.dates import WEEKDAYS
+from brains.facts import words
 from brains.facts.fact import Fact, one_line, start_of
 from brains.facts.question import Ask, put
 
 _SLOT = "DATE"
+_NOT_COUNTED = re.compile(
+    r"(19|20)\d\d|(mon|tues|wednes|thurs|fri|satur|sun)days|january|february|march|april|may|june|july|august"
+    r"|september|october|november|december"
+)
 
 
 async def dated(ask: Ask, fact: Fact, phrase: str, said: datetime) -> Fact:
     """`phrase` is the fact's words for a time. They stay if they mean the same on any day."""
     answer = await put(ask, "dating", f"Fact: {fact.text}\nTime: {one_line(phrase)}")
     found = counted(str(answer.get("unit")), answer.get("count"), said.date())
+    if found and not _fits(found, phrase):
+        found = None
     since, wording = str(answer.get("since") or ""), str(answer.get("wording"))
     is_named = since[:4] in phrase  # The model is not told the date, so any other year is made up.
     fact = replace(fact, since=start_of(since if is_named else found, said))
@@ -21,8 +29,19 @@ async def dated(ask: Ask, fact: Fact, phrase: str, said: datetime) -> Fact:
         return fact
     if phrase in fact.text and wording.count(_SLOT) == 1:
         before, _, after = fact.text.partition(phrase)
+        if before and words.words(after) and " " in phrase:  # The model may have taken in the fact's verb.
+            return replace(fact, text=f"{before}{phrase} ({found}){after}")
         return replace(fact, text=_joined(before, one_line(wording).replace(_SLOT, found)) + after)
     return replace(fact, text=f"{fact.text.rstrip('.')} ({found}).")
+
+
+def _fits(found: str, phrase: str) -> bool:
+    """A year, a month's name and "Mondays" are not counted from today, and "next Monday" is a Monday."""
+    said = words.words(phrase)
+    if any(map(_NOT_COUNTED.fullmatch, said)):
+        return False
+    named = [number for number, day in enumerate(WEEKDAYS) if day.lower() in said]
+    return not named or (found.count("-") == 2 and date.fromisoformat(found).weekday() in named)
 
 
 def _joined(before: str, wording: str) -> str:

@@ -19,15 +19,13 @@ def doubt(fact: str, quote: object, heard: Heard) -> str | None:
         return None if is_borne_out else "it has no quotation, and its words are not the turn's"
     if not is_quoted(quote, turn.text):
         return f"its quotation is not in the turn: “{quote}”"
+    if any(_share(quote, block.text) > _share(quote, turn.text) for block in heard.earlier):
+        return f"its quotation is from an earlier turn: “{quote}”"
     return None if stems(fact) & shown else "it has no word of the turn or its context"
 
 
 def is_quoted(quote: str, text: str) -> bool:
-    quoted = [word.text for word in words_of(quote)]
-    said = {word.text for word in words_of(text)}
-    if not quoted:
-        return bool(quote.strip()) and quote.strip() in text
-    return quote in text or sum(word in said for word in quoted) >= _QUOTED * len(quoted)
+    return _share(quote, text) >= _QUOTED
 
 
 def is_padding(fact: str, quote: str, listed: Mapping[str, str], heard: Heard) -> bool:
@@ -51,6 +49,15 @@ def is_from_context(fact: str, heard: Heard) -> bool:
 
 def dropped(fact: str, reason: str) -> str:
     return f"Dropped “{fact}”, as {reason}."
+
+
+def _share(quote: str, text: str) -> float:
+    """How much of the quotation the text has, from 0 to 1."""
+    if quote.strip() and quote.strip() in text:
+        return 1
+    quoted = [word.text for word in words_of(quote)]
+    said = {word.text for word in words_of(text)}
+    return sum(word in said for word in quoted) / max(len(quoted), 1)
 
 
 def _shared(fact: str, text: str, heard: Heard) -> int:

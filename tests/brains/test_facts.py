@@ -82,6 +82,14 @@ async def test_what_was_not_said_is_dropped_with_the_reason(invented, quote, rea
     assert invented in note and reason in note
 
 
+async def test_the_value_that_a_turn_replaces_is_not_taken_from_the_turn_before():
+    old, new = "The audit is on the 4th of May.", "The audit is on the 9th of May."
+    reply = {"facts": listing(new, quote=new)["facts"] + listing(old, quote=old)["facts"]}
+    heard, notes = Heard(turn("Ana", new), [turn("Ana", old)]), []
+    assert [fact.text for fact in await extract_facts(Answers(reply), heard, notes.append)] == [new]
+    assert "from an earlier turn" in notes[0]
+
+
 @pytest.mark.parametrize("reply", ["", "No.", "[1]", '{"facts": 3}', '{"facts": [1, {"fact": 2}]}', "{]"])
 async def test_an_unreadable_reply_states_nothing_and_matches_nothing(reply):
     assert await facts_in(Answers(reply), "I live in Porto.") == []
@@ -146,9 +154,32 @@ async def test_a_fact_from_a_part_of_another_s_quotation_must_add_something_said
 @pytest.mark.parametrize("when", ["Friday", "on Friday"])
 async def test_a_date_does_not_double_the_word_before_it(when):
     meaning = {"unit": "Friday", "count": 0, "wording": "on Friday DATE", "since": ""}
-    ask = Answers(listing("Ana sails on Friday at noon.", when=when), meaning)
-    [fact] = await facts_in(ask, "I sail on Friday at noon.")
-    assert fact.text == "Ana sails on Friday 2026-03-06 at noon."
+    ask = Answers(listing("Ana sails on Friday.", when=when), meaning)
+    [fact] = await facts_in(ask, "I sail on Friday.")
+    assert fact.text == "Ana sails on Friday 2026-03-06."
+
+
+@pytest.mark.parametrize(
+    ("when", "unit"),
+    [
+        ("on Fridays", "Friday"),
+        ("on Friday", "day"),
+        ("on Friday", "year"),
+        ("in June", "month"),
+        ("im Mai 2027", "month"),
+    ],
+)
+async def test_no_date_is_counted_that_the_words_for_the_time_rule_out(when, unit):
+    meaning = {"unit": unit, "count": 1, "wording": "on Friday DATE", "since": ""}
+    [fact] = await facts_in(Answers(listing(f"Ana sails {when}.", when=when), meaning), f"I sail {when}.")
+    assert fact.text == f"Ana sails {when}."
+
+
+async def test_a_date_does_not_take_the_place_of_several_words_in_the_middle_of_a_fact():
+    meaning = {"unit": "day", "count": 0, "wording": "on DATE", "since": ""}
+    ask = Answers(listing("Ana has just sold her boat.", when="just sold"), meaning)
+    [fact] = await facts_in(ask, "I've just sold my boat.")
+    assert fact.text == "Ana has just sold (2026-03-02) her boat."
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,6 @@ from ltm.times import SECOND, to_micros
 PERIODS = 7
 
 _COLUMNS = "thread, first_block, last_block, from_at, until_at, read_at, text"
-_COVERS = "b.namespace = s.namespace AND b.thread = s.thread AND b.id BETWEEN s.first_block AND s.last_block"
 
 
 class Summary(NamedTuple):
@@ -80,22 +79,36 @@ class Standing(NamedTuple):
 
 def standing(tx: Transaction, thread: str, before: int, horizon: Horizon) -> Standing:
     """Of the turns before a block, in a thread and those that it branched from, as of `horizon.now`."""
-    spoiled_at = f"SELECT MAX(h.at) FROM hidden h JOIN blocks b ON b.id = h.block WHERE {_COVERS}"
     sql = (
-        f"SELECT id, {_COLUMNS}, ({spoiled_at} AND h.block BETWEEN s.first_block AND s.last_block) "
-        "FROM summaries s WHERE namespace = ? AND thread = ? AND from_at >= ? AND last_block <= ? "
-        "AND committed_at <= ?"
+        f"SELECT id, {_COLUMNS} FROM summaries "
+        "WHERE namespace = ? AND thread = ? AND from_at >= ? AND last_block <= ? AND committed_at <= ?"
     )
-    found = [
-        (Summary(*row[:-1]), row[-1] or 0)
-        for name, end in blocks.lineage(tx, thread)
-        for row in tx.rows(sql, tx.reach.home, name, horizon.start, min(end, before - 1), horizon.now)
-    ]
+    found: list[tuple[Summary, int]] = []
+    for name, end in blocks.lineage(tx, thread):
+        rows = tx.rows(sql, tx.reach.home, name, horizon.start, min(end, before - 1), horizon.now)
+        found += _with_last_hiding(tx, [Summary(*row) for row in rows])
     last_read = max((summary.read_at for summary, _ in found), default=0)
     return Standing(
         [summary for summary, hidden_at in found if hidden_at <= summary.read_at],
         any(hidden_at > last_read for _, hidden_at in found),
     )
+
+
+def _with_last_hiding(tx: Transaction, of_thread: list[Summary]) -> list[tuple[Summary, int]]:
+    """Each summary, with the last time that one of its turns was hidden, or 0."""
+    if not of_thread:
+        return []
+    first, last = min(each.first for each in of_thread), max(each.last for each in of_thread)
+    # As a join, this would go through every turn that is covered, and not just the hidden ones.
+    hidden = tx.rows(
+        "SELECT h.block, h.at FROM hidden h WHERE h.block BETWEEN ? AND ? "
+        "AND (SELECT b.thread FROM blocks b WHERE b.id = h.block AND b.namespace = ?) = ?",
+        *(first, last, tx.reach.home, of_thread[0].thread),
+    )
+    return [
+        (each, max((at for block, at in hidden if each.first <= block <= each.last), default=0))
+        for each in of_thread
+    ]
 
 
 def uncovered(
@@ -124,7 +137,10 @@ def get_many(tx: Transaction, ids: Sequence[int]) -> list[Summary]:
 def erase(tx: Transaction, turns: Iterable[int]) -> list[int]:
     """Blank every summary that covers one of these turns, and return their ids."""
     among, ids = tx.among(turns)
-    covering = f"SELECT s.id FROM blocks b JOIN summaries s ON {_COVERS} WHERE b.id {among}"
+    covering = (
+        "SELECT s.id FROM blocks b JOIN summaries s ON b.namespace = s.namespace AND b.thread = s.thread "
+        f"AND b.id BETWEEN s.first_block AND s.last_block WHERE b.id {among}"
+    )
     tx.change(f"UPDATE summaries SET text = '' WHERE id IN ({covering})", ids)
     return sorted(set(tx.column(covering, ids)))
 

@@ -1,6 +1,7 @@
 """The `brains` command. Each module in `COMMANDS` adds its commands to one of the `groups`."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -37,6 +38,7 @@ COMMANDS = [
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115  A service may be started with it closed.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(application())

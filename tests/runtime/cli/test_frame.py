@@ -106,6 +106,15 @@ def test_a_reader_that_goes_away_causes_no_complaint(store, location):
         assert process.stderr.read() == b""
 
 
+@pytest.mark.skipif(os.name != "posix", reason="closes a file before the command starts")
+def test_a_closed_input_is_an_empty_one(store, location):
+    store.create("A:B:C", "Kept.")
+    command = [*COMMAND, "mem", "erase", "A:B:C", "--store", location]
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=lambda: os.close(0))
+    assert ("--yes" in done.stderr, "Traceback" in done.stderr) == (True, False)
+    assert store.get("A:B:C").text == "Kept."
+
+
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 @pytest.mark.parametrize("command", ["mem log --follow", "timeline follow"])
 def test_following_prints_each_new_write_once_and_ends_quietly_on_ctrl_c(command, store, location):

@@ -211,7 +211,7 @@ def filter_choices(size):
 
 
 def assumptions(size):
-    with swarm_of("store.db", {"A": {}}, model=ScriptedModel("Yes.")) as swarm:
+    with swarm_of("store.db", {"A": {}}, model=ScriptedModel("None.", "Several.")) as swarm:
         swarm.send("Ops:A", "Which shelf has bolts?")
         assert trio.run(swarm.run).ok
         assume = {f"Ops:A:Shelf{n}": f"Shelf {n} has bolts." for n in range(size)}

@@ -11,9 +11,13 @@ from brains.facts.question import Ask, put
 
 _SLOT = "DATE"
 _NOT_COUNTED = re.compile(
-    r"(19|20)\d\d|(mon|tues|wednes|thurs|fri|satur|sun)days|january|february|march|april|may|june|july|august"
-    r"|september|october|november|december"
+    r"""\b(january|february|march|april|may|june|july|august|september|october|november|december)\b
+      | \b( (19|20)\d\d | (mon|tues|wednes|thurs|fri|satur|sun)days | per | each | every )\b
+      | ^( an? | (once|twice|.*[ ]times)[ ]a )[ ]\w+$
+      | ^just[ ](?!.*\b(ago|last|yesterday)\b)""",
+    re.VERBOSE,
 )
+"""A date on the calendar, what recurs, a rate such as "a month", and the vague "just"."""
 
 
 async def dated(ask: Ask, fact: Fact, phrase: str, said: datetime) -> Fact:
@@ -36,9 +40,9 @@ async def dated(ask: Ask, fact: Fact, phrase: str, said: datetime) -> Fact:
 
 
 def _fits(found: str, phrase: str) -> bool:
-    """A year, a month's name and "Mondays" are not counted from today, and "next Monday" is a Monday."""
+    """Not all words for a time are counted from today, and "next Monday" is a Monday."""
     said = words.words(phrase)
-    if any(map(_NOT_COUNTED.fullmatch, said)):
+    if _NOT_COUNTED.search(" ".join(said)):
         return False
     named = [number for number, day in enumerate(WEEKDAYS) if day.lower() in said]
     return not named or (found.count("-") == 2 and date.fromisoformat(found).weekday() in named)

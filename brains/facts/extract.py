@@ -30,7 +30,8 @@ async def extract_facts(ask: Ask, heard: Heard, note: Note) -> list[Fact]:
                     note(grounding.dropped(fact.text, "it adds nothing that was said to another fact"))
                     continue
                 quotes[fact.text] = quote
-            fact = replace(fact, mistake=intent == "retract", pin=intent == "remember")
+            text = grounding.as_said(fact.text, heard)
+            fact = replace(fact, text=text, mistake=intent == "retract", pin=intent == "remember")
             if isinstance(phrase := item.get("when"), str) and grounding.is_quoted(phrase, passage):
                 fact = await dated(ask, fact, phrase, heard.turn.at)
             facts.setdefault(fact.text, fact)

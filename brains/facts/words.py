@@ -5,6 +5,9 @@ import unicodedata
 
 from ltm.memory.words import words_of
 
+STEM = 4
+"""The letters by which the forms of one word are taken to be alike."""
+
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!Mrs\.)\s+|(?<=[。！？])|\n")
 _NEGATION = re.compile(r"\b(no|not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
@@ -26,7 +29,7 @@ def words(text: str) -> list[str]:
 
 def stems(text: str) -> set[str]:
     """The starts of the words that carry meaning. A script without spaces gives short stretches."""
-    return {_plain(word.text)[:4] for word in words_of(text) if not _FILLER.fullmatch(word.text)}
+    return {_plain(word.text)[:STEM] for word in words_of(text) if not _FILLER.fullmatch(word.text)}
 
 
 def specifics(text: str) -> set[str]:

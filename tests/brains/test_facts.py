@@ -3,6 +3,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from brains.facts import grounding
 from brains.facts.compare import Match, find_match
 from brains.facts.dating import counted
 from brains.facts.extract import extract_facts
@@ -90,6 +91,35 @@ async def test_the_value_that_a_turn_replaces_is_not_taken_from_the_turn_before(
     assert "from an earlier turn" in notes[0]
 
 
+@pytest.mark.parametrize(
+    ("first", "again", "quote", "fact"),
+    [
+        ("I teach law at Ghent.", "I'm a law teacher at Ghent.", "I teach law at Ghent", "Ana teaches law."),
+        ("I own three bicycles.", "I own three bikes.", "I own three bikes", "Ana has three bicycles."),
+    ],
+)
+async def test_a_repeat_counts_though_the_model_words_it_as_the_earlier_turn_did(first, again, quote, fact):
+    heard = Heard(turn("Ana", again), [turn("Ana", first)])
+    assert grounding.doubt(fact, quote, heard) is None
+    assert not grounding.is_from_context(fact, heard)
+
+
+@pytest.mark.parametrize(
+    ("said", "given", "kept"),
+    [
+        ("The van left at noon.", "The van was due to have left at noon.", "The van left at noon."),
+        ("Der Zug fuhr ab.", "Der Zug fuhr wohl ab.", "Der Zug fuhr ab."),
+        ("Lives near the river.", "Ana lives near the river now, happily.", None),
+        ("I left at noon.", "Ana was due to have left at noon.", None),
+        ("Early on Friday morning.", "The delivery comes early on Friday morning.", None),
+    ],
+)
+async def test_a_sentence_that_stands_alone_is_kept_without_what_the_model_made_up(said, given, kept):
+    heard = Heard(turn("Ana", said), [turn("Bo", "When is the delivery?")])
+    [fact] = await extract_facts(Answers(listing(given, quote=said)), heard, print)
+    assert fact.text == (kept or given)
+
+
 @pytest.mark.parametrize("reply", ["", "No.", "[1]", '{"facts": 3}', '{"facts": [1, {"fact": 2}]}', "{]"])
 async def test_an_unreadable_reply_states_nothing_and_matches_nothing(reply):
     assert await facts_in(Answers(reply), "I live in Porto.") == []
@@ -167,6 +197,11 @@ async def test_a_date_does_not_double_the_word_before_it(when):
         ("on Friday", "year"),
         ("in June", "month"),
         ("im Mai 2027", "month"),
+        ("a month", "month"),
+        ("twice a week", "week"),
+        ("three times a year", "year"),
+        ("every day", "day"),
+        ("just now", "year"),
     ],
 )
 async def test_no_date_is_counted_that_the_words_for_the_time_rule_out(when, unit):
@@ -177,9 +212,16 @@ async def test_no_date_is_counted_that_the_words_for_the_time_rule_out(when, uni
 
 async def test_a_date_does_not_take_the_place_of_several_words_in_the_middle_of_a_fact():
     meaning = {"unit": "day", "count": 0, "wording": "on DATE", "since": ""}
-    ask = Answers(listing("Ana has just sold her boat.", when="just sold"), meaning)
-    [fact] = await facts_in(ask, "I've just sold my boat.")
-    assert fact.text == "Ana has just sold (2026-03-02) her boat."
+    ask = Answers(listing("Ana has today sold her boat.", when="today sold"), meaning)
+    [fact] = await facts_in(ask, "I have today sold my boat.")
+    assert fact.text == "Ana has today sold (2026-03-02) her boat."
+
+
+@pytest.mark.parametrize("when", ["in a month", "a month ago", "just last month", "a month from now"])
+async def test_words_that_only_resemble_a_rate_are_counted(when):
+    meaning = {"unit": "month", "count": 1, "wording": "in DATE", "since": ""}
+    [fact] = await facts_in(Answers(listing(f"Ana sails {when}.", when=when), meaning), f"I sail {when}.")
+    assert fact.text == "Ana sails in 2026-04."
 
 
 @pytest.mark.parametrize(

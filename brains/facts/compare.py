@@ -1,5 +1,6 @@
 """Does a statement repeat a memory, correct one, or say something else?"""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ CANDIDATES = 3
 
 _LONGEST = 300  # Characters. More is a document, which no single fact repeats or replaces.
 _NEW_WORDS = 3  # A repeat with more new words than this probably adds something.
+_DATED_WEEKDAY = re.compile(r"(?<=day) (\d{4}-\d\d-\d\d|\(\d{4}-\d\d-\d\d\))")
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,10 @@ async def find_match(ask: Ask, statement: str, memories: Sequence[str]) -> Match
         old, new = one_line(memory), one_line(statement)
         if not _comparable(old, new):
             continue
-        [relation] = await relations(ask, [(old, new)])
+        [relation] = await relations(ask, [shown := _alike(old, new)])
         if relation == "same" and _adds_nothing(old, new):
             return Match(index, corrects=False)
-        if relation == "changed" and await _replaces(ask, old, new):
+        if relation == "changed" and await _replaces(ask, *shown):
             return Match(index, corrects=True)
     return None
 
@@ -71,6 +73,12 @@ def has_no_new_number(old: str, new: str) -> bool:
 def _comparable(old: str, new: str) -> bool:
     related = bool(words.stems(old) & words.stems(new))
     return related and is_short(old) and not words.numbered_apart(old, new)
+
+
+def _alike(old: str, new: str) -> tuple[str, str]:
+    """A small model takes "on Monday 2026-03-09" and "on Friday" for two events, so one date is left out."""
+    (bare_old, in_old), (bare_new, in_new) = (_DATED_WEEKDAY.subn("", text) for text in (old, new))
+    return (old, new) if in_old and in_new else (bare_old, bare_new)
 
 
 def _adds_nothing(old: str, new: str) -> bool:

@@ -10,6 +10,7 @@ from brains.facts.fact import Fact, one_line, start_of
 from brains.facts.question import Ask, put
 
 _SLOT = "DATE"
+_COUNTS = {"last": -1, "this": 0, "next": 1}
 _NOT_COUNTED = re.compile(
     r"""\b(january|february|march|april|may|june|july|august|september|october|november|december)\b
       | \b( (19|20)\d\d | (mon|tues|wednes|thurs|fri|satur|sun)days | per | each | every )\b
@@ -23,7 +24,7 @@ _NOT_COUNTED = re.compile(
 async def dated(ask: Ask, fact: Fact, phrase: str, said: datetime) -> Fact:
     """`phrase` is the fact's words for a time. They stay if they mean the same on any day."""
     answer = await put(ask, "dating", f"Fact: {fact.text}\nTime: {one_line(phrase)}")
-    found = counted(str(answer.get("unit")), answer.get("count"), said.date())
+    found = counted(str(answer.get("unit")), _count_in(phrase, answer.get("count")), said.date())
     if found and not _fits(found, phrase):
         found = None
     since, wording = str(answer.get("since") or ""), str(answer.get("wording"))
@@ -37,6 +38,14 @@ async def dated(ask: Ask, fact: Fact, phrase: str, said: datetime) -> Fact:
             return replace(fact, text=f"{before}{phrase} ({found}){after}")
         return replace(fact, text=_joined(before, one_line(wording).replace(_SLOT, found)) + after)
     return replace(fact, text=f"{fact.text.rstrip('.')} ({found}).")
+
+
+def _count_in(phrase: str, guess: object) -> object:
+    """Words like "this week" leave no doubt, and a small model often miscounts them."""
+    match words.words(phrase):
+        case [word, _] | ["on" | "for" | "by" | "until" | "since" | "from", word, _]:
+            return _COUNTS.get(word, guess)
+    return guess
 
 
 def _fits(found: str, phrase: str) -> bool:

@@ -217,6 +217,32 @@ async def test_a_date_does_not_take_the_place_of_several_words_in_the_middle_of_
     assert fact.text == "Ana has today sold (2026-03-02) her boat."
 
 
+@pytest.mark.parametrize(
+    ("when", "month"),
+    [("this month", "03"), ("until next month", "04"), ("last month", "02"), ("soon", "08")],
+)
+async def test_this_next_and_last_are_counted_whatever_the_model_says(when, month):
+    meaning = {"unit": "month", "count": 5, "wording": "in DATE", "since": ""}
+    [fact] = await facts_in(Answers(listing(f"Ana sails {when}.", when=when), meaning), f"I sail {when}.")
+    assert fact.text == f"Ana sails in 2026-{month}."
+
+
+@pytest.mark.parametrize(
+    ("new", "shown"),
+    [
+        ("Ana sails on Friday.", "Old: Ana sails on Monday.\nNew: Ana sails on Friday."),
+        (
+            "Friday 2026-03-13, Ana says.",
+            "Old: Ana sails on Monday 2026-03-09.\nNew: Friday 2026-03-13, Ana says.",
+        ),
+    ],
+)
+async def test_a_weekday_s_date_is_compared_only_with_another(new, shown):
+    ask = Answers({"relation": "changed"}, {"can_both_be_true": False})
+    assert await find_match(ask, new, ["Ana sails on Monday 2026-03-09."]) == Match(0, corrects=True)
+    assert ask.asked[0] == shown
+
+
 @pytest.mark.parametrize("when", ["in a month", "a month ago", "just last month", "a month from now"])
 async def test_words_that_only_resemble_a_rate_are_counted(when):
     meaning = {"unit": "month", "count": 1, "wording": "in DATE", "since": ""}

@@ -1,9 +1,9 @@
 """What the processes hold, and whether that is flat.
 
-The first quarter of a run is for loading models and filling caches. The median of the last quarter is then
-compared with that of the second. Each gauge has a fixed slack. Memory, which leaves out SQLite's page cache,
-may also grow by what the vector index needs for the texts that were added in between. Nothing is allowed
-for cycles, requests or time.
+The first quarter of a run is for loading models and filling caches. The last quarter is then compared with
+the second: by their medians, or for objects, which a request in hand holds by the thousand, by their least.
+Each gauge has a fixed slack. Memory may also grow by what the vector index needs for the texts that were
+added in between. Nothing is allowed for cycles, requests or time.
 """
 
 import json
@@ -15,8 +15,8 @@ from statistics import median
 import psutil
 
 MB = 2**20
-SLACK = {"memory": 16 * MB, "objects": 6_000, "threads": 6, "handles": 10}
-"""Of the objects, trio may keep 4,000 for time-outs that are over."""
+SLACK = {"heap": 8 * MB, "resident": 128 * MB, "objects": 6_000, "threads": 6, "handles": 10}
+"""Of the objects, trio may keep 4,000 for time-outs that are over. `resident` includes what was freed."""
 BYTES_PER_TEXT = 1536
 WAL_LIMIT = 128 * MB
 
@@ -34,7 +34,8 @@ def sample(pids: Mapping[str, int], store: Path, texts: int) -> Sample:
     held = {}
     for name, pid in pids.items():
         process, inside = psutil.Process(pid), json.loads(store.with_name(f"{name}.held").read_text())
-        held[name, "memory"] = process.memory_info().rss - inside["pages"]
+        held[name, "heap"] = inside["heap"]
+        held[name, "resident"] = process.memory_info().rss
         held[name, "objects"] = inside["objects"]
         held[name, "threads"] = process.num_threads()
         held[name, "handles"] = process.num_fds()
@@ -44,19 +45,20 @@ def sample(pids: Mapping[str, int], store: Path, texts: int) -> Sample:
 def judge(samples: Sequence[Sample]) -> tuple[list[str], list[str]]:
     """The rows of a table, and the faults."""
 
-    def quarters(read: Callable[[Sample], int]) -> list[float]:
+    def quarters(read: Callable[[Sample], int], of: Callable[..., float] = median) -> list[float]:
         size = len(samples) / 4
-        return [median(map(read, samples[int(n * size) : int((n + 1) * size)])) for n in range(4)]
+        return [of(map(read, samples[int(n * size) : int((n + 1) * size)])) for n in range(4)]
 
     texts = quarters(lambda sample: sample.texts)
-    rows, faults = [f"{'':16}{'median of each quarter':>32}{'growth':>8}{'allowed':>8}"], []
+    rows, faults = [f"{'':16}{'each quarter':>32}{'growth':>8}{'allowed':>8}"], []
     for key in samples[0].held:
-        medians, (process, gauge) = quarters(lambda sample, key=key: sample.held[key]), key
-        growth, allowed, unit = medians[3] - medians[1], SLACK[gauge], 1
-        if gauge == "memory":
+        process, gauge = key
+        levels = quarters(lambda sample, key=key: sample.held[key], min if gauge == "objects" else median)
+        growth, allowed, unit = levels[3] - levels[1], SLACK[gauge], 1
+        if gauge in ("heap", "resident"):
             allowed, unit = allowed + BYTES_PER_TEXT * (texts[3] - texts[1]), MB
-        name = f"{process} {'MB' if unit == MB else gauge}"
-        rows.append(f"{name:16}" + "".join(f"{value / unit:8.0f}" for value in (*medians, growth, allowed)))
+        name = f"{process} {gauge}"
+        rows.append(f"{name:16}" + "".join(f"{value / unit:8.0f}" for value in (*levels, growth, allowed)))
         if growth > allowed:
             faults.append(f"The {gauge} of brains {process} grew.")
     rows.append(f"{'texts':16}" + "".join(f"{value:8.0f}" for value in texts))

@@ -1,8 +1,10 @@
 """The `brains` command, which also writes down what it holds: `python -m benchmarks.soak.resident FILE ...`.
 
-From outside, a slow leak hides behind the vector index and SQLite's page cache.
+From outside, a slow leak hides behind the vector index and SQLite's page cache, and the memory that
+glibc keeps after it was freed.
 """
 
+import ctypes
 import gc
 import json
 import sys
@@ -13,11 +15,27 @@ from pathlib import Path
 
 import apsw
 
+from brains import tokens
 from runtime.cli import main
 
-PERIOD = 10.0
+PERIOD = 5.0
 
 _Cached = type(cache(len))
+
+
+class _Mallinfo(ctypes.Structure):
+    _fields_ = [
+        (name, ctypes.c_size_t)
+        for name in ("arena", "_1", "_2", "_3", "mapped", "_5", "_6", "in_use", "_8", "_9")
+    ]
+
+
+def heap_in_use() -> int:
+    """Bytes, without SQLite's."""
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = _Mallinfo
+    heap = mallinfo()
+    return heap.in_use + heap.mapped - apsw.memory_used()
 
 
 def held() -> dict[str, int]:
@@ -26,8 +44,9 @@ def held() -> dict[str, int]:
         for each in list(getattr(module, "__dict__", {}).values()):
             if type(each) is _Cached and each.cache_info().maxsize is not None:
                 each.cache_clear()
+    tokens._estimates.clear()
     gc.collect()
-    return {"objects": sys.getallocatedblocks(), "pages": apsw.memory_used()}
+    return {"objects": sys.getallocatedblocks(), "heap": heap_in_use()}
 
 
 def report(file: Path) -> None:

@@ -34,7 +34,7 @@ def request_for(question: str, text: str) -> Request:
 def answer_in(reply: Reply) -> dict[str, Any]:
     _, brace, rest = reply.text.partition("{")
     try:
-        answer: dict[str, Any] = from_json(brace + rest, allow_partial=True)
+        answer: dict[str, Any] = from_json(brace + rest, allow_partial=True, cache_strings="keys")
     except (ValueError, TypeError):
         return {}
     return answer

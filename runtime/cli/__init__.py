@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 import typer
 
@@ -38,7 +39,7 @@ COMMANDS = [
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115  A service may be started with it closed.
+    sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115  A service may start with it closed.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(application())

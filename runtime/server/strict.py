@@ -91,7 +91,7 @@ async def _body(request: Request) -> dict[str, Any]:
                 data += chunk
                 if len(data) > MAX_BODY:
                     raise Refusal(413, f"A request may have {MAX_BODY // 2**20} MiB at most. Split the text.")
-        body = pydantic_core.from_json(data or b"{}", allow_inf_nan=False)
+        body = pydantic_core.from_json(data or b"{}", allow_inf_nan=False, cache_strings="keys")
     except (ValueError, ClientDisconnect) as error:
         raise Refusal(400, f"The body is not JSON: {error}.") from None
     if not isinstance(body, dict):

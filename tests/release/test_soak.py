@@ -12,12 +12,12 @@ def faults_of(gauge, held, texts=lambda minute: 0, wal=lambda minute: MB):
 
 
 def test_warming_up_and_a_growing_index_are_flat():
-    assert faults_of("memory", lambda minute: 100 * MB * min(minute, 4)) == []
-    assert faults_of("memory", lambda minute: 10 * MB * minute, texts=lambda minute: 10_000 * minute) == []
+    assert faults_of("heap", lambda minute: 100 * MB * min(minute, 4)) == []
+    assert faults_of("heap", lambda minute: 10 * MB * minute, texts=lambda minute: 10_000 * minute) == []
 
 
 @pytest.mark.parametrize(
-    ("gauge", "leak"), [("memory", 2 * MB), ("objects", 700), ("threads", 1), ("handles", 2)]
+    ("gauge", "leak"), [("heap", MB), ("resident", 15 * MB), ("objects", 700), ("threads", 1), ("handles", 2)]
 )
 def test_a_steady_leak_is_a_fault(gauge, leak):
     assert faults_of(gauge, lambda minute: leak * minute) == [f"The {gauge} of brains run grew."]

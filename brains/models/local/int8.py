@@ -1,7 +1,5 @@
 """Eight-bit linear layers, which make a model several times faster on a CPU."""
 
-import ctypes
-import platform
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,6 +10,7 @@ import torch
 
 from brains.models.local.products import BLOCK, Products, Rounded, round_matrices, safe_levels
 from brains.models.local.weight_cache import WeightCache
+from ltm import heap
 
 _FORMAT = 1  # Raise it with any change to how weights are rounded, so that cached ones are made again.
 _GROUP = 16  # Layers that share a session. Larger groups need fewer threads, and more memory to convert.
@@ -30,7 +29,7 @@ def quantise(model: torch.nn.Module, folder: Path) -> None:
         products = Products(rounded.pop(0), torch.get_num_threads())
         for number, layer in enumerate(layers):
             layer.multiply = partial(products.multiply, number)
-        _return_freed_memory()
+        heap.trim()  # A session copies its weights before it packs them.
 
 
 class _Linear(torch.nn.Module):
@@ -84,9 +83,3 @@ def _spare_embeddings(model: torch.nn.Module) -> None:
             del layer.weight
             layer.weight = table  # No longer a parameter, so `float` passes it over.
             layer.register_forward_hook(lambda _layer, _tokens, rows: rows.float())
-
-
-def _return_freed_memory() -> None:
-    """A session copies its weights before it packs them, and glibc would keep gigabytes of those copies."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ltm import heap
 from ltm.db.database import Transaction
 from ltm.errors import StoreError
 from ltm.search import passages, ranking
@@ -243,6 +244,7 @@ class SQLiteIndex:
             raise
         if vectors and at.vectors > max(EXACT, self._cached * 1.1) and not self._db.read_only:
             self._save(tx, at)
+            heap.trim()
 
     def _load(self, tx: Transaction, at: Cursor) -> None:
         def accepts(label: Any) -> bool:

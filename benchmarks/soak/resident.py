@@ -16,6 +16,7 @@ from pathlib import Path
 import apsw
 
 from brains import tokens
+from runtime import summary
 from runtime.cli import main
 
 PERIOD = 5.0
@@ -58,5 +59,6 @@ def report(file: Path) -> None:
 
 
 if __name__ == "__main__":
+    summary.SAID_KEPT = 100  # So that it is full before the first quarter ends.
     threading.Thread(target=report, args=[Path(sys.argv[1])], daemon=True).start()
     sys.exit(main(sys.argv[2:]))

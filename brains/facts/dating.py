@@ -13,7 +13,8 @@ _SLOT = "DATE"
 _COUNTS = {"last": -1, "this": 0, "next": 1}
 _NOT_COUNTED = re.compile(
     r"""\b(january|february|march|april|may|june|july|august|september|october|november|december)\b
-      | \b( (19|20)\d\d | (mon|tues|wednes|thurs|fri|satur|sun)days | per | each | every )\b
+      | \b( (19|20)\d\d | (mon|tues|wednes|thurs|fri|satur|sun)days )\b
+      | \b( per[ ](day|week|month|year) | each | every )\b
       | ^( an? | (once|twice|.*[ ]times)[ ]a )[ ]\w+$
       | ^just[ ](?!.*\b(ago|last|yesterday)\b)""",
     re.VERBOSE,

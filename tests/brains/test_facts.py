@@ -201,6 +201,7 @@ async def test_a_date_does_not_double_the_word_before_it(when):
         ("twice a week", "week"),
         ("three times a year", "year"),
         ("every day", "day"),
+        ("per week", "week"),
         ("just now", "year"),
     ],
 )
@@ -243,7 +244,9 @@ async def test_a_weekday_s_date_is_compared_only_with_another(new, shown):
     assert ask.asked[0] == shown
 
 
-@pytest.mark.parametrize("when", ["in a month", "a month ago", "just last month", "a month from now"])
+@pytest.mark.parametrize(
+    "when", ["in a month", "a month ago", "just last month", "a month from now", "per il mese prossimo"]
+)
 async def test_words_that_only_resemble_a_rate_are_counted(when):
     meaning = {"unit": "month", "count": 1, "wording": "in DATE", "since": ""}
     [fact] = await facts_in(Answers(listing(f"Ana sails {when}.", when=when), meaning), f"I sail {when}.")

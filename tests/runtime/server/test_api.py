@@ -106,7 +106,8 @@ def test_reads_and_searches_see_the_past(api, store):
     )
 
 
-def test_the_api_and_the_command_line_say_the_same(swarm_api, location):
+def test_the_api_and_the_command_line_say_the_same(swarm, swarm_api, location):
+    swarm.store.sync()  # A search also says how many texts are still to be embedded.
     swarm_api.put("/rom/door", json={"value": "Locked."})
     for path, command in {
         "/status": "status",

@@ -14,6 +14,7 @@ from ltm.store import database_of
 from tests.support.swarms import swarm_of
 
 PRICE = "Ops:Buyer:Price"
+CHEAP = {PRICE: "Steel costs 90."}
 
 
 def export_of(store):
@@ -147,3 +148,30 @@ async def oversee(cycle):
     await cycle.sleep(3600)
     heard += [hit.item.id.name for hit in await cycle.memory.search("steel", 3)]
     await cycle.say(f"{heard} {len(await cycle.timeline.search('steel'))}")
+
+
+def after_asking(works, *messages, rep=None, to="Ops:Rep", **sent):
+    swarm = works.swarm(rep)
+    swarm.store.create(PRICE, "Steel costs 900.")
+    for text in messages:
+        swarm.send(to, text, thread="t", **sent)
+        trio.run(swarm.run)
+    return swarm
+
+
+def recorded(location, think, memories=(), **config):
+    """One cycle of a function, and a way to replay it as another."""
+    with swarm_of(location, {"Clerk": think}, **config) as swarm:
+        for id, text in dict(memories).items():
+            swarm.store.create(id, text)
+        swarm.send("Ops:Clerk", "Go.")
+        trio.run(swarm.run)
+
+    def again(think=think, **options):
+        with swarm_of(location, {"Clerk": think}, **config) as swarm:
+            before = export_of(swarm.store)
+            result = replay(swarm, [1], **options)[0]
+            assert export_of(swarm.store) == before
+            return result
+
+    return again
